@@ -1,0 +1,32 @@
+"""Array types, and checks that name the argument at fault."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+def numbers(name: str, value: Any) -> Array:
+    """A float64 copy of `value`."""
+    try:
+        return np.array(value, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from None
+
+
+def vector(name: str, value: Any, size: int) -> Array:
+    """`value` as `size` numbers. One number stands for all of them."""
+    array = numbers(name, value)
+    if array.ndim == 0:
+        return np.full(size, array)
+    if array.shape != (size,):
+        raise ValueError(f"{name} must have {size} entries, but has shape {array.shape}")
+    return array
+
+
+def wrap(angle: Array) -> Array:
+    """The same angle in [-π, π)."""
+    return (angle + np.pi) % (2 * np.pi) - np.pi

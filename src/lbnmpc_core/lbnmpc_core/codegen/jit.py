@@ -1,0 +1,54 @@
+"""How numba functions are compiled here, and the few things that they need beyond numba."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from lbnmpc_core.codegen.lanes import DOUBLE, INT64
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Without numba's runtime nothing can allocate, and with NumPy's error model nothing raises.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+
+
+def jit(function: F) -> F:
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: F) -> F:
+    """For a small function whose vectors must stay in registers."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def export(function: Callable[..., Any], signature: Any) -> tuple[str, str]:
+    """LLVM source for `function` as a C function, and its name there."""
+    compiled = numba.cfunc(signature, **_OPTIONS)(function)
+    return compiled.inspect_llvm(), compiled.native_name
+
+
+@intrinsic
+def call_rows(_: Any, address: Any, count: Any, stride: Any, inputs: Any, parameters: Any, outputs: Any) -> Any:
+    """Call a `RowFunction`. All six arguments are integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = DOUBLE.as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [INT64, INT64, pointer, pointer, pointer])
+        pointers = [builder.inttoptr(argument, pointer) for argument in arguments[3:]]
+        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [*arguments[1:3], *pointers])
+
+    return types.void(*[types.int64] * 6), generate
+
+
+@intrinsic
+def call_clock(_: Any, address: Any) -> Any:
+    """Call the C function `double f(void)` at `address`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.call(builder.inttoptr(arguments[0], ir.FunctionType(DOUBLE, []).as_pointer()), [])
+
+    return types.float64(types.int64), generate

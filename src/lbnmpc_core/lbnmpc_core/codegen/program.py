@@ -1,0 +1,42 @@
+"""A CasADi expression, compiled to run over many rows."""
+
+import ctypes
+
+import casadi as ca
+import numpy as np
+
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.codegen import LANES, cache
+
+RowFunction = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+"""`f(count, stride, inputs, parameters, outputs)`, on rows that lie `stride` numbers apart.
+
+It works on whole groups of `LANES` rows, so there must be room for `count` rounded up.
+"""
+
+
+class Program:
+    """`outputs` as a function of a `row` and of `parameters` that all rows share. Matrices come out row by row."""
+
+    def __init__(self, name: str, row: ca.SX, parameters: ca.SX, outputs: list[ca.SX]) -> None:
+        result = ca.densify(ca.vertcat(*(ca.vec(output.T) for output in outputs)))
+        function = ca.Function(name, [row, parameters], [ca.cse(result)])
+
+        def build() -> tuple[str, str]:
+            from lbnmpc_core.codegen.instructions import translate
+
+            return translate(function)
+
+        self.inputs, self.outputs = row.numel(), result.numel()
+        self.address = cache.address(name, function.serialize(), build)
+        self._function = RowFunction(self.address)
+
+    def __call__(self, rows: Array, parameters: Array, *then: tuple[int, Array]) -> Array:
+        """The outputs for each of `rows`. Each (address, parameters) in `then` is run after, on the same table."""
+        count, width = len(rows), self.inputs + self.outputs
+        table = np.zeros((count + LANES, width))
+        table[:count, : self.inputs] = rows
+        start = table.ctypes.data
+        for function, shared in [(self._function, parameters), *((RowFunction(a), p) for a, p in then)]:
+            function(count, width, start, shared.ctypes.data, start + 8 * self.inputs)
+        return table[:count, self.inputs :]

@@ -1,0 +1,184 @@
+"""A vector of float64 in registers, as a numba type with arithmetic.
+
+Code written with it is vectorised whatever LLVM's loop vectoriser would have decided.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from lbnmpc_core.codegen import LANES, elementary
+from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes
+
+Vector = Any
+"""For annotations: a value of `VectorType`."""
+
+
+class VectorType(types.Type):
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(name=f"Vector{width}")
+
+
+@register_model(VectorType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: VectorType) -> None:
+        super().__init__(manager, kind, ir.VectorType(DOUBLE, kind.width))
+
+
+def _lanes(context: Any, builder: Any, kinds: Any, values: Any, width: int) -> list[Lanes]:
+    """The arguments as vectors, with a number repeated in every lane."""
+    return [
+        Lanes(builder, value)
+        if isinstance(kind, VectorType)
+        else Lanes.splat(builder, context.cast(builder, value, kind, types.float64), width)
+        for kind, value in zip(kinds, values, strict=True)
+    ]
+
+
+def _operator(symbol: Callable[..., Any], operation: Callable[..., Lanes]) -> None:
+    def result(left: Any, right: Any) -> VectorType | None:
+        vectors = {kind for kind in (left, right) if isinstance(kind, VectorType)}
+        return vectors.pop() if len(vectors) == 1 else None
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return operation(*_lanes(context, builder, signature.args, values, signature.return_type.width)).value
+
+    type_callable(symbol)(lambda _: result)
+    for kinds in [(VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType)]:
+        lower_builtin(symbol, *kinds)(generate)
+
+
+for _name in ("add", "sub", "mul", "truediv"):
+    _operator(getattr(operator, _name), getattr(operator, _name))
+    _operator(getattr(operator, f"i{_name}"), getattr(operator, _name))
+
+
+def _unary(operation: Callable[[Lanes], Lanes]) -> Any:
+    @intrinsic
+    def function(_: Any, x: Any) -> Any:
+        return x(x), lambda context, builder, signature, values: operation(Lanes(builder, values[0])).value
+
+    return function
+
+
+exp2 = _unary(elementary.exp2)
+sin = _unary(elementary.sin)
+cos = _unary(elementary.cos)
+tanh = _unary(elementary.tanh)
+sqrt = _unary(lambda x: x.intrinsic("sqrt"))
+
+
+@intrinsic
+def at_least(_: Any, x: Any, low: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return Lanes.at_least(*_lanes(context, builder, signature.args, values, x.width)).value
+
+    return x(x, low), generate
+
+
+@intrinsic
+def lane(_: Any, x: Any, index: Any) -> Any:
+    return types.float64(x, types.intp), lambda context, builder, signature, values: builder.extract_element(*values)
+
+
+@intrinsic
+def fill(_: Any, value: Any) -> Any:
+    """`LANES` copies of a number."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return Lanes.splat(builder, values[0], LANES).value
+
+    return VectorType(LANES)(types.float64), generate
+
+
+# Rows of the arrays in a record. Their shape is part of the record's type, so the width is known when compiling.
+
+
+def _row_pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    width = kind.shape[-1]
+    start = builder.gep(context.make_array(kind)(context, builder, array).data, [builder.mul(index, INT64(width))])
+    return builder.bitcast(start, ir.VectorType(DOUBLE, width).as_pointer())
+
+
+@intrinsic
+def row(_: Any, array: Any, index: Any) -> Any:
+    """`array[index, :]`, or with index 0 the whole of a one-dimensional array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_row_pointer(context, builder, array, *values), align=8)
+
+    return VectorType(array.shape[-1])(array, types.intp), generate
+
+
+@intrinsic
+def set_row(_: Any, array: Any, index: Any, x: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _row_pointer(context, builder, array, *values[:2]), align=8)
+
+    return types.void(array, types.intp, VectorType(array.shape[-1])), generate
+
+
+@intrinsic
+def gather(_: Any, numbers: Any, start: Any, stride: Any) -> Any:
+    """`LANES` numbers that lie `stride` apart."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        indices = [builder.add(values[1], builder.mul(values[2], INT64(k))) for k in range(LANES)]
+        return Lanes.of(builder, [builder.load(builder.gep(values[0], [index])) for index in indices]).value
+
+    return VectorType(LANES)(numbers, types.intp, types.intp), generate
+
+
+@intrinsic(prefer_literal=True)
+def scratch(_: Any, count: Any, like: Any) -> Any:
+    """Room on the stack for a constant number of values of the type of `like`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_value_type(like), size=count.literal_value)
+
+    return types.CPointer(like)(count, like), generate
+
+
+# A tile is several vectors of `LANES` side by side: enough independent work to hide the latency of a polynomial.
+
+
+@intrinsic(prefer_literal=True)
+def repeat(_: Any, x: Any, times: Any) -> Any:
+    """A tile of copies of `x`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return Lanes(builder, values[0]).pick(list(range(LANES)) * times.literal_value).value
+
+    return VectorType(LANES * times.literal_value)(x, times), generate
+
+
+@intrinsic(prefer_literal=True)
+def spread(_: Any, numbers: Any, start: Any, count: Any) -> Any:
+    """A tile whose vectors are filled with `numbers[start]`, `numbers[start + 1]` and so on."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first, parts = builder.gep(values[0], [values[1]]), range(count.literal_value)
+        # Atomic loads are not merged, so that each becomes a broadcast from memory and not a shuffle.
+        loads = [builder.load_atomic(builder.gep(first, [INT64(part)]), "unordered", 8) for part in parts]
+        return Lanes.of(builder, [scalar for scalar in loads for _ in range(LANES)]).value
+
+    return VectorType(LANES * count.literal_value)(numbers, types.intp, count), generate
+
+
+@intrinsic
+def add_products(_: Any, total: Any, a: Any, b: Any) -> Any:
+    """`total` plus the products of the vectors in tiles `a` and `b`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start, left, right = (Lanes(builder, value) for value in values)
+        parts = [range(first, first + LANES) for first in range(0, a.width, LANES)]
+        return reduce(operator.add, (left.pick(part) * right.pick(part) for part in parts), start).value
+
+    return total(total, a, b), generate

@@ -1,0 +1,47 @@
+"""A stretch of recorded motion."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lbnmpc_core.arrays import Array, numbers
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Episode:
+    """Times `t` (T,), states `x` (T, nx) and inputs `u` (T, nu). `u[k]` is held from `t[k]` to `t[k + 1]`.
+
+    NaN marks a value that was not recorded. `source` says where it came from, and ends up in the model file.
+    """
+
+    t: Array
+    x: Array
+    u: Array
+    source: str
+
+    def __init__(self, t: ArrayLike, x: ArrayLike, u: ArrayLike, source: str = "") -> None:
+        times, states, inputs = numbers("t", t), numbers("x", x), numbers("u", u)
+        states, inputs = (array[:, None] if array.ndim == 1 else array for array in (states, inputs))
+        if (times.ndim, states.ndim, inputs.ndim) != (1, 2, 2) or not len(times) == len(states) == len(inputs):
+            raise ValueError(
+                f"t, x and u must have shapes (T,), (T, nx) and (T, nu), not {times.shape}, {states.shape} "
+                f"and {inputs.shape}"
+            )
+        wrong = ~np.isfinite(times)
+        wrong[1:] |= times[1:] <= times[:-1]
+        if wrong.any():
+            k = wrong.argmax()
+            raise ValueError(f"t must be finite and increasing, but t[{k}] is {times[k]}")
+        for name, value in {"t": times, "x": states, "u": inputs, "source": source}.items():
+            object.__setattr__(self, name, value)
+
+    def __len__(self) -> int:
+        return len(self.t)
+
+    def __repr__(self) -> str:
+        return f"Episode({len(self)} samples, {self.duration:.3g} s)"
+
+    @property
+    def duration(self) -> float:
+        return float(self.t[-1] - self.t[0]) if len(self) else 0.0

@@ -1,0 +1,1 @@
+"""The discrete model (physics plus a GP's mean) and its file."""

@@ -1,0 +1,193 @@
+"""The compiled mean of a GP and its gradient, for `LANES` rows at a time.
+
+Every size is read from the packed array, so this is compiled once for all plants, kernels and models. `unit` holds
+z and then each layer's output, `slope` the derivative of each unit's activation, and `adjoint` the derivative of
+the term by each unit.
+"""
+
+import math
+from typing import Any
+
+from numba import types
+
+from lbnmpc_core.codegen import LANES
+from lbnmpc_core.codegen.jit import export, inlined, jit
+from lbnmpc_core.codegen.vectors import (
+    Vector,
+    add_products,
+    at_least,
+    cos,
+    exp2,
+    fill,
+    gather,
+    lane,
+    repeat,
+    scratch,
+    sin,
+    spread,
+    sqrt,
+    tanh,
+)
+from lbnmpc_core.model import packing
+from lbnmpc_core.model.packing import TILE
+from lbnmpc_core.model.terms import MAX_LAYERS, MAX_UNITS, Activation, Profile
+
+Pointer = Any
+LN2 = math.log(2)
+STARTS = 2 * MAX_LAYERS
+argument_scale = inlined(packing.argument_scale)
+
+
+@inlined
+def decay(power: Vector) -> Vector:
+    """2 to a power of at most about 0. The floor keeps products clear of subnormal numbers, which are slow."""
+    return exp2(at_least(power, -300.0))
+
+
+@inlined
+def other_profile(profile: int, degree: int, s: Vector) -> tuple[Vector, Vector]:
+    """h and dh/ds for every profile but SE."""
+    if profile == Profile.SINE:
+        return sin(s), cos(s)
+    if profile == Profile.POWER:
+        lower = repeat(fill(1.0), TILE)
+        for _ in range(degree - 1):
+            lower *= s
+        return lower * s, lower * degree
+    r = sqrt(at_least(s, 1e-30))
+    e = decay(r * (-1 / LN2))
+    if profile == Profile.MATERN32:
+        return (1 + r) * e, -0.5 * e
+    if profile == Profile.MATERN52:
+        return (1 + r + r * r * (1 / 3)) * e, (1 + r) * e * (-1 / 6)
+    return e, -0.5 * e / r
+
+
+@inlined
+def sum_tiles(
+    data: Pointer, at: int, tiles: int, profile: int, degree: int, d: int, R: int, unit: Pointer, adjoint: Pointer, f: int
+) -> Vector:
+    """Σⱼ h(f, cⱼ) mᵀWⱼ, for the d features and R carriers that start at `unit[f]`. It sets their adjoints."""
+    scale = argument_scale(profile)
+    constant, pull, ones = fill(0.0), fill(0.0), repeat(fill(1.0), TILE)
+    for i in range(d):
+        constant += unit[f + i] * unit[f + i] * scale
+    for _ in range(tiles):
+        s = repeat(constant, TILE) + spread(data, at, TILE)
+        a, W = at + TILE, at + TILE * (1 + d)
+        for i in range(d):
+            s += repeat(unit[f + i], TILE) * spread(data, a + TILE * i, TILE)
+        if profile == Profile.SE:
+            h = dh = decay(s)  # dh lacks a factor of ln 2, which is applied once, below
+        else:
+            h, dh = other_profile(profile, degree, s)
+        amplitude = repeat(fill(-0.0), TILE)
+        for r in range(R):
+            weights = spread(data, W + TILE * r, TILE)
+            adjoint[f + d + r] = add_products(adjoint[f + d + r], h, weights)
+            amplitude += repeat(unit[f + d + r], TILE) * weights
+        dh *= amplitude
+        pull = add_products(pull, dh, ones)
+        for i in range(d):
+            adjoint[f + i] = add_products(adjoint[f + i], dh, spread(data, a + TILE * i, TILE))
+        at += TILE * (1 + d + R)
+    for i in range(d):
+        adjoint[f + i] = (adjoint[f + i] + pull * unit[f + i] * (2 * scale)) * (LN2 if profile == Profile.SE else 1.0)
+    value = fill(0.0)
+    for r in range(R):
+        value += unit[f + d + r] * adjoint[f + d + r]
+    return value
+
+
+@inlined
+def forward(data: Pointer, at: int, first: int, end: int, unit: Pointer, slope: Pointer, adjoint: Pointer) -> int:
+    """Apply the layer at `data[at]` to `unit[first:end]`, appending its units. Returns where the layer's data ends."""
+    size = int(data[at])
+    at += 1
+    for i in range(end, end + size):
+        total = fill(data[at + 1])
+        for j in range(end - first):
+            total += unit[first + j] * data[at + 2 + j]
+        if data[at] == Activation.SINE.value:
+            unit[i], slope[i] = sin(total), cos(total)
+        elif data[at] == Activation.TANH.value:
+            unit[i] = tanh(total)
+            slope[i] = 1 - unit[i] * unit[i]
+        else:
+            unit[i], slope[i] = total, fill(1.0)
+        adjoint[i] = fill(0.0)
+        at += 2 + end - first
+    return at
+
+
+@inlined
+def backward(data: Pointer, at: int, first: int, end: int, slope: Pointer, adjoint: Pointer) -> None:
+    """Add to the adjoints of the inputs of the layer that `forward` applied with the same arguments."""
+    for i in range(int(data[at])):
+        pull, weights = adjoint[end + i] * slope[end + i], at + 3 + i * (2 + end - first)
+        for j in range(end - first):
+            adjoint[first + j] += pull * data[weights + j]
+
+
+@inlined
+def fade(data: Pointer, at: int, count: int, first: int, value: Vector, unit: Pointer, adjoint: Pointer) -> Vector:
+    """The factor on a term of this `value`. Adds its share, less that factor, to the adjoints from `first` on."""
+    total = fill(0.0)
+    for i in range(count):
+        low, high, rate = data[at + 3 * i], data[at + 3 * i + 1], data[at + 3 * i + 2]
+        excess = (at_least(unit[first + i] - high, 0.0) - at_least(low - unit[first + i], 0.0)) * rate
+        total += excess * excess
+        adjoint[first + i] -= value * excess * (2 * rate)
+    return decay(total * (-1 / LN2))
+
+
+@jit
+def evaluate(data: Pointer, at: int, nz: int, unit: Pointer, slope: Pointer, adjoint: Pointer, starts: Pointer) -> int:
+    """Leave the gradient of the term at `data[at]` in `adjoint[:nz]`, and its value after. Returns where it ends."""
+    layers, faded, profile, degree = int(data[at + 3]), int(data[at + 4]), int(data[at + 5]), int(data[at + 6])
+    d, R, tiles = int(data[at + 7]), int(data[at + 8]), int(data[at + 9])
+    at, first, end = at + 10, 0, nz
+    for i in range(nz):
+        adjoint[i] = fill(0.0)
+    for layer in range(layers):
+        starts[2 * layer], starts[2 * layer + 1] = at, first
+        at, first, end = forward(data, at, first, end, unit, slope, adjoint), end, end + int(data[at])
+    value = sum_tiles(data, at + 3 * faded, tiles, profile, degree, d, R, unit, adjoint, first)
+    factor = fade(data, at, faded, nz, value, unit, adjoint)
+    for layer in range(layers - 1, -1, -1):
+        backward(data, starts[2 * layer], starts[2 * layer + 1], first, slope, adjoint)
+        first = starts[2 * layer + 1]
+    for i in range(nz):
+        adjoint[i] *= factor
+    adjoint[nz] = value * factor
+    return at + 3 * faded + tiles * TILE * (1 + d + R)
+
+
+def add_mean(count: int, stride: int, inputs: Pointer, data: Pointer, outputs: Pointer) -> None:
+    nx, nz = int(data[0]), int(data[1])
+    zero = fill(0.0)
+    unit, slope, adjoint = scratch(MAX_UNITS, zero), scratch(MAX_UNITS, zero), scratch(MAX_UNITS, zero)
+    starts = scratch(STARTS, nz)
+    for first in range(0, count, LANES):
+        for i in range(nz):
+            unit[i] = gather(inputs, first * stride + i, stride)
+        at = 3
+        for _ in range(int(data[2])):
+            velocity, position, half_dt = int(data[at]), int(data[at + 1]), data[at + 2]
+            at = evaluate(data, at, nz, unit, slope, adjoint, starts)
+            for state, share in ((velocity, 1.0), (position, half_dt)):
+                if state >= 0:
+                    add_column(outputs, first * stride + state, stride, adjoint[nz] * share)
+                    for i in range(nz):
+                        add_column(outputs, first * stride + nx + state * nz + i, stride, adjoint[i] * share)
+
+
+@inlined
+def add_column(table: Pointer, start: int, stride: int, values: Vector) -> None:
+    for k in range(LANES):
+        table[start + k * stride] += lane(values, k)
+
+
+def source() -> tuple[str, str]:
+    pointer = types.CPointer(types.float64)
+    return export(add_mean, types.void(types.int64, types.int64, pointer, pointer, pointer))

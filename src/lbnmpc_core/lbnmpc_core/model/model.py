@@ -1,0 +1,119 @@
+"""The discrete model x⁺ = φ(x, u) + [dt/2 · ψ; ψ]."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lbnmpc_core.arrays import Array, numbers
+from lbnmpc_core.model.packing import mean_address, pack
+from lbnmpc_core.model.physics import step_program
+from lbnmpc_core.model.terms import MAX_TERMS, Profile, Term
+from lbnmpc_core.model.verdict import Verdict
+from lbnmpc_core.plants import Plant
+
+_CHUNK = 4096
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A plant's physics φ over a step of `dt` seconds (by default the plant's own), plus the mean ψ of a GP.
+
+    With `box="black"`, φ only moves each position by its velocity. The learner fills in the other fields: the GP's
+    `terms`, the `kernel` that they came from, the input's `delay` in the recordings, the gate's `verdict`, and in
+    `data` what it learned from.
+    """
+
+    plant: Plant
+    dt: float = math.nan
+    _: KW_ONLY
+    box: str = "grey"
+    terms: tuple[Term, ...] = ()
+    kernel: str = ""
+    delay: float = 0.0
+    verdict: Verdict | None = None
+    data: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.plant, Plant):
+            raise ValueError(f"plant must be a Plant, such as lbnmpc.plants.cartpole(), not {self.plant!r}")
+        dt = self.plant.dt if self.dt is Model.dt else numbers("dt", self.dt).item()
+        if not 0 < dt < math.inf:
+            raise ValueError(f"dt must be a positive number of seconds, but is {self.dt}")
+        object.__setattr__(self, "dt", dt)
+        if self.box not in ("grey", "black"):
+            raise ValueError(f"box must be 'grey' or 'black', not {self.box!r}")
+        if len(self.terms) > MAX_TERMS:
+            raise ValueError(f"a model has at most {MAX_TERMS} GP terms, not {len(self.terms)}")
+        if any(t.inputs != len(self.plant.names) or t.output not in self.plant.outputs for t in self.terms):
+            raise ValueError(f"the GP does not fit the states and inputs of {self.plant.name}")
+        self.calls  # noqa: B018 (prepared now, so that a running controller only takes two addresses)
+
+    def __repr__(self) -> str:
+        gp = f", {self.kernel or 'GP'} with {self.points} points" if self.terms else ""
+        return f"Model({self.plant}, dt={self.dt:g}, {self.box} box{gp})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave out the addresses in `calls`, which mean nothing to another process."""
+        return _rebuild, ({name: getattr(self, name) for name in self.__dataclass_fields__},)
+
+    @property
+    def points(self) -> int:
+        """GP points for each output, or the most that any has. 0 with no GP."""
+        return max((len(term.centres) for term in self.terms), default=0)
+
+    @cached_property
+    def smooth(self) -> bool:
+        return all(term.profile != Profile.EXPONENTIAL for term in self.terms)
+
+    @cached_property
+    def calls(self) -> list[tuple[int, Array]]:
+        """The `RowFunction`s of the physics and then any GP, each with its parameters."""
+        shared = np.array([*self.plant.values.values(), self.dt, self.box == "grey"])
+        gp = [(mean_address(), pack(self.terms, self.plant, self.dt))] if self.terms else []
+        return [(step_program(self.plant).address, shared), *gp]
+
+    def step(self, x: ArrayLike, u: ArrayLike) -> Array:
+        """The next state, for one x and u or for batches of shape (..., nx) and (..., nu)."""
+        return self._evaluate(x, u, slice(self.plant.nx))
+
+    def jacobians(self, x: ArrayLike, u: ArrayLike) -> tuple[Array, Array]:
+        """A = ∂x⁺/∂x and B = ∂x⁺/∂u, of shape (..., nx, nx) and (..., nx, nu)."""
+        nx = self.plant.nx
+        flat = self._evaluate(x, u, slice(nx, None))
+        both = flat.reshape(*flat.shape[:-1], nx, nx + self.plant.nu)
+        return both[..., :nx], both[..., nx:]
+
+    def with_parameters(self, **values: float) -> "Model":
+        return replace(self, plant=self.plant(**values))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        from lbnmpc_core.model.file import save
+
+        save(self, Path(path))
+
+    def _evaluate(self, x: ArrayLike, u: ArrayLike, columns: slice) -> Array:
+        nx, nu = self.plant.nx, self.plant.nu
+        states, inputs = numbers("x", x), np.atleast_1d(numbers("u", u))
+        if states.shape[-1:] != (nx,) or inputs.shape[-1] != nu:
+            raise ValueError(f"x and u must end in {nx} and {nu} entries, not shapes {states.shape} and {inputs.shape}")
+        batch = states.shape[:-1]
+        if inputs.shape[:-1] != batch:
+            batch = np.broadcast_shapes(batch, inputs.shape[:-1])
+        z = np.empty((*batch, nx + nu))
+        z[..., :nx], z[..., nx:] = states, inputs
+        rows, program = z.reshape(-1, nx + nu), step_program(self.plant)
+        result = np.empty((len(rows), len(range(program.outputs)[columns])))
+        for start in range(0, len(rows), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            result[chunk] = program(rows[chunk], self.calls[0][1], *self.calls[1:])[:, columns]
+        return result.reshape(*batch, result.shape[1])
+
+
+def _rebuild(fields: dict[str, Any]) -> Model:
+    return Model(**fields)

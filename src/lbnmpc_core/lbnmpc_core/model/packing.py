@@ -1,0 +1,59 @@
+"""Terms as the one array that the compiled mean reads from start to end."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.codegen.cache import address, source_digest
+from lbnmpc_core.model.terms import Profile, Term
+from lbnmpc_core.plants import Plant
+
+TILE = 4
+"""Points that are evaluated together."""
+
+
+def pack(terms: Sequence[Term], plant: Plant, dt: float) -> Array:
+    """[nx, nz, terms], then for each term its header, layers, fade and tiles."""
+    parts: list[Array | list[float]] = [[plant.nx, plant.nx + plant.nu, len(terms)]]
+    positions = {velocity: position for position, velocity in plant.pairs.items()}
+    for term in terms:
+        tiles = _tiles(term)
+        parts.append([term.output, positions.get(term.output, -1), dt / 2, len(term.layers), len(term.fade)])
+        parts.append([term.profile, term.degree, term.centres.shape[1], term.weights.shape[1], len(tiles)])
+        for layer in term.layers:
+            parts += [[len(layer.bias)], np.column_stack([layer.activation, layer.bias, layer.weight]).ravel()]
+        parts += [term.fade.ravel(), tiles.ravel()]
+    return np.concatenate(parts, dtype=np.float64)
+
+
+def _tiles(term: Term) -> Array:
+    """(tiles, numbers of a point, TILE). A point is [b, a, W], and its profile's argument is b + aᵀf + const."""
+    c = term.centres
+    scale = argument_scale(term.profile)
+    points = np.column_stack([scale * (c**2).sum(axis=1), -2 * scale * c if scale else c, term.weights])
+    padded = np.pad(points, ((0, -len(points) % TILE), (0, 0)))
+    return padded.reshape(-1, TILE, points.shape[1]).transpose(0, 2, 1)
+
+
+def argument_scale(profile: int) -> float:
+    """The multiple of r² that a profile takes as its argument, or 0 if it takes fᵀc."""
+    if profile == Profile.SE:
+        return -1 / math.log(2)
+    return 1.0 if profile <= Profile.EXPONENTIAL else 0.0
+
+
+@cache
+def mean_address() -> int:
+    """The compiled mean, as a `RowFunction` that adds to rows of [next state, Jacobian]."""
+
+    def build() -> tuple[str, str]:
+        from lbnmpc_core.model.mean import source
+
+        return source()
+
+    here = Path(__file__)
+    return address("GP", "".join(source_digest(here.with_stem(name)) for name in ("mean", "packing", "terms")), build)

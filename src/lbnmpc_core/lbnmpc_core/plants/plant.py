@@ -1,0 +1,156 @@
+"""A plant's one definition, which the simulator, the learner and the controller share."""
+
+from collections import namedtuple
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from lbnmpc_core.arrays import Array, numbers, wrap
+from lbnmpc_core.names import unknown
+from lbnmpc_core.plants.quantities import Input, Parameter, State
+from lbnmpc_core.plants.task import Task
+
+MAX_STATES = 32
+MAX_INPUTS = 16
+
+Expression = Callable[..., Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Plant:
+    """Equations, bounds, weights and tasks.
+
+    Each function gets named tuples of CasADi symbols (state x, input u, reference r, parameters p), and returns a
+    list of expressions:
+
+    - `dynamics(x, u, p)`: the time derivative of the state.
+    - `residuals(x, u, r, p)` and `terminal_residuals(x, r, p)`: their squares are added to the controller's cost.
+    - `constraints(x, u, p)` and `terminal_constraints(x, p)`: the controller keeps them at or below zero.
+
+    `dt` is the step that suits the plant, and each step is integrated with `substeps` of RK4.
+    """
+
+    name: str
+    dynamics: Expression
+    _: KW_ONLY
+    states: Sequence[State]
+    inputs: Sequence[Input]
+    parameters: Sequence[Parameter] = ()
+    tasks: Sequence[Task] = ()
+    dt: float = 0.025
+    substeps: int = 2
+    residuals: Expression | None = None
+    terminal_residuals: Expression | None = None
+    constraints: Expression | None = None
+    terminal_constraints: Expression | None = None
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.nx <= MAX_STATES and 1 <= self.nu <= MAX_INPUTS):
+            raise ValueError(
+                f"a plant has 1 to {MAX_STATES} states and 1 to {MAX_INPUTS} inputs, "
+                f"but {self.name} has {self.nx} and {self.nu}"
+            )
+        if len(set(self.names)) < len(self.names):
+            raise ValueError(f"the states and inputs of {self.name} need different names, but are {self.names}")
+        if not 1 <= self.substeps <= 16:
+            raise ValueError(f"substeps must be 1 to 16, but is {self.substeps}")
+        for state in self.states:
+            if state.velocity not in (None, *self.names[: self.nx]):
+                raise unknown("velocity", state.velocity, self.names[: self.nx])
+        for parameter in self.parameters:
+            parameter.check(parameter.value)
+        for task in self.tasks:
+            if any(len(x) != self.nx for x in (task.start, *task.references)):
+                raise ValueError(f"the start and references of task {task.name} must have {self.nx} entries")
+
+    def __call__(self, /, **values: float) -> "Plant":
+        """The same plant with other values for some parameters."""
+        declared = {parameter.name: parameter for parameter in self.parameters}
+        for name, value in values.items():
+            if name not in declared:
+                raise unknown(f"{self.name} parameter", name, declared)
+            number = numbers(f"parameter {name}", value).item()
+            declared[name].check(number)
+            declared[name] = replace(declared[name], value=number)
+        return replace(self, parameters=tuple(declared.values()))
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(f'{name}={value:.4g}' for name, value in self.values.items())})"
+
+    @cached_property
+    def nx(self) -> int:
+        return len(self.states)
+
+    @cached_property
+    def nu(self) -> int:
+        return len(self.inputs)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The names of z = [x, u]."""
+        return (*(state.name for state in self.states), *(entry.name for entry in self.inputs))
+
+    @property
+    def values(self) -> dict[str, float]:
+        return {parameter.name: float(parameter.value) for parameter in self.parameters}
+
+    @cached_property
+    def angles(self) -> list[int]:
+        return [i for i, state in enumerate(self.states) if state.angle]
+
+    @cached_property
+    def pairs(self) -> dict[int, int]:
+        """The index of each position's velocity."""
+        return {i: self.names.index(state.velocity) for i, state in enumerate(self.states) if state.velocity}
+
+    @property
+    def outputs(self) -> list[int]:
+        """The states that get a GP: all but the positions, which follow their velocities."""
+        return [i for i in range(self.nx) if i not in self.pairs]
+
+    @property
+    def goal(self) -> Array:
+        """The default reference: where the first task ends, or the origin."""
+        return self.tasks[0].reference(self.tasks[0].duration) if self.tasks else np.zeros(self.nx)
+
+    def task(self, name: str = "") -> Task:
+        """The task of that name, or with none the first."""
+        for task in self.tasks:
+            if name in ("", task.name):
+                return task
+        raise unknown(f"{self.name} task", name, (task.name for task in self.tasks))
+
+    def difference(self, x: Array, other: Array) -> Array:
+        """`x - other`, with angles taken the short way round."""
+        difference = x - other
+        difference[..., self.angles] = wrap(difference[..., self.angles])
+        return difference
+
+    def symbols(self) -> tuple[ca.SX, ca.SX, ca.SX]:
+        """Fresh columns x, u and p."""
+        return ca.SX.sym("x", self.nx), ca.SX.sym("u", self.nu), ca.SX.sym("p", len(self.parameters))
+
+    def express(self, function: Expression | None, **columns: ca.SX) -> ca.SX:
+        """Call one of the plant's functions on columns named x, u, r and p, in the order given."""
+        if function is None:
+            return ca.SX(0, 1)
+        states = self.names[: self.nx]
+        fields = {"x": states, "r": states, "u": self.names[self.nx :], "p": tuple(self.values)}
+        result = function(*(_named(fields[key], column) for key, column in columns.items()))
+        return ca.SX(ca.vertcat(*result) if isinstance(result, list | tuple) else result)
+
+    def derivative(self, x: ca.SX, u: ca.SX, p: ca.SX) -> ca.SX:
+        derivative = self.express(self.dynamics, x=x, u=u, p=p)
+        if derivative.shape != (self.nx, 1):
+            raise ValueError(f"the dynamics of {self.name} must give {self.nx} derivatives, not {derivative.numel()}")
+        if any(entry.is_constant() and not entry.is_regular() for entry in derivative.nonzeros()):
+            raise ValueError(f"the dynamics of {self.name} give NaN: use casadi's functions, not math's")
+        return derivative
+
+
+def _named(names: Sequence[str], column: ca.SX) -> tuple[ca.SX, ...]:
+    return namedtuple("Symbols", names)(*(column[i] for i in range(len(names))))

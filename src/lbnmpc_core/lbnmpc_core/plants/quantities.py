@@ -1,0 +1,58 @@
+"""The states, inputs and parameters that a plant declares."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+
+
+@dataclass(frozen=True)
+class State:
+    """`velocity` names the state that is this one's time derivative. An `angle` is the same after a whole turn."""
+
+    name: str
+    unit: str = ""
+    _: KW_ONLY
+    weight: float = 1.0
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    angle: bool = False
+    velocity: str | None = None
+
+
+@dataclass(frozen=True)
+class Input:
+    """The cost pulls the input towards `reference`. `safe` is sent when nothing better is known."""
+
+    name: str
+    unit: str = ""
+    _: KW_ONLY
+    weight: float = 0.01
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    reference: float = 0.0
+    safe: float = 0.0
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A physical constant, which the learner may fit.
+
+    `spread` is how far off the value may well be, in its own unit, and 0 keeps it out of the fit. A value declared
+    positive with no spread is a mass or a length: it must stay positive, and is fitted by ratio.
+    """
+
+    name: str
+    value: float
+    unit: str = ""
+    _: KW_ONLY
+    spread: float | None = None
+    minimum: float = -math.inf
+
+    def __post_init__(self) -> None:
+        if self.spread is None and self.value <= 0:
+            object.__setattr__(self, "spread", abs(self.value) or 1.0)
+
+    def check(self, value: float) -> None:
+        if not math.isfinite(value):
+            raise ValueError(f"parameter {self.name} must be finite, but is {value}")
+        if self.spread is None and value <= 0:
+            raise ValueError(f"parameter {self.name} must be positive, but is {value}")
+        if value < self.minimum:
+            raise ValueError(f"parameter {self.name} must be at least {self.minimum}, but is {value}")
