@@ -1,0 +1,1 @@
+"""Where states come from: the simulator and its node."""

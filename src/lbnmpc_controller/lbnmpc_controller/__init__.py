@@ -1,0 +1,1 @@
+"""The NMPC: its problem, its compiled solver and its node."""

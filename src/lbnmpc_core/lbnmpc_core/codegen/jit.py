@@ -52,3 +52,17 @@ def call_clock(_: Any, address: Any) -> Any:
         return builder.call(builder.inttoptr(arguments[0], ir.FunctionType(DOUBLE, []).as_pointer()), [])
 
     return types.float64(types.int64), generate
+
+
+@intrinsic
+def view(_: Any, pointer: Any, count: Any) -> Any:
+    """The array of `count` items at `pointer`. This is `numba.carray`, which needs numba's runtime."""
+    kind = types.Array(pointer.dtype, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(kind)(context, builder)
+        size = INT64(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+        context.populate_array(array, data=arguments[0], shape=arguments[1:], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return kind(pointer, types.int64), generate

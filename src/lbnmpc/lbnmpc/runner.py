@@ -1,0 +1,69 @@
+"""A controller and a simulated plant in a closed loop, in one process."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cartpole_sim.simulator import Simulator
+from lbnmpc_controller.controller import Controller
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.excitation import Excitation
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants import Plant, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """`episode` is what was measured, and `states` what really happened. `failures` counts commands not `ok`."""
+
+    episode: Episode
+    states: Array
+    cost: float
+    solve_times: Array
+    failures: int
+
+
+def simulate(
+    controller: Controller,
+    plant: Plant | None = None,
+    task: str | Task = "",
+    *,
+    excitation: float = 0.0,
+    noise: ArrayLike = 0.0,
+    seed: int = 0,
+) -> Run:
+    """Run `task` (by default the first) on `plant` (by default the model's own), from a cold start."""
+    plant, dt = plant or controller.model.plant, controller.model.dt
+    if plant.names != controller.model.plant.names:
+        raise ValueError(f"the controller is for {controller.model.plant.name}, and cannot drive {plant.name}")
+    task = plant.task(task) if isinstance(task, str) else task
+    simulator, signal = Simulator(plant, dt, noise=noise, seed=seed), Excitation(plant, seed, scale=excitation)
+    simulator.reset(task.start)
+    controller.reset()
+    t = dt * np.arange(round(task.duration / dt) + 1)
+    states, measured, inputs = np.empty((len(t), plant.nx)), np.empty((len(t), plant.nx)), np.zeros((len(t), plant.nu))
+    times, failures = np.empty(len(t) - 1), 0
+    for k, now in enumerate(t):
+        states[k], measured[k] = simulator.x, simulator.measure()
+        if k < len(times):
+            command = controller.step(measured[k], task.reference(now), excitation=signal(now) if excitation else None)
+            inputs[k], times[k] = simulator.advance(command.u), command.solve_time
+            failures += not command.ok
+    cost = task_cost(plant, task, Episode(t, states, inputs))
+    return Run(Episode(t, measured, inputs, f"simulated {task.name}"), states, cost, times, failures)
+
+
+def task_cost(plant: Plant, task: Task, episode: Episode) -> float:
+    """Σ dt (eᵀQe + uᵀRu) with the plant's own weights, where e is the error from the reference with angles wrapped."""
+    references = np.array([task.reference(now) for now in episode.t - episode.t[0]])
+    errors = np.c_[plant.difference(episode.x, references), episode.u - [entry.reference for entry in plant.inputs]]
+    weights = [*(state.weight for state in plant.states), *(entry.weight for entry in plant.inputs)]
+    return float(np.diff(episode.t) @ errors[:-1] ** 2 @ weights)
+
+
+def ideal_run(plant: Plant, task: str | Task, dt: float, **settings: Any) -> Run:
+    """The run of a converged controller that knows the plant. A cost ratio divides by its cost."""
+    return simulate(Controller(Model(plant, dt), **settings), plant, task)

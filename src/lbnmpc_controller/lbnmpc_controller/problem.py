@@ -1,0 +1,111 @@
+"""Settings as the checked numbers of an optimal control problem."""
+
+from typing import Any
+
+import numpy as np
+
+from lbnmpc_controller.costs import Costs
+from lbnmpc_controller.settings import ControllerSettings
+from lbnmpc_core.arrays import Array, numbers, vector
+from lbnmpc_core.model.model import Model
+
+
+class Problem:
+    """Weights are divided by the largest, `scale`, so that multiplying them all changes nothing.
+
+    `bounds` and `terminal_bounds` have a row (low, high) for each entry of a stage's `value`.
+    """
+
+    def __init__(self, model: Model, settings: ControllerSettings, costs: Costs) -> None:
+        self._settings = settings
+        plant, nx, nu = model.plant, model.plant.nx, model.plant.nu
+        self.reference = self._finite("reference", plant.goal)
+        self.input_reference = self._finite("input_reference", [entry.reference for entry in plant.inputs])
+
+        Q = self._matrix("state_weights", [state.weight for state in plant.states])
+        R = self._matrix("input_weights", [entry.weight for entry in plant.inputs])
+        self.follows_model = settings.terminal_weights == "lqr"
+        terminal = self._cost_to_go(model, Q, R) if self.follows_model else self._matrix("terminal_weights", Q)
+        rate = self._weights("rate_weights", np.zeros(nu))
+        residual = self._weights("residual_weights", np.ones(costs.residuals[0]))
+        last_residual = self._weights("terminal_residual_weights", np.ones(costs.residuals[1]))
+        chosen = [Q, R, rate, residual, last_residual, Q if self.follows_model else terminal]
+        self.scale = max(weights.max(initial=0) for weights in chosen)
+        if self.scale == 0:
+            raise ValueError("state_weights and all other weights are zero, so there is nothing to minimise")
+        self.rate_weights = rate / self.scale
+        self.stage_weights = np.r_[_joined(Q, R), rate, residual] / self.scale
+        self.terminal_weights = np.r_[_joined(terminal, 0 * R), 0 * rate, last_residual] / self.scale
+
+        states = self._bounds("state", [state.bounds for state in plant.states])
+        inputs = self._bounds("input", [entry.bounds for entry in plant.inputs])
+        change = self._limit("rate_max", np.full(nu, np.inf), np.inf) * model.dt
+        if (change <= 0).any():
+            raise ValueError(f"rate_max must be positive, but is {settings.rate_max}")
+        path = self._bounds("constraint", _free(costs.constraints[0]))
+        last = self._bounds("terminal_constraint", _free(costs.constraints[1]))
+        self.bounds = np.vstack([states, inputs, np.c_[-change, change], path, _free(costs.ng - len(path))])
+        self.terminal_bounds = np.vstack([states, _free(2 * nu), last, _free(costs.ng - len(last))])
+        self.hard = np.isin(np.arange(len(self.bounds)), np.arange(nx, nx + 2 * nu))
+        self.coupled = bool(rate.any() or np.isfinite(change).any())
+        self.safe = np.clip([entry.safe for entry in plant.inputs], inputs[:, 0], inputs[:, 1])
+
+    def _value(self, name: str, default: Any) -> Any:
+        value = getattr(self._settings, name)
+        return default if value is None else value
+
+    def _finite(self, name: str, default: Any) -> Array:
+        values = vector(name, self._value(name, default), len(default))
+        if not np.isfinite(values).all():
+            raise ValueError(f"{name} must be finite, but is {values}")
+        return values
+
+    def _weights(self, name: str, default: Any) -> Array:
+        weights = self._finite(name, default)
+        if (weights < 0).any():
+            raise ValueError(f"{name} must not be negative, but is {weights}")
+        return weights
+
+    def _matrix(self, name: str, default: Any) -> Array:
+        """From a diagonal, a matrix, or a matrix in one row as a ROS parameter holds it."""
+        n, given = len(default), numbers(name, self._value(name, default))
+        if given.shape not in [(n, n), (n * n,)]:
+            return np.diag(self._weights(name, np.zeros(n) if np.ndim(default) == 2 else default))
+        W = given.reshape(n, n)
+        slack = 1e-9 * abs(W).max()
+        if not np.isfinite(W).all() or abs(W - W.T).max() > slack or np.linalg.eigvalsh(W)[0] < -slack:
+            raise ValueError(f"{name} must be symmetric and not negative (positive semi-definite), but is {W.tolist()}")
+        return (W + W.T) / 2
+
+    def _limit(self, name: str, default: Array, absent: float) -> Array:
+        value = self._value(name, default)
+        if isinstance(value, list):
+            value = [absent if entry is None else entry for entry in value]
+        limit = vector(name, value, len(default))
+        if np.isnan(limit).any() or (limit == -absent).any():
+            raise ValueError(f"{name} must hold numbers or {absent}, but is {limit}")
+        return limit
+
+    def _bounds(self, kind: str, defaults: Any) -> Array:
+        pairs = numbers(f"{kind} bounds", defaults).reshape(-1, 2)
+        low, high = self._limit(f"{kind}_min", pairs[:, 0], -np.inf), self._limit(f"{kind}_max", pairs[:, 1], np.inf)
+        if (low > high).any():
+            raise ValueError(f"{kind}_min {low} must not be above {kind}_max {high}")
+        return np.c_[low, high]
+
+    def _cost_to_go(self, model: Model, Q: Array, R: Array) -> Array:
+        from scipy.linalg import solve_discrete_are
+
+        try:
+            return solve_discrete_are(*model.jacobians(self.reference, self.input_reference), Q, R)
+        except ValueError as error:
+            raise ValueError(f"terminal_weights: no LQR holds this model at {self.reference}: {error}") from None
+
+
+def _free(count: int) -> Array:
+    return np.tile([-np.inf, np.inf], (count, 1))
+
+
+def _joined(Q: Array, R: Array) -> Array:
+    corner = np.zeros((len(Q), len(R)))
+    return np.block([[Q, corner], [corner.T, R]]).ravel()

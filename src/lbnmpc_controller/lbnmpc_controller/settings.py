@@ -1,0 +1,46 @@
+"""What can be set on a controller."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, TypeAdapter
+
+from lbnmpc_core.settings import Numbers, Settings, setting
+
+MAX_HORIZON = 1000
+
+_numbers = TypeAdapter(Numbers)
+_NumbersOrLqr = Annotated[
+    Any, BeforeValidator(lambda value: value if isinstance(value, str) and value == "lqr" else _numbers.validate_python(value))
+]
+
+
+class ControllerSettings(Settings):
+    horizon: int = setting(40, "Steps to look ahead.", fixed=True, ge=1, le=MAX_HORIZON)
+    max_iterations: int = setting(
+        30, "SQP iterations in a step; 1 is real-time iteration. A cold start or a large step takes more.", ge=1, le=1000
+    )
+    tolerance: float = setting(1e-3, "The size of SQP step that counts as converged.", gt=0, le=0.1)
+    deadline: float | None = setting(None, "Time allowed for a step. None by default; 80 % of dt in ROS.", "s", gt=0)
+    fallback_ticks: int = setting(
+        5, "Steps for which the last good plan stands in for the solver, before the safe input.", ge=0, le=MAX_HORIZON
+    )
+    reference: Numbers = setting(None, "The state to reach. By default the end of the plant's first task.")
+    input_reference: Numbers = setting(None, "The input that costs nothing. By default the plant's.")
+    state_weights: Numbers = setting(None, "Q, as a diagonal or a matrix. By default the plant's.")
+    input_weights: Numbers = setting(None, "R, as a diagonal or a matrix. By default the plant's.")
+    terminal_weights: _NumbersOrLqr = setting(
+        None, "Q at the end of the horizon, or `lqr` for the cost to go at `reference`. By default `state_weights`."
+    )
+    rate_weights: Numbers = setting(0.0, "Weights on the change of each input from one step to the next.")
+    residual_weights: Numbers = setting(1.0, "Weights on the plant's `residuals`.")
+    terminal_residual_weights: Numbers = setting(1.0, "Weights on the plant's `terminal_residuals`.")
+    state_min: Numbers = setting(None, "Soft lower bounds; `-inf` leaves one out. By default the plant's.")
+    state_max: Numbers = setting(None, "Soft upper bounds; `inf` leaves one out. By default the plant's.")
+    input_min: Numbers = setting(None, "Hard lower bounds. By default the plant's.")
+    input_max: Numbers = setting(None, "Hard upper bounds. By default the plant's.")
+    rate_max: Numbers = setting(None, "Hard limits on how fast each input changes.", "input/s")
+    constraint_min: Numbers = setting(None, "Soft lower bounds on the plant's `constraints`.")
+    constraint_max: Numbers = setting(0.0, "Soft upper bounds on the plant's `constraints`.")
+    terminal_constraint_min: Numbers = setting(None, "Soft lower bounds on the plant's `terminal_constraints`.")
+    terminal_constraint_max: Numbers = setting(0.0, "Soft upper bounds on the plant's `terminal_constraints`.")
+    penalty: float = setting(1e4, "The price of passing a soft bound by one unit, in largest weights.", gt=0, le=1e7)

@@ -1,0 +1,103 @@
+"""One step of the controller, from the state to a command that is finite and inside its bounds."""
+
+import math
+from typing import Any
+
+import numba
+import numpy as np
+
+from lbnmpc_controller.command import HEADER, ITERATIONS, QP_ITERATIONS, SOURCE
+from lbnmpc_controller.solver import guess, layout, sqp
+from lbnmpc_controller.solver.layout import NEVER, Bounds, Shared, Stages
+from lbnmpc_controller.status import Code, Source
+from lbnmpc_core.codegen.jit import export, inlined, jit, view
+from lbnmpc_core.codegen.vectors import row, set_row
+
+Pointer = Any
+
+
+@inlined
+def finite(values: np.ndarray) -> bool:
+    holds = True
+    for i in range(len(values)):
+        holds &= abs(values[i]) < math.inf
+    return holds
+
+
+@jit
+def optimise(c: Shared, stages: Stages, bounds: Bounds) -> int:
+    """From the last iterate if that is of use, and from cold if it is not or fails."""
+    code = Code.FAILED.value
+    if guess.warm(c, stages):
+        code = sqp.solve(c, stages, bounds, c.max_iterations)
+    if code == Code.FAILED.value:
+        guess.cold(c, stages)
+        code = sqp.solve(c, stages, bounds, max(c.max_iterations, sqp.PATIENCE))
+    # Work that the deadline cut short goes on in the next tick.
+    c.age = NEVER if code == Code.FAILED.value else 0
+    return code
+
+
+@jit
+def keep_plan(c: Shared, stages: Stages) -> None:
+    c.plan_age = 0
+    for k in range(c.horizon + 1):
+        s = stages[k]
+        set_row(s.plan, 0, row(s.z, 0))
+        for a in range(len(s.L)):
+            set_row(s.gain, a, row(s.L, a))
+
+
+@jit
+def follow_plan(c: Shared, stages: Stages, output: Pointer) -> bool:
+    """Write the input that the last good plan and its feedback give for the state. False if they give none."""
+    nx, nz = len(c.x), len(c.metric)
+    if c.plan_age > min(c.fallback_ticks, c.horizon - 1) or not guess.follows(c, stages[c.plan_age].plan):
+        return False
+    s, u = stages[c.plan_age], HEADER - nx
+    for i in range(nx, nz):
+        total = s.plan[i]
+        for j in range(i if c.plan_age else 0):
+            total -= s.gain[i - nx, j] * ((c.x[j] if j < nx else output[u + j]) - s.plan[j])
+        if not abs(total) < math.inf:
+            return False
+        output[u + i] = total
+    for k in range(c.horizon + 1):
+        planned = stages[min(k + c.plan_age, c.horizon)].plan
+        for i in range(nz):
+            output[u + nz + k * nz + i] = planned[i] + (c.state[i] - c.x[i] if i < nx else 0.0)
+    return True
+
+
+@jit
+def command(c: Shared, stages: Stages, code: int, output: Pointer) -> None:
+    solved = code <= Code.ITERATED.value
+    if solved:
+        keep_plan(c, stages)
+    planned = code != Code.BAD_STATE.value and follow_plan(c, stages, output)
+    for a in range(len(c.previous)):
+        u = output[HEADER + a] + (c.excitation[a] if solved else 0.0)
+        output[HEADER + a] = c.previous[a] = guess.allowed(c, a, u, c.previous[a]) if planned else c.safe[a]
+    output[SOURCE] = (Source.SOLVER.value if solved else Source.PLAN.value) if planned else Source.SAFE.value
+    output[ITERATIONS], output[QP_ITERATIONS] = c.iterations, c.qp_iterations
+
+
+def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, output: Pointer) -> int:
+    c = view(shared, 1)[0]
+    stages, bounds = view(first_stage, c.horizon + 1), view(first_bound, c.bounds)
+    usable = finite(c.excitation)
+    for k in range(c.references):
+        usable &= finite(stages[k].wanted)
+    if not usable:
+        return Code.BAD_ARGUMENT.value
+    c.age, c.plan_age = c.age + 1, c.plan_age + 1
+    c.iterations = c.qp_iterations = 0
+    c.checked, c.longest = c.started, 0.0
+    code = optimise(c, stages, bounds) if finite(c.state) else Code.BAD_STATE.value
+    command(c, stages, code, output)
+    return code
+
+
+def source(nx: int, nu: int, ng: int) -> tuple[str, str]:
+    kinds = [layout.shared(nx, nu), layout.stage(nx, nu, ng), layout.BOUND, np.dtype(float)]
+    return export(tick, numba.int64(*(numba.types.CPointer(numba.from_dtype(kind)) for kind in kinds)))

@@ -1,0 +1,110 @@
+"""The solver's memory, which is allocated once, and the call that runs a tick on it."""
+
+import ctypes
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from lbnmpc_controller.command import HEADER
+from lbnmpc_controller.costs import Costs
+from lbnmpc_controller.problem import Problem
+from lbnmpc_controller.settings import ControllerSettings
+from lbnmpc_controller.solver import layout
+from lbnmpc_core.codegen import LANES
+from lbnmpc_core.codegen.cache import address, source_digest
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants import Plant
+
+# It keeps the GIL: a tick takes microseconds, and getting the GIL back from a busy thread can take milliseconds.
+_Tick = ctypes.PYFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 4)
+_CLOCK = ctypes.CFUNCTYPE(ctypes.c_double)(time.perf_counter)
+
+
+class Workspace:
+    def __init__(self, plant: Plant, costs: Costs, horizon: int) -> None:
+        nx, nu = plant.nx, plant.nu
+        self.shared = np.zeros(1, layout.shared(nx, nu))
+        self.stages = np.zeros(horizon + LANES, layout.stage(nx, nu, costs.ng))
+        self.bounds = np.zeros(2 * self.stages["value"].size, layout.BOUND)
+        self.output = np.zeros(HEADER + nu + (horizon + 1) * (nx + nu))
+        self._horizon, self._costs = horizon, costs
+        self._stage_data, self._terminal_data = (np.zeros(n + (nx + nu) ** 2 + nu + len(plant.parameters)) for n in costs.residuals)
+        self._parameters = [data[: len(plant.parameters)] for data in (self._stage_data, self._terminal_data)]
+        self._addresses = [self.shared[name] for name in ("physics", "physics_data", "gp", "gp_data")]
+        offsets = {name: field[1] for name, field in (self.stages.dtype.fields or {}).items()}
+        self._set(
+            horizon=horizon,
+            angle=[state.angle for state in plant.states],
+            metric=_metric(plant),
+            clock=ctypes.cast(_CLOCK, ctypes.c_void_p).value,
+            stage_cost=costs.stage.address,
+            stage_data=self._stage_data.ctypes.data,
+            terminal_cost=costs.terminal.address,
+            terminal_data=self._terminal_data.ctypes.data,
+            rows=self.stages.ctypes.data,
+            stride=self.stages.itemsize // 8,
+            cost_offset=offsets["cost"],
+            model_offset=offsets["following"],
+        )
+        memory = (self.shared, self.stages, self.bounds, self.output)
+        self.tick = partial(_Tick(_compiled(nx, nu, costs.ng)), *(ctypes.c_void_p(a.ctypes.data) for a in memory))
+
+    def reset(self) -> None:
+        self._set(age=layout.NEVER, plan_age=layout.NEVER, previous=self.shared["safe"])
+
+    def set_model(self, model: Model) -> None:
+        self._calls = calls = model.calls  # the addresses below point into these
+        wanted = [address for function, data in calls for address in (function, data.ctypes.data)]
+        for field, value in zip(self._addresses, [*wanted, 0, 0], strict=False):
+            field[0] = value
+        for parameters in self._parameters:
+            parameters[:] = calls[0][1][: len(parameters)]
+
+    def set_problem(self, problem: Problem, settings: ControllerSettings) -> None:
+        count, nx = len(self._parameters[0]), len(problem.reference)
+        self._stage_data[count:], self._terminal_data[count:] = problem.stage_weights, problem.terminal_weights
+        limits = np.stack([*[problem.bounds] * self._horizon, problem.terminal_bounds])
+        limits[0, :nx] = np.inf  # the present state is not ours to choose
+        stage, index, side = np.nonzero(np.isfinite(limits))
+        used = self.bounds[: len(stage)]
+        used["stage"], used["index"], used["sign"], used["limit"] = stage, index, 2 * side - 1, limits[stage, index, side]
+        used["penalty"] = np.where(problem.hard[index], 0, settings.penalty)
+        low, high = problem.bounds[: len(problem.bounds) - self._costs.ng].T
+        inputs = slice(nx, nx + len(problem.safe))
+        self._set(
+            bounds=len(used),
+            coupled=problem.coupled,
+            reference=np.r_[problem.reference, problem.input_reference],
+            rate_weights=problem.rate_weights,
+            low=low,
+            high=high,
+            safe=problem.safe,
+            previous=np.clip(self.shared["previous"], low[inputs], high[inputs]),
+            deadline=settings.deadline or np.inf,
+            **{name: getattr(settings, name) for name in ("max_iterations", "fallback_ticks", "tolerance")},
+        )
+
+    def _set(self, **fields: object) -> None:
+        for name, value in fields.items():
+            self.shared[name] = value
+
+
+def _metric(plant: Plant) -> np.ndarray:
+    """The weights that a plant declares tell the scale of its variables. An angle is measured in radians."""
+    weights = np.array([*(state.weight for state in plant.states), *(entry.weight for entry in plant.inputs)], float)
+    metric = np.maximum(weights / (weights.max() or 1), 1e-4)
+    metric[plant.angles] = 1
+    return metric
+
+
+def _compiled(nx: int, nu: int, ng: int) -> int:
+    def build() -> tuple[str, str]:
+        from lbnmpc_controller.solver.tick import source
+
+        return source(nx, nu, ng)
+
+    here = Path(__file__).parent
+    sources = [source_digest(path) for path in (here, here.with_name("status.py"), here.with_name("command.py"))]
+    return address("solver", repr((nx, nu, ng, sources)), build)
