@@ -1,0 +1,1 @@
+"""Learning a model from recordings. Only `kernels` and `gp` import torch."""

@@ -1,0 +1,37 @@
+"""Learning-based nonlinear model predictive control. Each name is imported when it is first used."""
+
+from importlib import import_module
+from typing import Any
+
+_NAMES = {
+    "Command": "lbnmpc_controller.command",
+    "Controller": "lbnmpc_controller.controller",
+    "Episode": "lbnmpc_core.episode",
+    "Excitation": "lbnmpc_core.excitation",
+    "Input": "lbnmpc_core.plants",
+    "Model": "lbnmpc_core.model.model",
+    "Parameter": "lbnmpc_core.plants",
+    "Plant": "lbnmpc_core.plants",
+    "Run": "lbnmpc.runner",
+    "State": "lbnmpc_core.plants",
+    "Task": "lbnmpc_core.plants",
+    "evaluate": "gp_learner.score",
+    "learn": "gp_learner.learning",
+    "load": "lbnmpc_core.model.file",
+    "read": "gp_learner.recordings.reading",
+    "simulate": "lbnmpc.runner",
+}
+_MODULES = {"kernels": "gp_learner.kernels", "plants": "lbnmpc_core.plants"}
+
+__all__ = [*_NAMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'lbnmpc' has no attribute {name!r}")
+    globals()[name] = import_module(_MODULES[name]) if name in _MODULES else getattr(import_module(_NAMES[name]), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -13,10 +13,10 @@ from lbnmpc_core.plants.task import Task
 def dynamics(x: Any, u: Any, p: Any) -> list[Any]:
     s, c = sin(x.alpha), cos(x.alpha)
     pole = p.m * p.l**2 + p.inertia
-    arm, coupling = p.arm_inertia + p.m * p.r**2 + pole * s**2, p.m * p.l * p.r * c
+    arm, coupling = p.arm_inertia + p.m * p.r**2 + pole * s**2, -p.m * p.l * p.r * c
     drive = p.k * (u.V - p.k * x.theta_dot) / p.resistance - p.arm_drag * x.theta_dot - p.cable * x.theta + p.offset
     drive -= p.arm_friction * tanh(x.theta_dot / p.slip)
-    drive -= 2 * pole * s * c * x.theta_dot * x.alpha_dot + p.m * p.l * p.r * s * x.alpha_dot**2
+    drive -= 2 * pole * s * c * x.theta_dot * x.alpha_dot - p.m * p.l * p.r * s * x.alpha_dot**2
     torque = p.m * p.g * p.l * s + pole * s * c * x.theta_dot**2 - p.pivot_drag * x.alpha_dot
     det = arm * pole - coupling**2
     return [x.theta_dot, x.alpha_dot, (pole * drive + coupling * torque) / det, (coupling * drive + arm * torque) / det]

@@ -1,0 +1,1 @@
+"""From episodes as they were recorded to transitions of one step."""

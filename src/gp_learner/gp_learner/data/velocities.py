@@ -1,0 +1,40 @@
+"""Velocities that were not recorded, or recorded late."""
+
+import numpy as np
+from scipy.signal import savgol_filter
+
+from lbnmpc_core.arrays import Array
+
+
+def differentiate(t: Array, position: Array, dt: float) -> Array:
+    """Central differences, or if there are many samples in a step `dt`, the slope of a cubic over two steps."""
+    window = 2 * round(dt * (len(t) - 1) / (t[-1] - t[0])) + 1
+    if not 7 <= window <= len(t):
+        return np.gradient(position, t)
+    even, spacing = np.linspace(t[0], t[-1], len(t), retstep=True)
+    return np.interp(t, even, savgol_filter(np.interp(even, t, position), window, 3, deriv=1, delta=spacing))
+
+
+def lateness(pieces: list[tuple[Array, Array, Array]], names: tuple[str, str]) -> float:
+    """By how many seconds the velocity lags its position, from pieces (t, position, velocity). 0 unless it is clear.
+
+    Between two samples, Δposition / Δt − mean velocity = lag · acceleration. A backward difference lags by half a
+    sample, and a filter by more.
+    """
+    slope, mean, acceleration, spacing = np.concatenate(
+        [[np.diff(q) / np.diff(t), (v[1:] + v[:-1]) / 2, np.diff(v) / np.diff(t), np.diff(t)] for t, q, v in pieces], axis=1
+    )
+    ratio, fit = _regress(mean, slope)
+    if fit > 0.9 and not 0.6 < ratio < 1.6:
+        raise ValueError(
+            f"{names[1]} is {ratio:.3g} times the rate of change of {names[0]}: check their units and signs, "
+            "and that the time is in seconds"
+        )
+    lag, fit = _regress(slope - mean, acceleration)
+    return lag if fit > 0.5 and lag > 0.2 * np.median(spacing) else 0.0
+
+
+def _regress(y: Array, x: Array) -> tuple[float, float]:
+    """The slope through the origin, and the share of y that it explains."""
+    xx, xy, yy = x @ x, x @ y, y @ y
+    return (xy / xx, xy**2 / (xx * yy)) if xx > 0 and yy > 0 and len(x) >= 10 else (1.0, 0.0)

@@ -1,0 +1,50 @@
+"""Whether a model has earned the place of the one in use."""
+
+import numpy as np
+
+from gp_learner.data.transitions import Transitions
+from gp_learner.score import EXACT
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.verdict import Verdict
+
+CLEAR_GAIN = 0.9
+"""One model beats another if its error is at most this share of the other's."""
+WRONG_SIGNS = 0.05
+"""The share of recorded states at which an input may seem to act the wrong way."""
+USELESS = 0.5
+"""A score above this predicts too little of the motion to control with, whatever the model in use does."""
+
+
+def beats(error: float, other: float) -> bool:
+    return error + EXACT < CLEAR_GAIN * (other + EXACT)
+
+
+def fault(model: Model, nominal: Model, data: Transitions) -> str:
+    """Why `model` is not sane at the states in `data`, or nothing."""
+    plant, some = model.plant, data[:: max(len(data) // 1000, 1)]
+    (A, B), expected = model.jacobians(some.x, some.u), Model(nominal.plant, nominal.dt).jacobians(some.x, some.u)[1]
+    if not all(np.isfinite(array).all() for array in (model.step(some.x, some.u), A, B)):
+        return "its predictions are not finite"
+    # Only where the physics is sure: an effect near zero, as on a level pole, may have either sign.
+    sure = abs(expected) > 0.3 * abs(expected).max(axis=0) + 1e-12
+    sure &= abs(expected).max(axis=0) > 0.02 * abs(expected[:, plant.outputs]).max(axis=(0, 1))
+    wrong = ((B * expected <= 0) & sure).sum(axis=0) / np.maximum(sure.sum(axis=0), 1)
+    for state in plant.outputs:
+        for entry in np.flatnonzero(wrong[state] > WRONG_SIGNS):
+            return (
+                f"{plant.inputs[entry].name} acts on {plant.names[state]} against the physics at "
+                f"{wrong[state, entry]:.0%} of the states: check the recording's signs, and excite the input"
+            )
+    return ""
+
+
+def judge(candidate: Model, nominal: Model, error: float, previous: float, data: Transitions) -> Verdict:
+    """`error` is the candidate's score on held-out data, and `previous` that of the model in use."""
+    scores = f"its held-out error is {error:.3g}, against {previous:.3g} for the model in use"
+    if problem := fault(candidate, nominal, data):
+        return Verdict(False, problem, error, previous)
+    if not beats(error, previous):
+        return Verdict(False, f"{scores}, which is no clear gain", error, previous)
+    if error > USELESS:
+        return Verdict(False, f"{scores}, and both miss most of the motion: check the recording", error, previous)
+    return Verdict(True, scores, error, previous)

@@ -1,0 +1,71 @@
+"""One output's GP: its kernel and noise, and how probable the data makes them."""
+
+import copy
+import math
+
+import gpytorch
+import numpy as np
+import torch
+from torch import Tensor
+
+from gp_learner.gp.features import Features
+from gp_learner.gp.inducing import cholesky
+from gp_learner.kernels.kernel import covariance, summands
+
+NOISE_FLOOR = 1e-3
+"""The least noise, as a share of the targets' size. Less would only fit what no controller can feel."""
+
+
+class Regression(gpytorch.Module):
+    """The kernel works on `features` of z, and on targets divided by `scale`."""
+
+    def __init__(self, kernel: gpytorch.kernels.Kernel, features: Features, scale: float) -> None:
+        super().__init__()
+        self.kernel, self.features, self.scale = kernel, features, scale
+        self.log_noise = torch.nn.Parameter(torch.tensor(math.log(0.2), dtype=torch.float64))
+        self.register_prior("noise_prior", gpytorch.priors.NormalPrior(-3.0, 3.0), "log_noise")
+
+    @property
+    def variance(self) -> Tensor:
+        """Of the noise."""
+        return NOISE_FLOOR**2 + (2 * self.log_noise).exp()
+
+    @property
+    def values(self) -> np.ndarray:
+        return torch.nn.utils.parameters_to_vector(self.parameters()).detach().numpy().copy()
+
+    def assign(self, values: np.ndarray) -> None:
+        torch.nn.utils.vector_to_parameters(torch.tensor(values), self.parameters())
+
+    def clone(self) -> "Regression":
+        return copy.deepcopy(self)
+
+    def loss(self, inputs: Tensor, targets: Tensor, points: Tensor) -> Tensor:
+        """Minus the log posterior, with Titsias's bound on the inducing `points` for the marginal likelihood."""
+        variance = self.variance
+        inverse = torch.linalg.solve_triangular(cholesky(self.kernel, points), torch.eye(len(points)).double(), upper=False)
+        A = inverse @ covariance(self.kernel, points, inputs)
+        gram = A @ A.T
+        C = torch.linalg.cholesky(gram / variance + torch.eye(len(points)))
+        c = torch.linalg.solve_triangular(C, (A @ targets)[:, None], upper=False)
+        unexplained = covariance(self.kernel, inputs, inputs, diag=True).sum() - gram.trace()
+        misfit = (targets @ targets - c.square().sum() / variance + unexplained) / variance
+        surprise = sum(((get(module) - prior.loc) / prior.scale).square().sum() for _, module, prior, get, _ in self.named_priors())
+        return C.diagonal().log().sum() + (len(targets) * variance.log() + misfit + surprise) / 2
+
+    def relevance(self) -> np.ndarray:
+        """For each feature, how fast the kernel changes along it: the root of its mean squared frequency."""
+        origin = torch.zeros(1, len(self.features), dtype=torch.float64)
+        moved = 0.01 * torch.eye(len(self.features), dtype=torch.float64)
+        with torch.no_grad():
+            own = covariance(self.kernel, origin, origin)[0] + covariance(self.kernel, moved, moved, diag=True)
+            return (own - 2 * covariance(self.kernel, origin, moved)[0]).clamp_min(0).sqrt().numpy() / 0.01
+
+    def inherit(self, wider: "Regression", kept: np.ndarray) -> None:
+        """Start from a GP of the same kind on more features, of which these are the `kept` ones."""
+        self.log_noise.data = wider.log_noise.data.clone()
+        for own, other in zip(summands(self.kernel), summands(wider.kernel), strict=True):
+            for name, value in other.state_dict().items():
+                target = own.state_dict()[name]
+                if "prior" not in name:
+                    target.copy_(value if value.shape == target.shape else value[..., kept])

@@ -1,0 +1,79 @@
+"""The default recipe: L-BFGS on a sparse bound under priors, and only the inputs that the data gives reason to use."""
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from torch import Tensor
+
+from gp_learner.gp.features import Features
+from gp_learner.gp.inducing import pivots
+from gp_learner.gp.regression import Regression
+from gp_learner.kernels.catalogue import Factory
+from gp_learner.kernels.kernel import summands
+from lbnmpc_core.arrays import Array
+
+ROWS = 600
+"""Transitions that hyperparameters are fitted on. The weights are fitted on all."""
+POINTS = 100
+WORTH = 5.0
+"""The least evidence, in nats, for which an input is kept."""
+WORTH_PER_ROW = 0.05
+"""Neighbouring rows are not independent, so the evidence that is asked for grows with their number."""
+
+
+class Objective:
+    """The loss of a GP on a sample of the data, with the inducing points that suit its present kernel."""
+
+    def __init__(self, gp: Regression, z: Array, y: Array, points: int = POINTS) -> None:
+        self._gp, self._inputs, self._targets = gp, gp.features(z), torch.from_numpy(y / gp.scale)
+        self._points = pivots(gp.kernel, self._inputs, points)
+
+    def __call__(self, values: Array) -> tuple[float, Array]:
+        self._gp.assign(values)
+        try:
+            loss = self._gp.loss(self._inputs, self._targets, self._points)
+        except torch.linalg.LinAlgError:
+            return 1e30, np.zeros_like(values)
+        gradient = torch.nn.utils.parameters_to_vector(torch.autograd.grad(loss, list(self._gp.parameters())))
+        return (loss.item(), gradient.numpy()) if loss.isfinite() else (1e30, np.zeros_like(values))
+
+    def minimise(self, evaluations: int) -> float:
+        def per_row(values: Array) -> tuple[float, Array]:
+            loss, gradient = self(values)
+            return loss / len(self._targets), gradient / len(self._targets)
+
+        start = self._gp.values
+        options = {"maxfun": evaluations, "ftol": 2e-5, "maxls": 8, "maxcor": 30}
+        result = minimize(per_row, start, jac=True, method="L-BFGS-B", bounds=np.c_[start - 5, start + 5], options=options)
+        self._gp.assign(result.x)
+        return float(result.fun) * len(self._targets)
+
+
+def sample(z: Array, y: Array) -> tuple[Array, Array]:
+    rows = torch.randperm(len(y))[:ROWS].numpy()
+    return z[rows], y[rows]
+
+
+def train(factory: Factory, features: Features, z: Array, y: Array) -> Regression:
+    scale = float(np.sqrt(np.mean(y**2))) or 1e-12
+    z, y = sample(z, y)
+    gp = Regression(factory(len(features)), features, scale)
+    for kernel in summands(gp.kernel):
+        kernel.start_from(features(z), torch.from_numpy(y / scale))
+    Objective(gp, z, y, POINTS // 2).minimise(20)
+    loss = Objective(gp, z, y).minimise(25)
+    while len(set(gp.features.source)) > 1:
+        narrower = _without_weakest(gp, factory)
+        narrower_loss = Objective(narrower, z, y).minimise(8)
+        if narrower_loss > loss + WORTH + WORTH_PER_ROW * len(y):
+            break
+        gp, loss = narrower, narrower_loss
+    return gp
+
+
+def _without_weakest(gp: Regression, factory: Factory) -> Regression:
+    source, relevance = gp.features.source, gp.relevance()
+    kept = source != min(set(source), key=lambda entry: np.linalg.norm(relevance[source == entry]))
+    narrower = Regression(factory(int(kept.sum())), gp.features.keeping(kept), gp.scale)
+    narrower.inherit(gp, kept)
+    return narrower

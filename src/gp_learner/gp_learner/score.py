@@ -1,0 +1,61 @@
+"""How well a model predicts several steps ahead. It needs recordings only, and no true model."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from gp_learner.data.resampling import Resampled
+from gp_learner.data.transitions import Transitions
+from lbnmpc_core.arrays import Array, Indices
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.model.model import Model
+
+STEPS = 8
+"""How far ahead the learner looks. A step suits the plant's speed, so a number of steps suits any plant."""
+EXACT = 1e-4
+"""A score so low that a lower one is no better."""
+_WORST = 1e3
+
+
+def rollout(model: Model, data: Transitions, rows: Indices) -> Iterator[Array]:
+    """The error after each step of windows `rows`, which start from the recorded state and get the recorded inputs."""
+    x = data.x[rows[0]]
+    for step in rows:
+        x = model.step(x, data.u[step])
+        yield x - data.following[step]
+
+
+def motion(data: Transitions) -> Array:
+    """The typical change of each state in one step. A state that hardly moves is given a little."""
+    typical = np.sqrt(np.mean((data.following - data.x) ** 2, axis=0))
+    return np.maximum(typical, 1e-9 + 1e-6 * typical.max())
+
+
+def score(model: Model, data: Transitions, scale: Array) -> float:
+    """The mean error over 1 to `STEPS` steps, as a share of how far the plant moves in them at `scale` a step.
+
+    It is a mean of lengths and not of squares, so that one bad moment does not decide it.
+    """
+    rows, unbroken = data.windows(STEPS, 2000)
+    with np.errstate(all="ignore"):
+        errors = np.array(list(rollout(model, data, rows))) / scale / np.arange(1, STEPS + 1)[:, None, None]
+        lengths = np.fmin(np.sqrt(np.mean(errors**2, axis=2)), _WORST)
+    return float(lengths[unbroken].mean())
+
+
+def evaluate(model: Model, episodes: Episode | Iterable[Episode], *, ahead: float = 0.2) -> dict[str, float]:
+    """The root mean square error of each state `ahead` seconds on, from every start in the episodes."""
+    if not 0 < ahead <= 1000 * model.dt:
+        raise ValueError(f"ahead must be positive and at most 1000 steps, but is {ahead} s")
+    steps = max(round(ahead / model.dt), 1)
+    data = Resampled(episodes, model.plant, model.dt).transitions(model.delay)
+    squares, count = np.zeros(model.plant.nx), 0
+    for start in range(0, len(data), 10_000):
+        block = data[start : start + 10_000 + steps - 1]
+        rows, unbroken = block.windows(steps)
+        with np.errstate(all="ignore"):
+            *_, last = rollout(model, block, rows[:, unbroken[-1]])
+            squares, count = squares + np.where(np.isnan(last), np.inf, last**2).sum(axis=0), count + len(last)
+    if not count:
+        raise ValueError(f"the episodes hold no unbroken stretch of {steps * model.dt:g} s")
+    return dict(zip(model.plant.names, np.sqrt(squares / count).tolist(), strict=False))

@@ -1,0 +1,16 @@
+"""A plant's step as a plain CasADi expression, written apart from the product's, for independent solvers."""
+
+import casadi as ca
+
+
+def rk4(plant, dt):
+    """Function (x, u) -> x⁺, with the parameters folded in as constants."""
+    x, u, _ = plant.symbols()
+    f = ca.Function("f", [x, u], [plant.derivative(x, u, ca.SX(list(plant.values.values())))])
+    y, h = x, dt / plant.substeps
+    for _ in range(plant.substeps):
+        k1 = f(y, u)
+        k2 = f(y + h / 2 * k1, u)
+        k3 = f(y + h / 2 * k2, u)
+        y = y + h / 6 * (k1 + 2 * k2 + 2 * k3 + f(y + h * k3, u))
+    return ca.Function("step", [x, u], [y])
