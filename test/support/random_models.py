@@ -16,5 +16,5 @@ def spectral_model(plant, points, *, size=1e-3, seed=0):
         weight = np.vstack([np.diag(rng.uniform(0.05, 0.3, nz)), mu, mu])
         layer = Layer(weight, np.r_[np.zeros(nz), np.pi / 2, 0], np.r_[np.zeros(nz), 1, 1])
         centres, weights = rng.normal(0, 0.5, (points, nz)), rng.normal(0, size / np.sqrt(points), (points, 2))
-        terms.append(Term(output, (layer,), Profile.SE, centres, weights, np.zeros((0, 3))))
+        terms.append(Term(output, (layer,), Profile.SE, centres, weights, np.zeros((0, nz + 3))))
     return Model(plant, terms=tuple(terms), kernel="spectral")

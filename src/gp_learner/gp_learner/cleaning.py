@@ -1,12 +1,13 @@
 """What the physics can tell about a recording: how late its input acts, and which stretches it cannot explain."""
 
 import numpy as np
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import binary_dilation, uniform_filter1d
 
 from gp_learner.data.resampling import Resampled
 from gp_learner.data.transitions import Transitions
 from gp_learner.physics import fit_physics
 from gp_learner.score import EXACT, motion, score
+from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 
 LONGEST_DELAY = 8
@@ -39,16 +40,28 @@ def estimate_delay(nominal: Model, recorded: Resampled) -> float:
     return best if errors[best] < CLEAR_GAIN * errors[0] else 0.0
 
 
-def explicable(fitted: Model, data: Transitions) -> np.ndarray:
+def explicable(nominal: Model, data: Transitions) -> np.ndarray:
     """False for steps such as a knock: off by far more than the rest, and by about as much as the plant ever moves.
 
-    Physics that does not explain even the rest is no judge, and then all steps are kept.
+    A long bad stretch can drag even a robust fit along. So the physics is also fitted on parts of the recording, and
+    the judge is the fit that is closest on most steps. If it does not explain even the rest, all steps are kept.
     """
-    outputs = fitted.plant.outputs
-    errors = np.nan_to_num(abs(data.errors(fitted)[:, outputs]), nan=np.inf)
-    change = abs(data.following - data.x)[:, outputs]
+    outputs, some = nominal.plant.outputs, data[np.arange(len(data)) // 100 % max(len(data) // 2000, 1) == 0]
+    change, least = abs(data.following - data.x)[:, outputs], EXACT * motion(data)[outputs]
+
+    def errors(model: Model, rows: Transitions) -> tuple[Array, Array]:
+        """In each step, and sustained over several."""
+        signed = np.clip(np.nan_to_num(rows.errors(model)[:, outputs], nan=np.inf), -1e9 * least, 1e9 * least)
+        return abs(signed), abs(uniform_filter1d(signed, 5, axis=0))
+
+    sixth = 6 * np.arange(len(some)) // len(some)
+    fits = [fit_physics(nominal, rows, steps=1) for rows in [some, *(some[(sixth - i) % 6 < 2] for i in range(6))]]
+    judge = min(fits, key=lambda model: np.log(errors(model, some)[1] + least).mean())
     # Clipped, so that the knocks themselves do not raise the bar.
     usual = np.sqrt(np.mean(np.minimum(change, np.quantile(change, 0.95, axis=0)) ** 2, axis=0))
-    kept = ~binary_dilation((errors > np.maximum(8 * np.median(errors, axis=0), usual)).any(axis=1), iterations=2)
-    judge = kept.mean() > 0.4 and (np.linalg.norm(errors[kept], axis=0) < 0.7 * np.linalg.norm(change[kept], axis=0)).any()
-    return kept if judge else np.ones(len(data), dtype=bool)
+    single, sustained = errors(judge, data)
+    wild = single > np.maximum(12 * np.median(single, axis=0), 1.5 * usual + least)
+    wild |= sustained > np.maximum(6 * np.median(sustained, axis=0), 0.75 * usual + least)
+    kept = ~binary_dilation(wild.any(axis=1), iterations=2)
+    explained = np.linalg.norm(single[kept], axis=0) < 0.7 * np.linalg.norm(change[kept], axis=0)
+    return kept if kept.mean() > 0.4 and explained.any() else np.ones(len(data), dtype=bool)

@@ -7,7 +7,7 @@ from gp_learner.score import EXACT
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Verdict
 
-CLEAR_GAIN = 0.9
+CLEAR_GAIN = 0.85
 """One model beats another if its error is at most this share of the other's."""
 WRONG_SIGNS = 0.05
 """The share of recorded states at which an input may seem to act the wrong way."""
@@ -15,8 +15,8 @@ USELESS = 0.5
 """A score above this predicts too little of the motion to control with, whatever the model in use does."""
 
 
-def beats(error: float, other: float) -> bool:
-    return error + EXACT < CLEAR_GAIN * (other + EXACT)
+def beats(error: float, other: float, share: float = CLEAR_GAIN) -> bool:
+    return error + EXACT < share * (other + EXACT)
 
 
 def fault(model: Model, nominal: Model, data: Transitions) -> str:

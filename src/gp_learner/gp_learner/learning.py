@@ -81,14 +81,14 @@ def _learn(
     settings: LearningSettings,
     progress: Callable[[str], None],
 ) -> tuple[Model | None, Verdict]:
-    rough, fitting = Model(nominal.plant, nominal.dt), settings.fit_physics and settings.box == "grey"
+    rough, fitting = Model(nominal.plant, nominal.dt), settings.fitting
     everything = recorded.transitions()
     if len(everything) < FEWEST:
         return None, Verdict(False, f"there are {len(everything)} transitions, and learning takes at least {FEWEST}")
     progress("Checking the recording against the physics")
     delay = settings.delay if settings.delay is not None else estimate_delay(rough, recorded) if fitting else 0.0
     everything = recorded.transitions(delay)
-    kept = explicable(fit_physics(rough, everything), everything)
+    kept = explicable(rough, everything)
     held = everything.held_out()
     data, training, test = everything[kept], kept & ~held, kept & held
     fresh = test & (everything.episode >= seen)
@@ -115,10 +115,9 @@ def _learn(
 def _refit(
     best: Candidate, physics_on: Callable[[Transitions], Model], data: Transitions, settings: LearningSettings
 ) -> Model:
-    """A GP keeps the physics that its hyperparameters were trained for."""
     if best.gp is None:
         return physics_on(data)
-    best.gp.condition(replace(best.model, terms=()), data, settings.points or SIZES[-1])
+    best.gp.condition(data, settings.points or SIZES[-1])
     return best.gp.model(settings.points or best.size)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from gp_learner.data.transitions import Transitions
 from gp_learner.gate import beats, fault
+from gp_learner.parameters import Parameters
 from gp_learner.score import EXACT
 from gp_learner.settings import LearningSettings
 from lbnmpc_core.model.model import Model
@@ -18,6 +19,9 @@ KERNELS = ("se", "spectral")
 SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 160, 200)
 NO_LOSS = 1.1
 """A smaller model loses no accuracy if its error is within this factor of the best size's."""
+WORTH_A_GP = 0.7
+"""Held-out stretches resemble the rest of a recording, and later motion may not. So a GP must cut the error of bare
+physics to this share."""
 GOOD_ENOUGH = 5 * EXACT
 """Physics this good leaves nothing for a GP."""
 
@@ -49,12 +53,13 @@ def choose(
     candidates = [bare] if optional else []
     for choice in KERNELS if kernel is None else [kernel]:
         progress(f"Training a GP with the {factory_name(choice)} kernel")
-        gp = Residual(physics, training, choice, settings)
-        gp.condition(physics, training, settings.points or SIZES[-1])
+        gp = Residual(physics, Parameters(nominal) if settings.fitting else None, training, choice, settings)
+        gp.condition(training, settings.points or SIZES[-1])
         candidates.append(_smallest(gp, [settings.points] if settings.points else SIZES, held_out_score))
     best, *others = [c for c in candidates if not fault(c.model, nominal, training)] or candidates
     for other in others:
-        best = other if beats(other.error, best.error) else best
+        if beats(other.error, best.error) and (best.gp or beats(other.error, best.error, WORTH_A_GP)):
+            best = other
     return best
 
 

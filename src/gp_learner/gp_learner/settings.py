@@ -20,3 +20,7 @@ class LearningSettings(Settings):
     samples: int = setting(1, "Draws of the hyperparameters to average over; 1 takes the most probable.", ge=1, le=32)
     delay: float | None = setting(None, "How late the recorded input acts. By default it is estimated.", "s", ge=0, le=1)
     seed: int = setting(0, "The same seed and data give the same model.", ge=0, lt=2**63)
+
+    @property
+    def fitting(self) -> bool:
+        return self.fit_physics and self.box == "grey"

@@ -9,27 +9,29 @@ from torch import Tensor
 from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.model.terms import Activation, Layer
 
-MARGIN = 0.25
-"""Beyond the range of the data, the GP holds for this share of that range, and then fades over twice as much."""
+MARGIN = 0.8
+"""The box in which a GP holds is wider than the data by this share for each digit of the targets that it explains.
+One that explains nearly all has found real structure, and one that explains little has no claim beyond its data."""
+THINNEST = 0.1
+"""The least half-width of that box, in standard deviations of a feature."""
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A first layer. `source` is the entry of z that each unit reads, and `fade` is as in `Term`."""
+    """A first layer, whose outputs times `gain` are of unit size. `source` is the entry of z that each unit reads."""
 
     layer: Layer
     source: Indices
     gain: Array
-    fade: Array
 
     @classmethod
     def raw(cls, size: int) -> "Features":
         """z as it is."""
-        return cls(Layer(np.eye(size), np.zeros(size), np.zeros(size)), np.arange(size), np.ones(size), np.zeros((0, 3)))
+        return cls(Layer(np.eye(size), np.zeros(size), np.zeros(size)), np.arange(size), np.ones(size))
 
     @classmethod
-    def of(cls, z: Array, angles: list[int], *, fading: bool) -> "Features":
-        """Each entry that varies in the data, scaled to unit size. An angle becomes its sine and cosine."""
+    def of(cls, z: Array, angles: list[int]) -> "Features":
+        """Each entry that varies in the data. An angle becomes its sine and cosine."""
         units: list[tuple[int, float, float, Activation, float]] = []
         for i, column in enumerate(z.T):
             spread = np.hypot(np.sin(column).std(), np.cos(column).std()) if i in angles else column.std()
@@ -39,25 +41,29 @@ class Features:
                 units += [(i, 1.0, phase, Activation.SINE, 1 / spread) for phase in (0, np.pi / 2)]
             else:
                 units.append((i, 1 / spread, -column.mean() / spread, Activation.IDENTITY, 1.0))
-        source, slope, bias, activation, gain = np.array(units).reshape(-1, 5).T
-        first = Layer(np.eye(z.shape[1])[source.astype(int)] * slope[:, None], bias, activation)
-        values = _apply(first, z)
-        low, high = values.min(axis=0), values.max(axis=0)
-        margin = MARGIN * np.maximum(high - low, 2 / gain)
-        fade = np.c_[low - margin, high + margin, 0.5 / margin]
-        return cls(first, source.astype(int), gain, fade if fading else fade[:0])
+        if not units:
+            return cls(Layer(np.zeros((1, z.shape[1])), np.zeros(1), np.zeros(1)), np.zeros(1, dtype=np.intp), np.ones(1))
+        source, slope, bias, activation, gain = np.array(units).T
+        return cls(Layer(np.eye(z.shape[1])[source.astype(int)] * slope[:, None], bias, activation), source.astype(int), gain)
 
     def __len__(self) -> int:
         return len(self.source)
 
     def __call__(self, z: Array) -> Tensor:
-        return torch.from_numpy(_apply(self.layer, z) * self.gain)
+        values = z @ self.layer.weight.T + self.layer.bias
+        return torch.from_numpy(np.sin(values, out=values, where=self.layer.activation == Activation.SINE) * self.gain)
 
     def keeping(self, kept: np.ndarray) -> "Features":
         first = Layer(self.layer.weight[kept], self.layer.bias[kept], self.layer.activation[kept])
-        return Features(first, self.source[kept], self.gain[kept], self.fade[kept] if len(self.fade) else self.fade)
+        return Features(first, self.source[kept], self.gain[kept])
 
+    def fade(self, z: Array, noise: float) -> Array:
+        """The rows of `Term.fade` for data at `z`, whose targets are this share `noise`.
 
-def _apply(layer: Layer, z: Array) -> Array:
-    values = z @ layer.weight.T + layer.bias
-    return np.sin(values, out=values, where=layer.activation == Activation.SINE)
+        The box lies along the data's principal axes: a recording is often thin in a direction that no one input shows.
+        """
+        values = self(z).numpy()
+        axes = np.linalg.eigh(np.atleast_2d(np.cov(values.T, bias=True)))[1].T
+        low, high = (values @ axes.T).min(axis=0), (values @ axes.T).max(axis=0)
+        reach = np.maximum((1 - MARGIN * np.log10(min(noise, 1))) * (high - low) / 2, THINNEST)
+        return np.c_[-(low + high) / 2, axes * self.gain] / reach[:, None]

@@ -4,16 +4,15 @@ import numpy as np
 import torch
 
 from gp_learner.gp.regression import Regression
-from gp_learner.gp.training import Objective, sample
-from lbnmpc_core.arrays import Array
+from gp_learner.gp.training import Objective, Sample
 
 _WIDEST = 1.0
 """The largest standard deviation in any direction. Further than that the loss is nothing like a parabola."""
 
 
-def draw(gp: Regression, z: Array, y: Array, count: int) -> list[Regression]:
+def draw(gp: Regression, sample: Sample, count: int) -> list[Regression]:
     """`count` GPs from the normal distribution with the loss's curvature at `gp`, in pairs on either side of it."""
-    objective, mode = Objective(gp.clone(), *sample(z, y)), gp.values
+    objective, mode = Objective(gp.clone(), sample), gp.values
     steps = 1e-3 * np.eye(len(mode))
     hessian = np.array([objective(mode + step)[1] - objective(mode - step)[1] for step in steps]) / 2e-3
     curvature, directions = np.linalg.eigh((hessian + hessian.T) / 2)

@@ -38,14 +38,14 @@ class Posterior:
         Q, self._R = np.linalg.qr(R[:, order])
         self._gp, self._points, self._t = gp, points[order], Q.T @ t
 
-    def terms(self, output: int, count: int, share: float = 1.0) -> list[Term]:
+    def terms(self, output: int, count: int, share: float, fade: Array) -> list[Term]:
         """`share` of the mean, on the best `count` points."""
         weights = torch.from_numpy(share * solve_triangular(self._R[:count, :count], self._t[:count]))
         features, terms = self._gp.features, []
         for kernel in summands(self._gp.kernel):
             for part in kernel.parts(self._points[:count], weights):
                 scaled = replace(part.layers[0], weight=part.layers[0].weight * features.gain)
-                terms.append(replace(part, layers=[scaled, *part.layers[1:]]).term(output, features.layer, features.fade))
+                terms.append(replace(part, layers=[scaled, *part.layers[1:]]).term(output, features.layer, fade))
         return terms
 
 

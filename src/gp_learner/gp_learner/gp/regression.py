@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable
 
 import gpytorch
 import numpy as np
@@ -11,6 +12,7 @@ from torch import Tensor
 from gp_learner.gp.features import Features
 from gp_learner.gp.inducing import cholesky
 from gp_learner.kernels.kernel import covariance, summands
+from lbnmpc_core.arrays import Array
 
 NOISE_FLOOR = 1e-3
 """The least noise, as a share of the targets' size. Less would only fit what no controller can feel."""
@@ -40,18 +42,35 @@ class Regression(gpytorch.Module):
     def clone(self) -> "Regression":
         return copy.deepcopy(self)
 
-    def loss(self, inputs: Tensor, targets: Tensor, points: Tensor) -> Tensor:
-        """Minus the log posterior, with Titsias's bound on the inducing `points` for the marginal likelihood."""
+    def loss(self, inputs: Tensor, targets: Tensor, slopes: Tensor, points: Tensor) -> Tensor:
+        """Minus the log posterior, with Titsias's bound on the inducing `points` for the marginal likelihood.
+
+        Any mix of the rows of `slopes` may be added to the GP, so the kernel need not explain what they can.
+        """
         variance = self.variance
         inverse = torch.linalg.solve_triangular(cholesky(self.kernel, points), torch.eye(len(points)).double(), upper=False)
-        A = inverse @ covariance(self.kernel, points, inputs)
+        A = torch.cat([inverse @ covariance(self.kernel, points, inputs), slopes])
         gram = A @ A.T
-        C = torch.linalg.cholesky(gram / variance + torch.eye(len(points)))
+        C = torch.linalg.cholesky(gram / variance + torch.eye(len(A)))
         c = torch.linalg.solve_triangular(C, (A @ targets)[:, None], upper=False)
-        unexplained = covariance(self.kernel, inputs, inputs, diag=True).sum() - gram.trace()
+        unexplained = covariance(self.kernel, inputs, inputs, diag=True).sum() - gram.diagonal()[: len(points)].sum()
         misfit = (targets @ targets - c.square().sum() / variance + unexplained) / variance
         surprise = sum(((get(module) - prior.loc) / prior.scale).square().sum() for _, module, prior, get, _ in self.named_priors())
         return C.diagonal().log().sum() + (len(targets) * variance.log() + misfit + surprise) / 2
+
+    @torch.no_grad()
+    def whitener(self, z: Array, points: Tensor) -> Callable[[Array], Array]:
+        """The linear map W with |W y|² = yᵀ (Q + σ² I)⁻¹ y: how unlikely this GP finds targets y at `z`."""
+        K = covariance(self.kernel, points, self.features(z))
+        A = torch.linalg.solve_triangular(cholesky(self.kernel, points), K, upper=False)
+        regress = torch.linalg.solve(A @ A.T + self.variance * torch.eye(len(A)), A).numpy()
+        basis, sigma = A.T.numpy(), self.variance.sqrt().item()
+
+        def whiten(y: Array) -> Array:
+            beta = regress @ y
+            return np.concatenate([(y - basis @ beta) / sigma, beta]) / self.scale
+
+        return whiten
 
     def relevance(self) -> np.ndarray:
         """For each feature, how fast the kernel changes along it: the root of its mean squared frequency."""

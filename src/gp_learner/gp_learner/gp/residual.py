@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from gp_learner import physics
 from gp_learner.data.transitions import Transitions
 from gp_learner.gp import laplace, thesis, training
 from gp_learner.gp.features import Features
@@ -14,46 +15,104 @@ from gp_learner.gp.inducing import pivots
 from gp_learner.gp.posterior import Posterior
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory, named
+from gp_learner.parameters import Parameters
 from gp_learner.settings import LearningSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 
+_JOINT_ROWS = 4000
+_LEANING = 1.5
+"""How much worse the physics may get on its own by leaning on the GP. It is all there is away from the data."""
+
 
 class Residual:
-    """Hyperparameters are trained once, on `data`. `condition` then fits the weights, on that data or on more."""
+    """Hyperparameters are trained once, on `data`. `condition` then fits the weights, on that data or on more.
 
-    def __init__(self, physics: Model, data: Transitions, kernel: str | Factory, settings: LearningSettings) -> None:
-        self._settings, self.name = settings, factory_name(kernel)
-        factory = make_factory(kernel, settings)
-        z, y = _regression_data(physics, data)
+    Physics that was fitted alone has bent its parameters towards what only a GP can explain, and a GP would have to
+    undo that. So the `parameters`, if given, are left open while the kernel is trained, and fitted again beside it.
+    """
+
+    def __init__(
+        self,
+        start: Model,
+        parameters: Parameters | None,
+        data: Transitions,
+        kernel: str | Factory,
+        settings: LearningSettings,
+    ) -> None:
+        self._alone = self._physics = start
+        self._parameters, self._settings = parameters, settings
+        self.name, factory = factory_name(kernel), make_factory(kernel, settings)
         with _seeded(settings.seed):
-            self._gps = [self._train(physics, factory, z, np.ascontiguousarray(column)) for column in y.T]
+            if settings.recipe == "thesis":
+                z, y = self._regression_data(data)
+                self._gps = [[thesis.train(factory, z, column)] for column in y]
+            else:
+                self._gps = self._train(factory, data)
 
-    def _train(self, physics: Model, factory: Factory, z: Array, y: Array) -> list[Regression]:
+    def _train(self, factory: Factory, data: Transitions) -> list[list[Regression]]:
+        plant, everywhere = self._physics.plant, np.c_[data.x, data.u]
+        features = Features.of(everywhere, plant.angles)
+        some = self._some(data, training.ROWS)
+        z, y = self._regression_data(some)
+        slopes = np.zeros((*y.shape, 0))
+        if self._parameters:
+            slopes = self._errors(self._parameters, self._parameters.of(self._physics), some)[..., 1:]
+        samples = [training.Sample(z, *own) for own in zip(y, slopes, strict=True)]
+        gps = [training.train(factory, features, sample) for sample in samples]
+        count = self._settings.samples
+        return [laplace.draw(gp, sample, count) if count > 1 else [gp] for gp, sample in zip(gps, samples, strict=True)]
+
+    def condition(self, data: Transitions, points: int) -> None:
         if self._settings.recipe == "thesis":
-            return [thesis.train(factory, z, y)]
-        features = Features.of(z, physics.plant.angles, fading=physics.box == "grey") or Features.raw(z.shape[1])
-        gp = training.train(factory, features, z, y)
-        return laplace.draw(gp, z, y, self._settings.samples) if self._settings.samples > 1 else [gp]
-
-    def condition(self, physics: Model, data: Transitions, points: int) -> None:
-        z, y = _regression_data(physics, data)
-        exact = self._settings.recipe == "thesis"
-        rows = np.random.default_rng(self._settings.seed).permutation(len(y))[: points if exact else None]
-        z, y = z[rows], y[rows]
-        self._physics, self._posteriors = physics, []
+            data = self._some(data, points)  # an exact GP on a subset
+        z = np.c_[data.x, data.u]
         with _seeded(self._settings.seed):
-            for gps, column in zip(self._gps, y.T, strict=True):
-                inducing = pivots(gps[0].kernel, gps[0].features(z), points)
-                self._posteriors.append([Posterior(gp, inducing, z, column) for gp in gps])
+            inducing = [pivots(gp.kernel, gp.features(z), points) for gp, *_ in self._gps]
+            if self._parameters:
+                self._refit(self._parameters, self._some(data, _JOINT_ROWS), inducing)
+            fading = self._physics.box == "grey" and self._settings.recipe != "thesis"
+            self._fades = [gp.features.fade(z, gp.variance.sqrt().item())[: None if fading else 0] for gp, *_ in self._gps]
+            self._posteriors = [
+                [Posterior(gp, own, z, y) for gp in gps]
+                for gps, own, y in zip(self._gps, inducing, self._regression_data(data)[1], strict=True)
+            ]
+
+    def _refit(self, parameters: Parameters, data: Transitions, inducing: list[torch.Tensor]) -> None:
+        """The most probable parameters when each output's error is its GP plus noise."""
+        whiteners = [gps[0].whitener(np.c_[data.x, data.u], own) for gps, own in zip(self._gps, inducing, strict=True)]
+
+        def weighted(theta: Array) -> Array:
+            return np.vstack([W(own) for W, own in zip(whiteners, self._errors(parameters, theta, data), strict=True)])
+
+        def size(theta: Array) -> Array:
+            return np.linalg.norm(self._errors(parameters, theta, data)[..., 0], axis=1)
+
+        theta = physics.minimise(parameters, parameters.of(self._physics), weighted, 1.0, "linear")
+        alone = parameters.of(self._alone)
+        steps = (alone + share * (theta - alone) for share in (1, 0.5, 0.25, 0.1))
+        theta = next((step for step in steps if (size(step) <= _LEANING * size(alone)).all()), alone)
+        self._physics = self._physics.with_parameters(**parameters.named(theta))
+
+    def _errors(self, parameters: Parameters, theta: Array, data: Transitions) -> Array:
+        """(outputs, rows, 1 + free)"""
+        errors = physics.errors(parameters, theta, data, np.arange(len(data))[None])[0]
+        return errors[:, self._physics.plant.outputs].swapaxes(0, 1)
+
+    def _regression_data(self, data: Transitions) -> tuple[Array, Array]:
+        """z, and a row of targets for each output."""
+        return np.c_[data.x, data.u], data.errors(self._physics).T[self._physics.plant.outputs]
+
+    def _some(self, data: Transitions, count: int) -> Transitions:
+        return data[np.random.default_rng(self._settings.seed).permutation(len(data))[:count]]
 
     def model(self, points: int) -> Model:
         """The physics with the best `points` of those that it was last conditioned on."""
         terms = [
             term
-            for output, posteriors in zip(self._physics.plant.outputs, self._posteriors, strict=True)
+            for output, posteriors, fade in zip(self._physics.plant.outputs, self._posteriors, self._fades, strict=True)
             for posterior in posteriors
-            for term in posterior.terms(output, points, 1 / len(posteriors))
+            for term in posterior.terms(output, points, 1 / len(posteriors), fade)
         ]
         return replace(self._physics, terms=tuple(terms), kernel=self.name)
 
@@ -66,10 +125,6 @@ def make_factory(kernel: str | Factory, settings: LearningSettings) -> Factory:
 
 def factory_name(kernel: str | Factory) -> str:
     return kernel if isinstance(kernel, str) else "custom"
-
-
-def _regression_data(physics: Model, data: Transitions) -> tuple[Array, Array]:
-    return np.c_[data.x, data.u], data.errors(physics)[:, physics.plant.outputs]
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The default recipe: L-BFGS on a sparse bound under priors, and only the inputs that the data gives reason to use."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from scipy.optimize import minimize
@@ -21,17 +23,27 @@ WORTH_PER_ROW = 0.05
 """Neighbouring rows are not independent, so the evidence that is asked for grows with their number."""
 
 
+@dataclass(frozen=True)
+class Sample:
+    """Inputs z, one output's targets y, and the `slopes` (rows, free) of the physics by its parameters θ."""
+
+    z: Array
+    y: Array
+    slopes: Array
+
+
 class Objective:
     """The loss of a GP on a sample of the data, with the inducing points that suit its present kernel."""
 
-    def __init__(self, gp: Regression, z: Array, y: Array, points: int = POINTS) -> None:
-        self._gp, self._inputs, self._targets = gp, gp.features(z), torch.from_numpy(y / gp.scale)
+    def __init__(self, gp: Regression, sample: Sample, points: int = POINTS) -> None:
+        self._gp, self._inputs = gp, gp.features(sample.z)
+        self._targets, self._slopes = torch.from_numpy(sample.y / gp.scale), torch.from_numpy(sample.slopes.T / gp.scale)
         self._points = pivots(gp.kernel, self._inputs, points)
 
     def __call__(self, values: Array) -> tuple[float, Array]:
         self._gp.assign(values)
         try:
-            loss = self._gp.loss(self._inputs, self._targets, self._points)
+            loss = self._gp.loss(self._inputs, self._targets, self._slopes, self._points)
         except torch.linalg.LinAlgError:
             return 1e30, np.zeros_like(values)
         gradient = torch.nn.utils.parameters_to_vector(torch.autograd.grad(loss, list(self._gp.parameters())))
@@ -49,23 +61,17 @@ class Objective:
         return float(result.fun) * len(self._targets)
 
 
-def sample(z: Array, y: Array) -> tuple[Array, Array]:
-    rows = torch.randperm(len(y))[:ROWS].numpy()
-    return z[rows], y[rows]
-
-
-def train(factory: Factory, features: Features, z: Array, y: Array) -> Regression:
-    scale = float(np.sqrt(np.mean(y**2))) or 1e-12
-    z, y = sample(z, y)
+def train(factory: Factory, features: Features, sample: Sample) -> Regression:
+    scale = float(np.sqrt(np.mean(sample.y**2))) or 1e-12
     gp = Regression(factory(len(features)), features, scale)
     for kernel in summands(gp.kernel):
-        kernel.start_from(features(z), torch.from_numpy(y / scale))
-    Objective(gp, z, y, POINTS // 2).minimise(20)
-    loss = Objective(gp, z, y).minimise(25)
+        kernel.start_from(features(sample.z), torch.from_numpy(sample.y / scale))
+    Objective(gp, sample, POINTS // 2).minimise(20)
+    loss = Objective(gp, sample).minimise(25)
     while len(set(gp.features.source)) > 1:
         narrower = _without_weakest(gp, factory)
-        narrower_loss = Objective(narrower, z, y).minimise(8)
-        if narrower_loss > loss + WORTH + WORTH_PER_ROW * len(y):
+        narrower_loss = Objective(narrower, sample).minimise(8)
+        if narrower_loss > loss + WORTH + WORTH_PER_ROW * len(sample.y):
             break
         gp, loss = narrower, narrower_loss
     return gp

@@ -130,14 +130,19 @@ def backward(data: Pointer, at: int, first: int, end: int, slope: Pointer, adjoi
 
 
 @inlined
-def fade(data: Pointer, at: int, count: int, first: int, value: Vector, unit: Pointer, adjoint: Pointer) -> Vector:
-    """The factor on a term of this `value`. Adds its share, less that factor, to the adjoints from `first` on."""
+def fade(data: Pointer, at: int, rows: int, first: int, size: int, value: Vector, unit: Pointer, adjoint: Pointer) -> Vector:
+    """The factor on a term of this `value`. Adds its share, less that factor, to the first layer's adjoints."""
     total = fill(0.0)
-    for i in range(count):
-        low, high, rate = data[at + 3 * i], data[at + 3 * i + 1], data[at + 3 * i + 2]
-        excess = (at_least(unit[first + i] - high, 0.0) - at_least(low - unit[first + i], 0.0)) * rate
-        total += excess * excess
-        adjoint[first + i] -= value * excess * (2 * rate)
+    for _ in range(rows):
+        along = fill(data[at])
+        for j in range(size):
+            along += unit[first + j] * data[at + 1 + j]
+        excess = at_least(along - 1, 0.0) - at_least(-1 - along, 0.0)
+        total += 4 * excess * excess
+        pull = 8 * value * excess
+        for j in range(size):
+            adjoint[first + j] -= pull * data[at + 1 + j]
+        at += 1 + size
     return decay(total * (-1 / LN2))
 
 
@@ -146,21 +151,21 @@ def evaluate(data: Pointer, at: int, nz: int, unit: Pointer, slope: Pointer, adj
     """Leave the gradient of the term at `data[at]` in `adjoint[:nz]`, and its value after. Returns where it ends."""
     layers, faded, profile, degree = int(data[at + 3]), int(data[at + 4]), int(data[at + 5]), int(data[at + 6])
     d, R, tiles = int(data[at + 7]), int(data[at + 8]), int(data[at + 9])
-    at, first, end = at + 10, 0, nz
+    at, first, end, size = at + 10, 0, nz, int(data[at + 10])
     for i in range(nz):
         adjoint[i] = fill(0.0)
     for layer in range(layers):
         starts[2 * layer], starts[2 * layer + 1] = at, first
         at, first, end = forward(data, at, first, end, unit, slope, adjoint), end, end + int(data[at])
-    value = sum_tiles(data, at + 3 * faded, tiles, profile, degree, d, R, unit, adjoint, first)
-    factor = fade(data, at, faded, nz, value, unit, adjoint)
+    value = sum_tiles(data, at + (1 + size) * faded, tiles, profile, degree, d, R, unit, adjoint, first)
+    factor = fade(data, at, faded, nz, size, value, unit, adjoint)
     for layer in range(layers - 1, -1, -1):
         backward(data, starts[2 * layer], starts[2 * layer + 1], first, slope, adjoint)
         first = starts[2 * layer + 1]
     for i in range(nz):
         adjoint[i] *= factor
     adjoint[nz] = value * factor
-    return at + 3 * faded + tiles * TILE * (1 + d + R)
+    return at + (1 + size) * faded + tiles * TILE * (1 + d + R)
 
 
 def add_mean(count: int, stride: int, inputs: Pointer, data: Pointer, outputs: Pointer) -> None:

@@ -58,8 +58,8 @@ class Layer:
 class Term:
     """One summand of the mean for the state `output`.
 
-    `fade` has a row (low, high, rate) for each unit e of the first layer, or no rows. The term is multiplied by
-    exp(−Σ (rate · distance of e from [low, high])²), which hands over to the physics away from the data.
+    `fade` has any number of rows [b, a]. With e the first layer's output, the term is multiplied by
+    exp(−4 Σ max(|aᵀe + b| − 1, 0)²), which hands over to the physics outside a box round the data.
     """
 
     output: int
@@ -79,7 +79,7 @@ class Term:
             raise ValueError(f"a GP has 1 to {MAX_POINTS} points, not {len(self.centres)}")
         sizes = [len(layer.bias) for layer in self.layers]
         taken = [*(layer.weight.shape[1] for layer in self.layers[1:]), self.centres.shape[1] + self.weights.shape[1]]
-        if sizes != taken or self.fade.shape not in [(0, 3), (sizes[0], 3)]:
+        if sizes != taken or self.fade.shape[1:] != (1 + sizes[0],) or len(self.fade) > MAX_UNITS:
             raise ValueError("the layers of a GP term do not fit together")
         if self.inputs + sum(sizes) > MAX_UNITS or not 1 <= self.degree <= 16:
             raise ValueError(f"a GP term has at most {MAX_UNITS} units, and a degree of 1 to 16")
