@@ -45,13 +45,7 @@ def learn(
     """
     if not isinstance(nominal, Model):
         raise ValueError(f"nominal must be a Model, not {nominal!r}")
-    custom = options.pop("kernel") if callable(options.get("kernel")) else None
-    settings = _with_recipe(options)
-    kernel = custom or settings.kernel
-    if kernel not in (None, "none"):
-        from gp_learner.gp.residual import make_factory
-
-        make_factory(kernel, settings)  # an unknown name is refused before any work
+    settings, kernel = check_options(options)
     recorded, in_use = Resampled(episodes, nominal.plant, nominal.dt), in_use or nominal
     with threadpool_limits(1):
         model, verdict = _learn(recorded, nominal, in_use, seen, kernel, settings, progress)
@@ -61,15 +55,22 @@ def learn(
     return replace(model if model and (verdict.passed or named) else in_use, verdict=verdict)
 
 
-def _with_recipe(options: dict[str, Any]) -> LearningSettings:
-    settings = LearningSettings.of(options)
-    if settings.kernel == "none" and (settings.points or settings.box == "black"):
+def check_options(options: dict[str, Any]) -> tuple[LearningSettings, Any]:
+    """The settings, and the kernel's name or factory. What is wrong with them is refused before any work."""
+    custom = options["kernel"] if callable(options.get("kernel")) else None
+    settings = LearningSettings.of({**options, "kernel": None} if custom else options)
+    kernel = custom or settings.kernel
+    if kernel == "none" and (settings.points or settings.box == "black"):
         raise ValueError("kernel 'none' has no points, and cannot make a black box")
-    if settings.recipe != "thesis":
-        return settings
-    if settings.samples > 1:
-        raise ValueError("samples: the thesis's recipe does not marginalise its hyperparameters")
-    return settings.changed({"fit_physics": options.get("fit_physics", False), "points": settings.points or 200})
+    if kernel not in (None, "none"):
+        from gp_learner.gp.residual import make_factory
+
+        make_factory(kernel, settings)
+    if settings.recipe == "thesis":
+        if settings.samples > 1:
+            raise ValueError("samples: the thesis's recipe does not marginalise its hyperparameters")
+        settings = settings.changed({"fit_physics": options.get("fit_physics", False), "points": settings.points or 200})
+    return settings, kernel
 
 
 def _learn(
@@ -89,9 +90,10 @@ def _learn(
     delay = settings.delay if settings.delay is not None else estimate_delay(rough, recorded) if fitting else 0.0
     everything = recorded.transitions(delay)
     kept = explicable(rough, everything)
-    held = everything.held_out()
+    new = everything.episode >= seen
+    held = np.r_[everything[~new].held_out(), everything[new].held_out()]
     data, training, test = everything[kept], kept & ~held, kept & held
-    fresh = test & (everything.episode >= seen)
+    fresh = test & new
     if not fresh.any() or not training.any():
         return None, Verdict(False, "too little of the new data is usable to hold any out")
 
@@ -109,7 +111,7 @@ def _learn(
     model = _refit(best, physics_on, data, settings)
     sound = not gate.beats(best.error, held_out_score(model)) and not gate.fault(model, rough, data)
     model = model if sound or (settings.points and model.points != best.model.points) else best.model
-    return replace(model, data=_provenance(recorded, everything, kept, settings)), gate.judge(model, rough, error, previous, data)
+    return replace(model, data=_provenance(recorded, everything, kept, settings) | {"nominal": nominal.plant.values}), gate.judge(model, rough, error, previous, data)
 
 
 def _refit(

@@ -1,8 +1,8 @@
 """What can be set when learning."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from lbnmpc_core.settings import Settings, setting
+from lbnmpc_core.settings import PlantSettings, Settings, setting
 
 MAX_POINTS = 2000
 
@@ -24,3 +24,27 @@ class LearningSettings(Settings):
     @property
     def fitting(self) -> bool:
         return self.fit_physics and self.box == "grey"
+
+
+class OnlineSettings(LearningSettings):
+    retrain_after: float = setting(6.0, "New motion that starts a training.", "s", gt=0)
+    memory: int = setting(20_000, "Transitions to keep. The old ones that move least go first.", ge=1000, le=1_000_000)
+
+    @property
+    def learning(self) -> dict[str, Any]:
+        """The options for `learn` that were set."""
+        return self.model_dump(include=set(LearningSettings.model_fields), exclude_unset=True)
+
+
+class LearnerNodeSettings(OnlineSettings, PlantSettings):
+    folder: str = setting("runs/models", "Where models are written. None is overwritten.", fixed=True)
+    handover: Literal["parameter", "upload", "propose"] = setting(
+        "parameter",
+        "How a model that passes reaches the controller: `parameter` sets its `model_path`, `upload` needs no shared "
+        "disk, and `propose` uploads it to await approval.",
+    )
+    controller: str = setting("controller", "The controller's node.", fixed=True)
+
+
+class LoggerSettings(PlantSettings):
+    bag: str = setting("runs/bag", "The bag's folder. If it exists, a number is added to the name.", fixed=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cartpole_sim.simulator import Simulator
+from cartpole_sim.simulator.simulator import Simulator
 from lbnmpc_controller.controller import Controller
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode

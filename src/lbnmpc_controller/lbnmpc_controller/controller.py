@@ -1,42 +1,56 @@
 """The controller as a plain object."""
 
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lbnmpc_controller.command import Command
+from lbnmpc_controller.command import HEADER, Command
 from lbnmpc_controller.costs import costs_of
+from lbnmpc_controller.delay import Predictor
 from lbnmpc_controller.problem import Problem
-from lbnmpc_controller.settings import ControllerSettings
+from lbnmpc_controller.settings import MAX_DELAY, ControllerSettings
 from lbnmpc_controller.solver.workspace import Workspace
 from lbnmpc_controller.status import Code
 from lbnmpc_core.arrays import numbers, vector
+from lbnmpc_core.model.history import History
 from lbnmpc_core.model.model import Model
 
 _BAD_ARGUMENT = int(Code.BAD_ARGUMENT)
 
 
+class Setup(NamedTuple):
+    model: Model
+    settings: ControllerSettings
+    problem: Problem
+    predictor: Predictor | None
+
+    @classmethod
+    def of(cls, model: Model, settings: ControllerSettings, problem: Problem) -> "Setup":
+        return cls(model, settings, problem, Predictor(model, settings.delay) if settings.delay else None)
+
+
 class Controller:
     """NMPC on `model`. The keywords are those of `ControllerSettings`; weights and bounds default to the plant's.
 
-    Call `step` once every `model.dt`. One controller serves one thread at a time.
+    Call `step` once every `model.dt`, or every `period`. One controller serves one thread at a time.
     """
 
     def __init__(self, model: Model, horizon: int = ControllerSettings().horizon, **settings: Any) -> None:
         _check(model)
-        self._model, self._settings = model, ControllerSettings.of({"horizon": horizon, **settings})
+        checked = ControllerSettings.of({"horizon": horizon, **settings})
         self._nx, self._nu, self._costs = model.plant.nx, model.plant.nu, costs_of(model.plant)
-        problem = Problem(model, self._settings, self._costs)
-        self._workspace = workspace = Workspace(model.plant, self._costs, self._settings.horizon)
-        self._adopt(model, self._settings, problem)
+        self._setup = Setup.of(model, checked, Problem(model, checked, self._costs))
+        self._workspace = workspace = Workspace(model.plant, self._costs, checked.horizon)
+        workspace.set_problem(self._setup.problem, checked)
+        self.apply(self._setup)
         self.reset()
         self.missed_deadlines = 0
         # Views of the solver's memory, taken once: `step` is timed in fractions of a microsecond.
         self._state, self._excitation = workspace.shared["state"][0], workspace.shared["excitation"][0]
         self._references, self._started = workspace.shared["references"], workspace.shared["started"]
-        self._wanted = workspace.stages["wanted"][: self._settings.horizon + 1]
+        self._wanted = workspace.stages["wanted"][: checked.horizon + 1]
         self._first_wanted = self._wanted[0]
         self._tick, self._output = workspace.tick, workspace.output
 
@@ -45,11 +59,11 @@ class Controller:
 
     @property
     def model(self) -> Model:
-        return self._model
+        return self._setup.model
 
     @property
     def settings(self) -> ControllerSettings:
-        return self._settings
+        return self._setup.settings
 
     def step(self, x: ArrayLike, reference: ArrayLike | None = None, *, excitation: ArrayLike | None = None) -> Command:
         """The command for state `x`. No value in `x` raises: one that is not finite gives the safe input.
@@ -60,6 +74,8 @@ class Controller:
         self._started[0] = started = perf_counter()
         state = np.asarray(x)
         self._state[:] = state if state.shape == self._state.shape and state.dtype.kind == "f" else self._checked(x)
+        if self._predictor:
+            self._state[:] = self._predictor(self._state, self._sent, self._ticks * self._setup.problem.period)
         self._references[0] = 0 if reference is None else self._want(reference)
         if excitation is None:
             code = self._tick()
@@ -71,37 +87,45 @@ class Controller:
             if code == _BAD_ARGUMENT:
                 raise ValueError(f"reference and excitation must be finite, but are {reference} and {excitation}")
             self.missed_deadlines += code == Code.DEADLINE
-        return Command(code, self._output.copy(), self._nx, self._nu, perf_counter() - started)
+        output = self._output.copy()
+        if self._predictor:
+            self._sent.add(self._ticks * self._setup.problem.period, output[HEADER : HEADER + self._nu].copy())
+        self._ticks += 1
+        return Command(code, output, self._nx, self._nu, perf_counter() - started)
 
     def set_model(self, model: Model) -> None:
         """Use `model` from the next step on. If it is refused, the old one stays."""
-        _check(model)
-        new, old = model.plant, self._model.plant
-        if new.name != old.name or model.calls[0][0] != self._model.calls[0][0]:
-            raise ValueError(f"the model is of another plant ({new.name}) than the controller's ({old.name})")
-        if abs(model.dt - self._model.dt) > 1e-9 * model.dt:
-            raise ValueError(f"the model's dt is {model.dt:g} s, but the controller's is {self._model.dt:g} s")
-        if self._problem.follows_model:
-            self._adopt(model, self._settings, Problem(model, self._settings, self._costs))
-        else:
-            self._workspace.set_model(model)
-            self._model = model
+        self.apply(self.prepare(model))
 
     def configure(self, **settings: Any) -> None:
         """Change settings, all or none, from the next step on. The plan is kept, and nothing is compiled."""
-        changed = self._settings.changed(settings)
-        if changed.horizon != self._settings.horizon:
-            raise ValueError("horizon cannot change: make a new controller")
-        self._adopt(self._model, changed, Problem(self._model, changed, self._costs))
+        self.apply(self.prepare(self.model, **settings))
+
+    def prepare(self, model: Model, **settings: Any) -> Setup:
+        """Check a model and settings, and do the work of changing to them. Another thread may do this meanwhile."""
+        _check(model)
+        old = self._setup
+        if model.plant.name != old.model.plant.name or model.calls[0][0] != old.model.calls[0][0]:
+            raise ValueError(f"the model is of another plant ({model.plant.name}) than the controller's ({old.model.plant.name})")
+        if abs(model.dt - old.model.dt) > 1e-9 * model.dt:
+            raise ValueError(f"the model's dt is {model.dt:g} s, but the controller's is {old.model.dt:g} s")
+        changed = old.settings.changed(settings) if settings else old.settings
+        if (changed.horizon, changed.period) != (old.settings.horizon, old.settings.period):
+            raise ValueError("horizon and period cannot change: make a new controller")
+        same = not old.problem.follows_model and (not settings or _problem_of(changed) == _problem_of(old.settings))
+        return Setup.of(model, changed, old.problem if same else Problem(model, changed, self._costs))
+
+    def apply(self, setup: Setup) -> None:
+        """Change to what `prepare` gave, between two steps."""
+        self._workspace.set_model(setup.model)
+        if setup.problem is not self._setup.problem:
+            self._workspace.set_problem(setup.problem, setup.settings)
+        self._setup, self._predictor = setup, setup.predictor
 
     def reset(self) -> None:
-        """Forget the plan, so that the next step starts cold."""
+        """Forget the plan and the inputs sent, so that the next step starts cold."""
         self._workspace.reset()
-
-    def _adopt(self, model: Model, settings: ControllerSettings, problem: Problem) -> None:
-        self._workspace.set_model(model)
-        self._workspace.set_problem(problem, settings)
-        self._model, self._settings, self._problem = model, settings, problem
+        self._sent, self._ticks = History(self._setup.problem.safe, MAX_DELAY), 0
 
     def _checked(self, x: ArrayLike) -> np.ndarray:
         state = numbers("x", x)
@@ -118,6 +142,10 @@ class Controller:
             raise ValueError(f"reference must have shape {self._state.shape} or {self._wanted.shape}, not {wanted.shape}")
         self._wanted[:] = wanted
         return len(wanted)
+
+
+def _problem_of(settings: ControllerSettings) -> dict[str, Any]:
+    return settings.model_dump(exclude={"delay"})
 
 
 def _check(model: Model) -> None:

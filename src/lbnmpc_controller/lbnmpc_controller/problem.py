@@ -19,6 +19,10 @@ class Problem:
     def __init__(self, model: Model, settings: ControllerSettings, costs: Costs) -> None:
         self._settings = settings
         plant, nx, nu = model.plant, model.plant.nx, model.plant.nu
+        self.period = settings.period or model.dt
+        self.share = self.period / model.dt
+        if not 0.001 <= self.share <= 1 + 1e-9:
+            raise ValueError(f"period must be from a thousandth of the model's dt to all of it, but is {self.period}")
         self.reference = self._finite("reference", plant.goal)
         self.input_reference = self._finite("input_reference", [entry.reference for entry in plant.inputs])
 
@@ -78,10 +82,7 @@ class Problem:
         return (W + W.T) / 2
 
     def _limit(self, name: str, default: Array, absent: float) -> Array:
-        value = self._value(name, default)
-        if isinstance(value, list):
-            value = [absent if entry is None else entry for entry in value]
-        limit = vector(name, value, len(default))
+        limit = vector(name, self._value(name, default), len(default))
         if np.isnan(limit).any() or (limit == -absent).any():
             raise ValueError(f"{name} must hold numbers or {absent}, but is {limit}")
         return limit

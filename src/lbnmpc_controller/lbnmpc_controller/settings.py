@@ -2,16 +2,14 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, TypeAdapter
+from pydantic import BeforeValidator
 
-from lbnmpc_core.settings import Numbers, Settings, setting
+from lbnmpc_core.settings import Lower, Numbers, PlantSettings, Settings, Upper, plain_numbers, setting
 
 MAX_HORIZON = 1000
+MAX_DELAY = 1.0
 
-_numbers = TypeAdapter(Numbers)
-_NumbersOrLqr = Annotated[
-    Any, BeforeValidator(lambda value: value if isinstance(value, str) and value == "lqr" else _numbers.validate_python(value))
-]
+_NumbersOrLqr = Annotated[Any, BeforeValidator(lambda value: value if str(value) == "lqr" else plain_numbers(value))]
 
 
 class ControllerSettings(Settings):
@@ -20,7 +18,11 @@ class ControllerSettings(Settings):
         30, "SQP iterations in a step; 1 is real-time iteration. A cold start or a large step takes more.", ge=1, le=1000
     )
     tolerance: float = setting(1e-3, "The size of SQP step that counts as converged.", gt=0, le=0.1)
-    deadline: float | None = setting(None, "Time allowed for a step. None by default; 80 % of dt in ROS.", "s", gt=0)
+    deadline: float | None = setting(None, "Time allowed for a step. None by default; in ROS 80 % of the period.", "s", gt=0)
+    period: float | None = setting(None, "The time between steps, if shorter than the model's dt.", "s", fixed=True, gt=0)
+    delay: float | None = setting(
+        None, "The time from a state to its command's effect. None by default; in ROS the model's.", "s", ge=0, le=MAX_DELAY
+    )
     fallback_ticks: int = setting(
         5, "Steps for which the last good plan stands in for the solver, before the safe input.", ge=0, le=MAX_HORIZON
     )
@@ -34,13 +36,21 @@ class ControllerSettings(Settings):
     rate_weights: Numbers = setting(0.0, "Weights on the change of each input from one step to the next.")
     residual_weights: Numbers = setting(1.0, "Weights on the plant's `residuals`.")
     terminal_residual_weights: Numbers = setting(1.0, "Weights on the plant's `terminal_residuals`.")
-    state_min: Numbers = setting(None, "Soft lower bounds; `-inf` leaves one out. By default the plant's.")
-    state_max: Numbers = setting(None, "Soft upper bounds; `inf` leaves one out. By default the plant's.")
-    input_min: Numbers = setting(None, "Hard lower bounds. By default the plant's.")
-    input_max: Numbers = setting(None, "Hard upper bounds. By default the plant's.")
-    rate_max: Numbers = setting(None, "Hard limits on how fast each input changes.", "input/s")
-    constraint_min: Numbers = setting(None, "Soft lower bounds on the plant's `constraints`.")
-    constraint_max: Numbers = setting(0.0, "Soft upper bounds on the plant's `constraints`.")
-    terminal_constraint_min: Numbers = setting(None, "Soft lower bounds on the plant's `terminal_constraints`.")
-    terminal_constraint_max: Numbers = setting(0.0, "Soft upper bounds on the plant's `terminal_constraints`.")
+    state_min: Lower = setting(None, "Soft lower bounds; `-inf` leaves one out. By default the plant's.")
+    state_max: Upper = setting(None, "Soft upper bounds; `inf` leaves one out. By default the plant's.")
+    input_min: Lower = setting(None, "Hard lower bounds. By default the plant's.")
+    input_max: Upper = setting(None, "Hard upper bounds. By default the plant's.")
+    rate_max: Upper = setting(None, "Hard limits on how fast each input changes.", "input/s")
+    constraint_min: Lower = setting(None, "Soft lower bounds on the plant's `constraints`.")
+    constraint_max: Upper = setting(0.0, "Soft upper bounds on the plant's `constraints`.")
+    terminal_constraint_min: Lower = setting(None, "Soft lower bounds on the plant's `terminal_constraints`.")
+    terminal_constraint_max: Upper = setting(0.0, "Soft upper bounds on the plant's `terminal_constraints`.")
     penalty: float = setting(1e4, "The price of passing a soft bound by one unit, in largest weights.", gt=0, le=1e7)
+
+
+class ControllerNodeSettings(ControllerSettings, PlantSettings):
+    model_path: str = setting("", "The model file to use. Setting it swaps the model; empty is the nominal one.")
+    task: str = setting("", "A task whose references to follow, in place of `reference`.")
+    excitation: float = setting(0.0, "The size of the excitation added to the input; 1 is standard.", ge=0, le=10)
+    seed: int = setting(0, "Of the excitation, which also differs from episode to episode.", ge=0)
+    folder: str = setting("runs/models", "Where uploaded models are stored.", fixed=True)

@@ -1,13 +1,16 @@
 """How a setting is declared, once, for Python, YAML, ROS parameters, the command line and the reference page."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self, cast
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 
-from lbnmpc_core import plants
 from lbnmpc_core.names import unknown
+
+if TYPE_CHECKING:
+    from lbnmpc_core.plants import Plant
 
 
 def setting(default: Any, help: str, unit: str = "", *, fixed: bool = False, **limits: Any) -> Any:
@@ -15,20 +18,46 @@ def setting(default: Any, help: str, unit: str = "", *, fixed: bool = False, **l
     return Field(default, description=help, json_schema_extra={"unit": unit, "fixed": fixed}, **limits)
 
 
-def _plain(value: Any) -> Any:
-    """Nested lists of float and None, from arrays, integers, and text such as YAML makes of 1e-3."""
+def extra(field: FieldInfo) -> dict[str, Any]:
+    """`unit` and `fixed`."""
+    return cast(dict[str, Any], field.json_schema_extra)
+
+
+def plain_numbers(value: Any, absent: float | None = None) -> Any:
+    """Nested lists of float, from arrays, integers, and text such as YAML makes of 1e-3. None in a list is `absent`."""
     if value is None:
         return None
     if np.iterable(value) and not isinstance(value, str | Mapping):
-        return [_plain(entry) for entry in value]
+        return [plain_numbers(entry if entry is not None else "null" if absent is None else absent) for entry in value]
     try:
         return float(value)
     except (TypeError, ValueError):
         raise ValueError(f"expected numbers, but got {value!r}") from None
 
 
-Numbers = Annotated[Any, BeforeValidator(_plain)]
+Numbers = Annotated[Any, BeforeValidator(lambda value: plain_numbers(value))]
 """A number, a list or a matrix, whose size is checked by whoever knows the plant."""
+Lower = Annotated[Any, BeforeValidator(lambda value: plain_numbers(value, -np.inf))]
+Upper = Annotated[Any, BeforeValidator(lambda value: plain_numbers(value, np.inf))]
+
+
+def nested(flat: Mapping[str, Any], start: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """Dotted names, as ROS parameters have them, put into a copy of `start`."""
+    result = dict(start)
+    for name, value in flat.items():
+        first, dot, rest = name.partition(".")
+        result[first] = nested({rest: value}, result.get(first) or {}) if dot else value
+    return result
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            flat |= _flattened(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = np.ravel(value).tolist() if isinstance(value, list) else value
+    return flat
 
 
 class Settings(BaseModel):
@@ -51,7 +80,11 @@ class Settings(BaseModel):
         return cls.of({name: getattr(other, name) for name in cls.model_fields})
 
     def changed(self, values: Mapping[str, Any]) -> Self:
-        return self.of({**self.model_dump(), **values})
+        return self.of({**self.model_dump(exclude_unset=True), **values})
+
+    def flat(self, *, only_set: bool = False) -> dict[str, Any]:
+        """As ROS parameters: dotted names, and a matrix in one row."""
+        return _flattened(self.model_dump(exclude_unset=only_set, exclude_none=only_set))
 
     @model_validator(mode="before")
     @classmethod
@@ -67,9 +100,16 @@ class PlantSettings(Settings):
     parameters: dict[str, float] = setting({}, "Values for the plant's physical parameters, by name.")
     dt: float | None = setting(None, "The step. By default the plant's.", "s", fixed=True, gt=0)
 
-    def make_plant(self) -> plants.Plant:
-        return plants.find(self.plant)(**self.parameters)
+    def make_plant(self) -> "Plant":
+        from lbnmpc_core.plants import find
+
+        return find(self.plant)(**self.parameters)
+
+    def flat(self, *, only_set: bool = False) -> dict[str, Any]:
+        """All of the plant's parameters are declared, so that any can be set."""
+        declared = {} if only_set else _flattened(self.make_plant().values, "parameters.")
+        return super().flat(only_set=only_set) | declared
 
     @property
     def step(self) -> float:
-        return self.dt or plants.find(self.plant).dt
+        return self.dt or self.make_plant().dt

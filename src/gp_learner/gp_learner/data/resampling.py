@@ -49,7 +49,7 @@ class Resampled:
         counts = [len(piece.t) - 1 for piece in self._pieces]
         return Transitions(
             np.concatenate([piece.x[:-1] for piece in self._pieces]),
-            np.concatenate([_mean_input(piece, delay) for piece in self._pieces]),
+            np.concatenate([mean_input(piece.t - delay, piece.recorded, piece.u) for piece in self._pieces]),
             np.concatenate([piece.x[1:] for piece in self._pieces]),
             np.arange(sum(counts)) + np.repeat(np.arange(len(counts)), counts),
             np.repeat([piece.episode for piece in self._pieces], counts),
@@ -98,9 +98,8 @@ def _pieces(index: int, episode: Episode, plant: Plant, dt: float) -> Iterator[_
         yield _Piece(index, grid, states, times, u[:-1])
 
 
-def _mean_input(piece: _Piece, delay: float) -> Array:
-    """From the input's integral. Before the recording it is taken to have had its first value."""
-    t, u = np.r_[piece.recorded[0] - delay - 1, piece.recorded], np.r_[piece.u[:1], piece.u]
+def mean_input(grid: Array, t: Array, u: Array) -> Array:
+    """The mean between the times of `grid` of an input that is `u[k]` from `t[k]` to `t[k + 1]`, and before `u[0]`."""
     integral = np.r_[np.zeros((1, u.shape[1])), np.cumsum((u - u[0]) * np.diff(t)[:, None], axis=0)]
-    at_grid = np.column_stack([np.interp(piece.t - delay, t, column) for column in integral.T])
-    return u[0] + np.diff(at_grid, axis=0) / np.diff(piece.t)[:, None]
+    at_grid = np.column_stack([np.interp(grid, t, column) for column in integral.T])
+    return u[0] + np.diff(at_grid, axis=0) / np.diff(grid)[:, None]

@@ -46,10 +46,10 @@ def follows(c: Shared, planned: np.ndarray) -> bool:
 
 
 @inlined
-def allowed(c: Shared, a: int, u: float, previous: float) -> float:
-    """The nearest input that the hard bounds allow after `previous`. The box wins over the rate."""
+def allowed(c: Shared, a: int, u: float, previous: float, share: float) -> float:
+    """The nearest input that the hard bounds allow this `share` of a stage after `previous`. The box wins."""
     box, rate = len(c.x) + a, len(c.metric) + a
-    u = min(max(u, previous + c.low[rate]), previous + c.high[rate])
+    u = min(max(u, previous + share * c.low[rate]), previous + share * c.high[rate])
     return min(max(u, c.low[box]), c.high[box])
 
 
@@ -77,14 +77,16 @@ def anchor(c: Shared, stages: Stages) -> None:
     for a in range(len(c.previous)):
         u = c.previous[a]
         for k in range(c.horizon):
-            u = stages[k].z[nx + a] = allowed(c, a, stages[k].z[nx + a], u)
+            u = stages[k].z[nx + a] = allowed(c, a, stages[k].z[nx + a], u, 1.0 if k else c.share)
 
 
 @jit
 def warm(c: Shared, stages: Stages) -> bool:
     """Shift the last iterate to now. False if it is of no use."""
     N, nx = c.horizon, len(c.x)
-    if c.age > N or not follows(c, stages[c.age].z):
+    shift = c.age * c.share
+    whole = int(min(shift, N) + 1e-9)
+    if shift > N or not follows(c, stages[whole].z):
         return False
     set_references(c, stages, True)
     for i in range(nx):
@@ -93,7 +95,8 @@ def warm(c: Shared, stages: Stages) -> bool:
     for a in range(len(c.previous)):
         stages[N].z[nx + a] = stages[N - 1].z[nx + a]
     for k in range(N):
-        set_row(stages[k].z, 0, row(stages[min(k + c.age, N)].z, 0))
+        before, after = row(stages[min(k + whole, N)].z, 0), row(stages[min(k + whole + 1, N)].z, 0)
+        set_row(stages[k].z, 0, before + (shift - whole) * (after - before))
     anchor(c, stages)
     return True
 

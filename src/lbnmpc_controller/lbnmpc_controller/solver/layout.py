@@ -34,6 +34,7 @@ def shared(nx: int, nu: int) -> np.dtype:
         coupled=int,  # whether the input's change is weighted or bounded
         max_iterations=int,
         fallback_ticks=int,
+        share=float,  # of a stage that passes in one tick
         tolerance=float,
         deadline=float,
         reference=(nz,),

@@ -52,18 +52,20 @@ def keep_plan(c: Shared, stages: Stages) -> None:
 def follow_plan(c: Shared, stages: Stages, output: Pointer) -> bool:
     """Write the input that the last good plan and its feedback give for the state. False if they give none."""
     nx, nz = len(c.x), len(c.metric)
-    if c.plan_age > min(c.fallback_ticks, c.horizon - 1) or not guess.follows(c, stages[c.plan_age].plan):
+    now = int(min(c.plan_age * c.share + 1e-9, c.horizon))
+    if c.plan_age > c.fallback_ticks or now == c.horizon or not guess.follows(c, stages[now].plan):
         return False
-    s, u = stages[c.plan_age], HEADER - nx
+    s, after, part, u = stages[now], stages[now + 1], c.plan_age * c.share - now, HEADER - nx
     for i in range(nx, nz):
         total = s.plan[i]
         for j in range(i if c.plan_age else 0):
-            total -= s.gain[i - nx, j] * ((c.x[j] if j < nx else output[u + j]) - s.plan[j])
+            off = c.x[j] - part * (after.plan[j] - s.plan[j]) if j < nx else output[u + j]
+            total -= s.gain[i - nx, j] * (off - s.plan[j])
         if not abs(total) < math.inf:
             return False
         output[u + i] = total
     for k in range(c.horizon + 1):
-        planned = stages[min(k + c.plan_age, c.horizon)].plan
+        planned = stages[min(k + now, c.horizon)].plan
         for i in range(nz):
             output[u + nz + k * nz + i] = planned[i] + (c.state[i] - c.x[i] if i < nx else 0.0)
     return True
@@ -77,7 +79,7 @@ def command(c: Shared, stages: Stages, code: int, output: Pointer) -> None:
     planned = code != Code.BAD_STATE.value and follow_plan(c, stages, output)
     for a in range(len(c.previous)):
         u = output[HEADER + a] + (c.excitation[a] if solved else 0.0)
-        output[HEADER + a] = c.previous[a] = guess.allowed(c, a, u, c.previous[a]) if planned else c.safe[a]
+        output[HEADER + a] = c.previous[a] = guess.allowed(c, a, u, c.previous[a], c.share) if planned else c.safe[a]
     output[SOURCE] = (Source.SOLVER.value if solved else Source.PLAN.value) if planned else Source.SAFE.value
     output[ITERATIONS], output[QP_ITERATIONS] = c.iterations, c.qp_iterations
 

@@ -15,6 +15,7 @@ from lbnmpc_controller.solver import layout
 from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.cache import address, source_digest
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.packing import mean_address
 from lbnmpc_core.plants import Plant
 
 # It keeps the GIL: a tick takes microseconds, and getting the GIL back from a busy thread can take milliseconds.
@@ -29,6 +30,7 @@ class Workspace:
         self.stages = np.zeros(horizon + LANES, layout.stage(nx, nu, costs.ng))
         self.bounds = np.zeros(2 * self.stages["value"].size, layout.BOUND)
         self.output = np.zeros(HEADER + nu + (horizon + 1) * (nx + nu))
+        mean_address()  # now, so that the first learned model compiles nothing
         self._horizon, self._costs = horizon, costs
         self._stage_data, self._terminal_data = (np.zeros(n + (nx + nu) ** 2 + nu + len(plant.parameters)) for n in costs.residuals)
         self._parameters = [data[: len(plant.parameters)] for data in (self._stage_data, self._terminal_data)]
@@ -67,6 +69,7 @@ class Workspace:
         self._stage_data[count:], self._terminal_data[count:] = problem.stage_weights, problem.terminal_weights
         limits = np.stack([*[problem.bounds] * self._horizon, problem.terminal_bounds])
         limits[0, :nx] = np.inf  # the present state is not ours to choose
+        limits[0, nx + len(problem.safe) :][: len(problem.safe)] *= problem.share
         stage, index, side = np.nonzero(np.isfinite(limits))
         used = self.bounds[: len(stage)]
         used["stage"], used["index"], used["sign"], used["limit"] = stage, index, 2 * side - 1, limits[stage, index, side]
@@ -75,6 +78,7 @@ class Workspace:
         inputs = slice(nx, nx + len(problem.safe))
         self._set(
             bounds=len(used),
+            share=problem.share,
             coupled=problem.coupled,
             reference=np.r_[problem.reference, problem.input_reference],
             rate_weights=problem.rate_weights,

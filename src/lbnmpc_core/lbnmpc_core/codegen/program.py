@@ -8,11 +8,14 @@ import numpy as np
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.codegen import LANES, cache
 
-RowFunction = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+_ARGUMENTS = [*[ctypes.c_int64] * 2, *[ctypes.c_void_p] * 3]
+RowFunction = ctypes.CFUNCTYPE(None, *_ARGUMENTS)
 """`f(count, stride, inputs, parameters, outputs)`, on rows that lie `stride` numbers apart.
 
 It works on whole groups of `LANES` rows, so there must be room for `count` rounded up.
 """
+HeldRowFunction = ctypes.PYFUNCTYPE(None, *_ARGUMENTS)
+"""The same without releasing the GIL, for short calls on the control path."""
 
 
 class Program:

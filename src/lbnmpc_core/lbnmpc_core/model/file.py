@@ -1,10 +1,11 @@
 """The model file: a zip of `model.json` and `numbers.bin`. It is data only, and opening it imports nothing."""
 
 import io
+import itertools
 import json
 import math
 import zipfile
-import zlib
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -59,7 +60,7 @@ class _Header(_Entry):
     data: dict[str, Any]
 
 
-def save(model: Model, path: Path) -> None:
+def encode(model: Model) -> bytes:
     arrays = [_arrays(term) for term in model.terms]
     header = _Header(
         format=FORMAT,
@@ -79,25 +80,44 @@ def save(model: Model, path: Path) -> None:
         archive.writestr(zipfile.ZipInfo("model.json"), header.model_dump_json(indent=1))
         numbers = b"".join(array.astype("<f8").tobytes() for own in arrays for array in own)
         archive.writestr(zipfile.ZipInfo("numbers.bin"), numbers)
-    write_atomically(path, content.getvalue())
+    return content.getvalue()
+
+
+def store(content: bytes, folder: Path) -> Path:
+    """Write an encoded model as the next model_N.model of `folder`. No other is overwritten."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = (folder.resolve() / f"model_{number}.model" for number in itertools.count(1))
+    while True:
+        with suppress(FileExistsError):
+            (path := next(paths)).touch(exist_ok=False)
+            write_atomically(path, content)
+            return path
 
 
 def load(path: str | PathLike[str], *, plant: Plant | None = None) -> Model:
     """Read a model. `plant` is needed for a plant of your own; its parameters come from the file."""
     if not Path(path).is_file():
         raise ValueError(f"the model file {path} does not exist, or is not a file")
+    return _open(Path(path), str(path), plant)
+
+
+def decode(content: bytes, *, plant: Plant | None = None) -> Model:
+    return _open(io.BytesIO(content), "the model", plant)
+
+
+def _open(file: Path | io.BytesIO, name: str, plant: Plant | None) -> Model:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             header = _header(_member(archive, "model.json"))
             numbers = np.frombuffer(_member(archive, "numbers.bin"), "<f8")
         return _build(header, numbers, plant)
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, OSError) as error:
-        raise ValueError(f"{path} is not a model file, or is damaged: {error}") from None
+    except (zipfile.BadZipFile, KeyError, EOFError, RuntimeError, OSError, OverflowError) as error:
+        raise ValueError(f"{name} is not a model file, or is damaged: {error}") from None
     except ValidationError as error:
         first = error.errors()[0]
-        raise ValueError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise ValueError(f"{name} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise ValueError(f"{name}: {error}") from None
 
 
 def _arrays(term: Term) -> list[Array]:
@@ -115,6 +135,8 @@ def _probe(model: Model) -> _Probes:
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
     size = archive.getinfo(name).file_size
+    if archive.getinfo(name).compress_type != zipfile.ZIP_STORED:
+        raise ValueError(f"{name} is compressed, which that of a model file never is")
     if size > _LIMITS[name]:
         raise ValueError(f"{name} has {size} bytes, and the limit is {_LIMITS[name]}")
     with archive.open(name) as member:

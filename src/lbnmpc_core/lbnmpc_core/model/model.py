@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lbnmpc_core.arrays import Array, numbers
+from lbnmpc_core.files import write_atomically
 from lbnmpc_core.model.packing import mean_address, pack
 from lbnmpc_core.model.physics import step_program
 from lbnmpc_core.model.terms import MAX_TERMS, Profile, Term
@@ -93,9 +94,9 @@ class Model:
         return replace(self, plant=self.plant(**values))
 
     def save(self, path: str | PathLike[str]) -> None:
-        from lbnmpc_core.model.file import save
+        from lbnmpc_core.model.file import encode
 
-        save(self, Path(path))
+        write_atomically(Path(path), encode(self))
 
     def _evaluate(self, x: ArrayLike, u: ArrayLike, columns: slice) -> Array:
         nx, nu = self.plant.nx, self.plant.nu

@@ -1,0 +1,1 @@
+"""A plant simulated from its own equations."""

@@ -1,0 +1,1 @@
+"""The learner that runs beside a controller."""

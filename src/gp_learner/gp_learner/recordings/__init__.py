@@ -1,0 +1,1 @@
+"""Bags and tables, to and from episodes."""

@@ -1,0 +1,107 @@
+"""A bag of any kind: its topics, and the messages of the few types that hold motion."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from gp_learner.recordings.storage import SUFFIXES, Message, Topic, items
+
+TRANSITION = "lbnmpc_msgs/msg/Transition"
+# The stored format. Definitions inside a bag are never used: rosbags would turn them into code.
+_TRANSITION_FIELDS = """std_msgs/Header header
+uint32 episode
+uint64 step
+float64 dt
+float64[] x
+float64[] u
+float64[] x_next
+"""
+_log = logging.getLogger("lbnmpc")
+
+
+@cache
+def typestore(*, ros1: bool = False) -> Typestore:
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
+    store.register(get_types_from_msg(_TRANSITION_FIELDS, TRANSITION))
+    return store
+
+
+def is_bag(path: Path) -> bool:
+    return path.is_dir() or path.suffix in SUFFIXES or path.name == "metadata.yaml"
+
+
+class Bag:
+    """A folder or one of its files, read once. Only messages of the types to `keep` stay in memory.
+
+    `problems` names every file that is missing or cut short, and every count that differs from the declared one.
+    """
+
+    def __init__(self, path: Path, keep: Collection[str] = ()) -> None:
+        path = path.parent if path.name == "metadata.yaml" else path
+        if not path.exists():
+            raise ValueError("it does not exist")
+        files = sorted(file for file in path.iterdir() if file.suffix in SUFFIXES) if path.is_dir() else [path]
+        files = [file for file in files if file.suffix != ".zstd" or file.with_suffix("") not in files]
+        if not files or not is_bag(path):
+            raise ValueError(f"it is not a bag: it has no file that ends in {', '.join(SUFFIXES)}")
+        self.types: dict[str, str] = {}
+        self.counts: Counter[str] = Counter()
+        self.metadata: dict[str, str] = {}
+        self.problems: list[str] = []
+        self._kept: dict[str, list[Message]] = defaultdict(list)
+        for file in files:
+            self._read(file, keep)
+        if self.problems and not self.types:
+            raise ValueError(self.problems[0])
+        self._compare(path / "metadata.yaml")
+        for problem in self.problems:
+            _log.warning("%s: %s", path.name, problem)
+
+    def topics(self, kind: str) -> list[str]:
+        """Those of this type that have messages."""
+        return [name for name, own in self.types.items() if own == kind and self.counts[name]]
+
+    def messages(self, topic: str) -> Iterator[tuple[int, Any]]:
+        """Each with the time at which it was received, in that order."""
+        for message in sorted(self._kept[topic], key=lambda message: message.received):
+            store = typestore(ros1=message.topic.ros1)
+            decode = store.deserialize_ros1 if message.topic.ros1 else store.deserialize_cdr
+            try:
+                decoded = decode(message.content, message.topic.type)
+            except Exception as error:
+                raise ValueError(f"a message on {topic} is not a whole {message.topic.type}: {error}") from None
+            yield message.received, decoded
+
+    def _read(self, file: Path, keep: Collection[str]) -> None:
+        before = self.counts.total()
+        try:
+            for item in items(file):
+                if isinstance(item, Message):
+                    self.counts[item.topic.name] += 1
+                    if item.topic.type in keep:
+                        self._kept[item.topic.name].append(item)
+                elif isinstance(item, Topic):
+                    self.types[item.name] = item.type
+                else:
+                    self.metadata.update(item)
+        except Exception as error:  # each storage library has errors of its own, and damage can raise any
+            reason = str(error) or type(error).__name__
+            self.problems.append(f"{file.name} is damaged or cut short after {self.counts.total() - before} messages ({reason})")
+
+    def _compare(self, metadata: Path) -> None:
+        if not metadata.is_file():
+            return
+        try:
+            declared = int(yaml.safe_load(metadata.read_bytes())["rosbag2_bagfile_information"]["message_count"])
+        except (yaml.YAMLError, KeyError, TypeError, ValueError):
+            self.problems.append("metadata.yaml cannot be read, so the count of messages is unchecked")
+            return
+        if declared != self.counts.total():
+            self.problems.append(f"metadata.yaml declares {declared} messages, but there are {self.counts.total()}")

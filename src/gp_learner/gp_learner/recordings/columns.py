@@ -1,0 +1,26 @@
+"""Which column of a recording holds each of a plant's variables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lbnmpc_core.mapping import Source
+from lbnmpc_core.names import unknown
+from lbnmpc_core.plants import Plant
+
+TIME = "t"
+Columns = Mapping[str, Any]
+"""From `t` and the plant's names to a column's name, or to the fields of a `Source`."""
+
+
+def sources(plant: Plant, columns: Columns) -> dict[str, Source]:
+    """The sources that were named. The time may be given as `t` or `time`."""
+    result = {}
+    for key, given in columns.items():
+        variable = TIME if key == "time" and key not in plant.names else key
+        if variable not in (TIME, *plant.names):
+            raise unknown(f"variable of {plant.name},", key, (TIME, *plant.names))
+        try:
+            result[variable] = Source.of(given)
+        except ValueError as error:
+            raise ValueError(f"columns: {key}: {error}") from None
+    return result

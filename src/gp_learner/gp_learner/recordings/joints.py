@@ -1,0 +1,126 @@
+"""Episodes from the joint states and effort commands of a ros2_control robot."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gp_learner.data.resampling import mean_input
+from gp_learner.recordings.bag import Bag
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.mapping import Source
+from lbnmpc_core.names import unknown
+from lbnmpc_core.plants import Plant
+
+JOINT_STATE = "sensor_msgs/msg/JointState"
+COMMANDS = "std_msgs/msg/Float64MultiArray"
+
+
+def read_joints(
+    bag: Bag, plant: Plant | None, named: Mapping[str, Source], topics: Mapping[str, str], source: str
+) -> list[Episode]:
+    """The input is what was commanded, or without commands the joints' measured effort.
+
+    With no plant, x holds the position of every joint, in the order of the first message, and then every velocity.
+    """
+    topic = _choose(bag, JOINT_STATE, "joint_states", topics)
+    received, stamps, joints, table = _joint_table(bag, topic)
+    if bag.topics(COMMANDS):
+        sent, inputs = _commands(bag, _choose(bag, COMMANDS, "commands", topics))
+    elif np.nan_to_num(table[:, 2]).any():
+        sent, inputs = received, table[:, 2]
+    else:
+        raise ValueError(f"it has no input: there is no topic of {COMMANDS}, and {topic} holds no effort")
+    if plant is None:
+        x = table[:, :2].reshape(len(table), -1)
+    else:
+        x = _states(plant, named, joints, table)
+        inputs = _inputs(plant, named, inputs, None if bag.topics(COMMANDS) else joints)
+    episodes = []
+    for rows in np.split(np.arange(len(x)), np.flatnonzero(np.diff(stamps) < -1) + 1):  # a simulator was restarted
+        rows = rows[np.unique(stamps[rows], return_index=True)[1]]
+        rows = rows[received[rows] >= sent[0]]
+        if len(rows) > 1:
+            t = stamps[rows]
+            episodes.append(Episode(t, x[rows], _held_inputs(t, received[rows], sent, inputs), source))
+    if not episodes:
+        raise ValueError(f"no two messages on {topic} come after the first command")
+    return episodes
+
+
+def _choose(bag: Bag, kind: str, role: str, topics: Mapping[str, str]) -> str:
+    found = bag.topics(kind)
+    if role in topics and topics[role] not in found:
+        raise unknown(f"topic of {kind},", topics[role], found)
+    likely = [topics[role]] if role in topics else [name for name in found if name.endswith(f"/{role}")] or found
+    if len(likely) > 1:
+        raise ValueError(f"any of {', '.join(likely)} could hold the {role}: name one with `topics`")
+    if role not in topics and any(word in likely[0] for word in ("position", "velocity")) and kind == COMMANDS:
+        raise ValueError(f"{likely[0]} does not seem to hold efforts: if it is the plant's input, name it with `topics`")
+    return likely[0]
+
+
+def _joint_table(bag: Bag, topic: str) -> tuple[Array, Array, list[str], Array]:
+    """When each message was received and stamped, the joints, and (messages, position | velocity | effort, joints)."""
+    messages = list(bag.messages(topic))
+    joints = list(dict.fromkeys(name for _, message in messages for name in message.name))
+    place, table = {name: i for i, name in enumerate(joints)}, np.full((len(messages), 3, len(joints)), np.nan)
+    for row, (_, message) in zip(table, messages, strict=True):
+        for own, values in zip(row, (message.position, message.velocity, message.effort), strict=True):
+            if len(values) == len(message.name):
+                own[[place[name] for name in message.name]] = values
+    received = np.array([time for time, _ in messages]) * 1e-9
+    stamps = np.array([_nanoseconds(message.header.stamp) for _, message in messages])
+    return received, (stamps - stamps[0]) * 1e-9 if np.ptp(stamps) else received - received[0], joints, table
+
+
+def _nanoseconds(stamp: Any) -> int:
+    return int(stamp.sec) * 10**9 + int(stamp.nanosec)
+
+
+def _commands(bag: Bag, topic: str) -> tuple[Array, Array]:
+    times, data = zip(*((time, message.data) for time, message in bag.messages(topic)), strict=True)
+    if len({len(entry) for entry in data}) > 1:
+        raise ValueError(f"the commands on {topic} differ in length")
+    return np.array(times) * 1e-9, np.array(data)
+
+
+def _states(plant: Plant, named: Mapping[str, Source], joints: list[str], table: Array) -> Array:
+    x = np.full((len(table), plant.nx), np.nan)
+    for i in set(range(plant.nx)) - set(plant.pairs.values()):
+        source = named.get(plant.names[i], Source())
+        joint = _joint(plant.names[i], source, joints)
+        x[:, i] = source.factor * table[:, 0, joint] + source.offset
+        # Drivers with no tachometer leave the velocity at zero.
+        if i in plant.pairs and np.nan_to_num(table[:, 1, joint]).any():
+            x[:, plant.pairs[i]] = source.factor * table[:, 1, joint]
+    return x
+
+
+def _inputs(plant: Plant, named: Mapping[str, Source], inputs: Array, joints: list[str] | None) -> Array:
+    """An input's name is its place in the command, from 0, or for measured effort its joint."""
+    columns = []
+    for place, entry in enumerate(plant.inputs):
+        source, places = named.get(entry.name, Source()), [str(i) for i in range(inputs.shape[1])]
+        if joints is None and not source.name and len(places) == plant.nu:
+            source = source.changed({"name": str(place)})
+        columns.append(source.factor * inputs[:, _joint(entry.name, source, joints or places)] + source.offset)
+    return np.column_stack(columns)
+
+
+def _joint(variable: str, source: Source, joints: list[str]) -> int:
+    if (source.name or variable) not in joints:
+        wanted = f"{variable} ('{source.name}')" if source.name else variable
+        raise ValueError(f"there is no joint for {wanted} among {', '.join(joints)}: name it with `columns`")
+    return joints.index(source.name or variable)
+
+
+def _held_inputs(t: Array, received: Array, sent: Array, inputs: Array) -> Array:
+    """The mean command between samples. Commands have no stamp, so they are put on the joints' clock by when the
+    recorder received each, which also holds for a simulation that runs at its own pace."""
+    received = np.maximum.accumulate(received)
+    first, end = np.searchsorted(sent, received[[0, -1]], side="right")
+    times = np.interp(sent[first - 1 : end], received, t)
+    means = mean_input(t, np.r_[times, t[-1]], inputs[first - 1 : end])
+    return np.r_[means, means[-1:]]

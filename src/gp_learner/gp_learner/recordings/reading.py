@@ -1,0 +1,74 @@
+"""Any recording as episodes."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from gp_learner.recordings.bag import TRANSITION, Bag, is_bag
+from gp_learner.recordings.bag_writer import NOMINAL
+from gp_learner.recordings.columns import Columns, sources
+from gp_learner.recordings.joints import COMMANDS, JOINT_STATE, read_joints
+from gp_learner.recordings.stitching import stitch
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.names import unknown
+from lbnmpc_core.plants import Plant, cartpole
+from lbnmpc_core.settings import PlantSettings
+
+ROLES = ("transitions", "joint_states", "commands")
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`nominal` is the model that the logger was set to. It is data: a plant's file that it names is never run."""
+
+    episodes: list[Episode]
+    nominal: PlantSettings | None = None
+
+
+def read(
+    path: str | PathLike[str],
+    *,
+    plant: Plant | None = None,
+    columns: Columns | None = None,
+    topics: Mapping[str, str] | None = None,
+) -> list[Episode]:
+    """The episodes in a bag or a table.
+
+    `columns` says which column, or which joint of a bag, holds each variable of `plant` (by default the
+    cart-pendulum), where that is not the one of the same name. `topics` names the topic of the `transitions`, or of
+    the `joint_states` and `commands`, where a bag has several.
+    """
+    return open_recording(Path(path), plant, columns or {}, topics or {}).episodes
+
+
+def open_recording(path: Path, plant: Plant | None, columns: Columns, topics: Mapping[str, str]) -> Recording:
+    for role in set(topics) - set(ROLES):
+        raise unknown("kind of topic", role, ROLES)
+    try:
+        if not path.exists():
+            raise ValueError("it does not exist")
+        if is_bag(path):
+            return _from_bag(path, plant or (cartpole if columns else None), columns, topics)
+        from gp_learner.recordings.table import read_table
+
+        return Recording(read_table(path, plant or cartpole, sources(plant or cartpole, columns)))
+    except (ValueError, OSError) as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _from_bag(path: Path, plant: Plant | None, columns: Columns, topics: Mapping[str, str]) -> Recording:
+    bag = Bag(path, keep=(TRANSITION, JOINT_STATE, COMMANDS))
+    if not bag.counts:
+        raise ValueError("the bag is empty")
+    if bag.topics(TRANSITION) and "joint_states" not in topics:
+        chosen = [name for name in bag.topics(TRANSITION) if topics.get("transitions", name) == name]
+        if len(chosen) != 1:
+            raise ValueError(f"its transitions are on {', '.join(bag.topics(TRANSITION))}: name one with `topics`")
+        nominal = PlantSettings.of(json.loads(bag.metadata[NOMINAL])) if NOMINAL in bag.metadata else None
+        return Recording(stitch((message for _, message in bag.messages(chosen[0])), path.name), nominal)
+    if bag.topics(JOINT_STATE):
+        return Recording(read_joints(bag, plant, sources(plant, columns) if plant else {}, topics, path.name))
+    found = ", ".join(f"{name} ({kind})" for name, kind in bag.types.items() if bag.counts[name])
+    raise ValueError(f"it has neither transitions nor joint states. Its topics are {found}")

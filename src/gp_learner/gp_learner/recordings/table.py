@@ -1,0 +1,132 @@
+"""CSV, TSV and Parquet tables as episodes."""
+
+import csv
+import io
+import logging
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gp_learner.recordings import header
+from gp_learner.recordings.columns import TIME
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.mapping import Source
+from lbnmpc_core.plants import Plant
+
+MAX_BYTES = 2 << 30
+_PREAMBLE = 500
+"""Lines that may stand above the header."""
+_SEPARATORS = [",", ";", "\t", "|", " "]
+_MISSING = ["", "-", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"]
+_log = logging.getLogger("lbnmpc")
+
+
+def read_table(path: Path, plant: Plant, named: Mapping[str, Source]) -> list[Episode]:
+    """A new episode starts wherever the time goes back."""
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"a table may have {MAX_BYTES >> 30} GiB: split it into several")
+    headings, cells = _parquet(path) if path.suffix.lower() in (".parquet", ".pq") else _text(path, plant, named)
+    columns = header.locate(headings, plant, named)
+    cells = cells.iloc[:, list(columns.values())].set_axis(list(columns), axis=1).dropna(how="all")
+    cells, units = _without_words(cells, headings[columns[TIME]])
+    values = {}
+    for variable, column in columns.items():
+        source = named.get(variable, Source())
+        header.check_unit(units.get(variable) or header.split_unit(headings[column])[1], variable, plant, source)
+        values[variable] = source.factor * _numbers(cells[variable], headings[column], variable == TIME) + source.offset
+    for name in plant.names:
+        if name not in values:
+            _log.info("%s has no column for %s, so that comes from its position.", path.name, name)
+    z = np.column_stack([values.get(name, np.full(len(cells), np.nan)) for name in plant.names])
+    runs = _runs(values[TIME], cells.index)
+    return [Episode(values[TIME][rows], z[rows, : plant.nx], z[rows, plant.nx :], path.name) for rows in runs]
+
+
+def _parquet(path: Path) -> tuple[list[str], pd.DataFrame]:
+    cells = pd.read_parquet(path)
+    cells = cells.reset_index(drop=not any(cells.index.names))
+    return [str(name) for name in cells], cells.set_axis(pd.RangeIndex(1, len(cells) + 1, name="row"))
+
+
+def _text(path: Path, plant: Plant, named: Mapping[str, Source]) -> tuple[list[str], pd.DataFrame]:
+    """The headings, and the cells below them by line number. The header is the line that names most variables."""
+    text = path.read_text("utf-8-sig", errors="replace")
+    if "\0" in text[:1000]:
+        raise ValueError("it is not UTF-8 text: save it as CSV in UTF-8, or as Parquet")
+    top = text.split("\n", _PREAMBLE)[:_PREAMBLE]
+    splits = [(n, s, _split(line, s)) for n, line in enumerate(top) if re.search("[^\\W\\d_eE]", line) for s in _SEPARATORS]
+    if not splits:
+        raise ValueError("it has no header line that names its columns")
+
+    def merit(split: tuple[int, str, list[str]]) -> tuple[int, int]:
+        return sum(map(bool, header.matches(split[2], plant, named).values())), len(split[2]) * (split[1] != " ")
+
+    line, separator, headings = max(splits, key=merit)
+    header.locate(headings, plant, named)
+    body = re.sub(r"(?m)^[ \t\"]*(#(?!N/A)|%|//).*", "", "\n".join(["\n" * line, *text.split("\n", line + 1)[line + 1 :]]))
+    cells = pd.read_csv(
+        io.StringIO(body),
+        sep=r"\s+" if separator == " " else separator,
+        names=range(len(headings) + 1),
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+        float_precision="round_trip",
+    ).set_axis(pd.RangeIndex(1, body.removesuffix("\n").count("\n") + 2, name="line"))
+    if (extra := cells[len(headings)].first_valid_index()) is not None:
+        raise ValueError(f"line {extra} has more cells than the header's {len(headings)}")
+    return headings, cells
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = line[:100_000].lstrip("#% ")
+    return line.split() if separator == " " else next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def _without_words(cells: pd.DataFrame, time_heading: str) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Drop repeats of the header and a row of units below it, and return those units."""
+    if pd.api.types.is_string_dtype(cells[TIME]):
+        cells = cells[cells[TIME].str.strip() != time_heading.strip()]
+    first = {str(name): cell for name, cell in cells[:1].dropna(axis=1).squeeze(axis=0).items()} if len(cells) else {}
+    if len(first) > 1 and all(isinstance(cell, str) and not re.match(r"\W*\d", cell) for cell in first.values()):
+        return cells[1:], first
+    return cells, {}
+
+
+def _numbers(column: pd.Series, heading: str, time: bool) -> Array:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float, na_value=np.nan)
+    if pd.api.types.is_timedelta64_dtype(column):
+        return column.dt.total_seconds().to_numpy(float)
+    text = column.astype("string").str.strip().str.replace("−", "-")
+    text = text.mask(text.str.lower().isin(_MISSING))
+    if time and text.str.match(r"\d{4}-\d\d-\d\d").any():
+        moments = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+        values = (moments - moments.min()).dt.total_seconds()
+    else:
+        # A comma is a decimal mark only in a column that has no point: beside one it may group thousands.
+        decimal = text if text.str.contains(".", regex=False).any() else text.str.replace(",", ".")
+        values = pd.to_numeric(decimal, errors="coerce")
+    if (wrong := text[values.isna()].first_valid_index()) is not None:
+        raise ValueError(f"{column.index.name} {wrong}, column '{heading.strip()}': {text[wrong][:40]!r} is not a number")
+    return values.to_numpy(float, na_value=np.nan)
+
+
+def _runs(t: Array, lines: pd.Index) -> list[np.ndarray]:
+    """The rows of each stretch of rising time. A row with no time, or that of the row before, is left out."""
+    rows = np.flatnonzero(np.isfinite(t))
+    if len(rows) < 2:
+        raise ValueError("it has fewer than two rows of data")
+    rows = rows[::-1] if (np.diff(t[rows]) <= 0).all() else rows
+    steps = np.diff(t[rows])
+    if (steps <= 0).sum() > max(0.1 * len(steps), 2):
+        raise ValueError(
+            f"the time stands still or goes back at {(steps <= 0).sum()} rows, first at {lines.name} "
+            f"{lines[rows[1:][steps <= 0][0]]}: sort the rows by time, and save it with more digits"
+        )
+    rows = rows[np.r_[True, steps != 0]]
+    return np.split(rows, np.flatnonzero(np.diff(t[rows]) < 0) + 1)

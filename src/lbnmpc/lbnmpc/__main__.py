@@ -1,0 +1,5 @@
+import sys
+
+from lbnmpc.cli.main import main
+
+sys.exit(main())

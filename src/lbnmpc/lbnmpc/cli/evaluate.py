@@ -1,0 +1,35 @@
+"""`lbnmpc evaluate`"""
+
+import argparse
+from pathlib import Path
+
+from gp_learner.score import evaluate
+from lbnmpc.cli import inputs
+from lbnmpc.cli.inspect import load_model
+from lbnmpc.cli.options import Report, given
+from lbnmpc_core.settings import PlantSettings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="the model file")
+    inputs.add_arguments(parser)
+    parser.add_argument("--ahead", type=float, default=0.2, help="seconds to predict ahead (default: %(default)s)")
+    parser.add_argument("--against", type=Path, help="a model file to compare with, in place of the nominal model")
+
+
+def run(options: argparse.Namespace) -> Report:
+    """With no other model named, the comparison is with the one that learning started from."""
+    model = load_model(options.model, options)
+    fallback = {"plant": model.plant.name, "dt": model.dt, "parameters": model.data.get("nominal", {})}
+    if given(options, PlantSettings).keys() & {"parameters"}:
+        del fallback["parameters"]
+    episodes, nominal = inputs.load(options, fallback)
+    models = {"model": model, "baseline": load_model(options.against, options) if options.against else nominal}
+    errors = {name: evaluate(own, episodes, ahead=options.ahead) for name, own in models.items()}
+    rows = [
+        f"{f'{state.name}, {state.unit}':<20}{errors['model'][state.name]:12.4g}{errors['baseline'][state.name]:12.4g}"
+        for state in model.plant.states
+    ]
+    heading = f"{f'RMSE {options.ahead:g} s ahead':<20}{'model':>12}{'baseline':>12}"
+    text = "\n".join([heading, *rows, f"baseline: {options.against or nominal.plant}"])
+    return {"ahead": options.ahead, "rmse": errors["model"], "baseline_rmse": errors["baseline"]}, text

@@ -1,0 +1,53 @@
+"""Choosing the subcommand. Only its own module is imported, so that help is quick."""
+
+import argparse
+import json
+import logging
+import math
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+COMMANDS = {
+    "demo": "run the learning loop on a simulated plant, in ROS 2 nodes",
+    "simulate": "run a task in closed loop, in one process",
+    "learn": "learn a model from bags or tables",
+    "evaluate": "measure how well a model predicts recordings",
+    "inspect": "describe a bag or a model file",
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(prog="lbnmpc", description="Learning-based nonlinear model predictive control.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, about in COMMANDS.items():
+        command = commands.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
+        command.add_argument("--json", action="store_true", help="print one JSON object, and all else on standard error")
+        if arguments[:1] == [name]:
+            import_module(f"lbnmpc.cli.{name}").add_arguments(command)
+    options = parser.parse_args(arguments)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("lbnmpc").setLevel(logging.INFO)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        result, text = import_module(f"lbnmpc.cli.{options.command}").run(options)
+    except (ValueError, OSError) as error:
+        print(f"lbnmpc {options.command}: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    if options.json or text:
+        print(json.dumps(_finite(result)) if options.json else text)
+    return 0
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity and no NaN, so they become null."""
+    if isinstance(value, dict):
+        return {key: _finite(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_finite(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

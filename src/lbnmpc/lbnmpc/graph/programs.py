@@ -1,0 +1,30 @@
+"""The node programs, by the name of their section in a configuration."""
+
+from dataclasses import dataclass
+
+from cartpole_sim.simulator.settings import SimulatorSettings
+from gp_learner.settings import LearnerNodeSettings, LoggerSettings
+from lbnmpc.episodes.settings import EpisodeSettings
+from lbnmpc_controller.settings import ControllerNodeSettings
+from lbnmpc_core.settings import Settings
+
+
+@dataclass(frozen=True)
+class Program:
+    """`module` has its `main`. Its executable in ROS has the section's name."""
+
+    module: str
+    settings: type[Settings]
+
+    @property
+    def package(self) -> str:
+        return self.module.partition(".")[0]
+
+
+PROGRAMS = {
+    "simulator": Program("cartpole_sim.simulator.node", SimulatorSettings),
+    "controller": Program("lbnmpc_controller.node.main", ControllerNodeSettings),
+    "logger": Program("gp_learner.logger.node", LoggerSettings),
+    "learner": Program("gp_learner.learner.node", LearnerNodeSettings),
+    "episodes": Program("lbnmpc.episodes.node", EpisodeSettings),
+}

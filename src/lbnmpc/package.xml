@@ -1,0 +1,22 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>lbnmpc</name>
+  <version>0.1.0</version>
+  <description>Learning-based NMPC: the Python names, the command line and the launch files.</description>
+  <maintainer email="maintainers@lbnmpc.invalid">The lbnmpc maintainers</maintainer>
+  <license>MIT</license>
+
+  <exec_depend>cartpole_sim</exec_depend>
+  <exec_depend>gp_learner</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
+  <exec_depend>lbnmpc_controller</exec_depend>
+  <exec_depend>lbnmpc_core</exec_depend>
+  <exec_depend>lbnmpc_msgs</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

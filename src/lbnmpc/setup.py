@@ -1,0 +1,17 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+setup(
+    name="lbnmpc",
+    version="0.1.0",
+    packages=find_packages(include=["lbnmpc*"]),
+    package_data={"lbnmpc": ["launch/*.*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/lbnmpc"]),
+        ("share/lbnmpc", ["package.xml"]),
+        ("share/lbnmpc/launch", glob("lbnmpc/launch/*.*")),
+    ],
+    extras_require={"test": ["pytest"]},
+    entry_points={"console_scripts": ['episodes = lbnmpc.episodes.node:main', 'lbnmpc = lbnmpc.cli.main:main']},
+)

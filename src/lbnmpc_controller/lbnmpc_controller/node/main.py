@@ -1,0 +1,74 @@
+"""Parameters, services and diagnostics, on a thread that is not the control path's."""
+
+import sys
+import threading
+from contextlib import suppress
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from std_msgs.msg import Float64MultiArray
+
+from lbnmpc_controller.loop import ControlLoop
+from lbnmpc_controller.node.models import ModelServices
+from lbnmpc_controller.node.ticks import Ticks
+from lbnmpc_controller.settings import ControllerNodeSettings
+from lbnmpc_core.node import LATEST, SettingsNode, Stopped, run
+
+
+class ControllerNode(SettingsNode[ControllerNodeSettings]):
+    def __init__(self) -> None:
+        super().__init__("controller", ControllerNodeSettings)
+        self._loop = ControlLoop(self.settings)
+        self._ticks = Ticks(self, self._loop)
+        self._models = ModelServices(self, self._loop)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.create_subscription(Float64MultiArray, "reference", self._on_reference, LATEST)
+        self.create_timer(1.0, self._report)
+        self._thread = threading.Thread(target=self._serve_the_rest)
+
+    def reconfigure(self, settings: ControllerNodeSettings, names: set[str]) -> None:
+        self._loop.configure(settings, names)
+        self._models.announce(settings.model_path)
+
+    def serve(self) -> None:
+        sys.setswitchinterval(1e-4)  # a tick waits no longer than this for a model that is being loaded
+        self._thread.start()
+        self._ticks.serve(self.stopping)
+
+    def close(self) -> None:
+        self._thread.join()
+        self._ticks.close()
+
+    def _serve_the_rest(self) -> None:
+        try:
+            with suppress(Stopped):
+                super().serve()
+        finally:
+            self.stopping.set()
+
+    def _on_reference(self, message: Float64MultiArray) -> None:
+        nx, reference = self._loop.controller.model.plant.nx, np.array(message.data)
+        if len(reference) in (nx, nx * (self.settings.horizon + 1)) and np.isfinite(reference).all():
+            self._loop.reference = reference if len(reference) == nx else reference.reshape(-1, nx)
+        else:
+            problem = f"Ignored a reference: it needs {nx} finite numbers, or that many for each of horizon + 1 stages"
+            self.get_logger().error(problem, throttle_duration_sec=2)
+
+    def _report(self) -> None:
+        controller = self._loop.controller
+        values = self._ticks.health.report(controller.model.dt, controller.settings.delay or 0.0)
+        values |= {"deadline misses": controller.missed_deadlines, "model version": self._loop.version}
+        problem = "no states" if not values["ticks"] else "some commands were not ok" * bool(values.get("ticks not ok"))
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.WARN if problem else DiagnosticStatus.OK,
+            name=self.get_fully_qualified_name(),
+            message=problem or "running",
+            values=[KeyValue(key=key, value=f"{value:.6g}") for key, value in values.items()],
+        )
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+
+
+def main() -> None:
+    run(ControllerNode)

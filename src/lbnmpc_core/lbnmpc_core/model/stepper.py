@@ -1,0 +1,35 @@
+"""A model over a shorter step than its own, one state at a time and in microseconds."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.codegen import LANES
+from lbnmpc_core.codegen.program import HeldRowFunction
+from lbnmpc_core.model.model import Model
+
+
+class Stepper:
+    """The physics is integrated over `dt`, and the GP gives its share of a whole step's correction."""
+
+    def __init__(self, model: Model, dt: float) -> None:
+        terms = tuple(replace(term, weights=term.weights * dt / model.dt) for term in model.terms)
+        self.dt, self._model = dt, replace(model, dt=dt, terms=terms)
+        nx, nz = model.plant.nx, len(model.plant.names)
+        self._table = np.zeros((LANES, nz + nx + nx * nz))
+        self._x, self._u, self._following, jacobian = np.split(self._table[0], [nx, nz, nz + nx])
+        self.A = jacobian.reshape(nx, nz)[:, :nx]
+        """∂x⁺/∂x of the last call."""
+        start, width = self._table.ctypes.data, self._table.shape[1]
+        self._calls = [
+            partial(HeldRowFunction(address), 1, width, start, data.ctypes.data, start + 8 * nz)
+            for address, data in self._model.calls
+        ]
+
+    def __call__(self, x: Array, u: Array) -> Array:
+        self._x[:], self._u[:] = x, u
+        for call in self._calls:
+            call()
+        return self._following.copy()

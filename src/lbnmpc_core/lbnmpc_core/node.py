@@ -1,0 +1,136 @@
+"""What every node shares: parameters that come from its settings, quality of service, and a clean start and end."""
+
+import gc
+import logging
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.experimental import EventsExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+from lbnmpc_core.settings import Settings, extra, nested
+
+S = TypeVar("S", bound=Settings)
+
+LATEST = QoSProfile(depth=1)
+"""For control: an old message is worth nothing."""
+ALL = QoSProfile(depth=20_000)
+"""For data: nothing is lost while the reader is busy."""
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+_OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+
+
+class Stopped(BaseException):
+    """A signal asked the node to end."""
+
+
+class SettingsNode(Node, Generic[S]):
+    """A node with one ROS parameter for each of its `settings`. A new value is refused, with the reason, unless both
+    the settings and `reconfigure` accept it."""
+
+    def __init__(self, name: str, kind: type[S]) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        given = {key: p.value for key, p in self.get_parameters_by_prefix("").items() if not key.startswith(_OF_ROS)}
+        self.settings = kind.of(nested(given))
+        self.stopping = threading.Event()
+        self.events = EventsExecutor()
+        self.events.add_node(self)
+        for key in given:
+            self.undeclare_parameter(key)
+        for key, value in self.settings.flat().items():
+            field = kind.model_fields[key.partition(".")[0]]
+            # Dynamic typing lets 1 stand for 1.0. The settings check the type.
+            about = ParameterDescriptor(description=field.description, read_only=extra(field)["fixed"], dynamic_typing=True)
+            self.declare_parameter(key, value, about, ignore_override=True)
+        self.add_on_set_parameters_callback(self._on_set)
+
+    def reconfigure(self, settings: S, names: set[str]) -> None:
+        """Apply the settings with these `names`, or raise ValueError and change nothing."""
+
+    def serve(self) -> None:
+        self.spin_until(lambda: False)
+
+    def close(self) -> None:
+        """Leave things safe and whole. This runs however `serve` ends."""
+
+    def spin_until(self, done: Callable[[], object], timeout: float = float("inf")) -> bool:
+        end = time.monotonic() + timeout
+        while not done():
+            self.check_stopping()
+            if time.monotonic() > end:
+                return False
+            self.events.spin_once(0.05)  # this executor's own spin() can hang on a signal
+        return True
+
+    def call(self, client: Any, request: Any, timeout: float = 30.0) -> Any:
+        """Call a service, while serving other callbacks. Not for use inside one."""
+        if self.spin_until(client.service_is_ready, timeout):
+            answer = client.call_async(request)
+            if self.spin_until(answer.done, timeout):
+                return answer.result()
+            client.remove_pending_request(answer)
+        raise TimeoutError(f"{client.srv_name} did not answer in {timeout:g} s")
+
+    def check_stopping(self, *_: object) -> None:
+        if self.stopping.is_set():
+            raise Stopped
+
+    def _on_set(self, parameters: list[Any]) -> SetParametersResult:
+        values = {p.name: p.value for p in parameters if not p.name.startswith(_OF_ROS)}
+        try:
+            settings = self.settings.changed(nested(values, self.settings.model_dump(exclude_unset=True)))
+            self.reconfigure(settings, set(values))
+        except ValueError as error:
+            self.get_logger().warning(f"Refused {', '.join(values)}: {error}")
+            return SetParametersResult(successful=False, reason=str(error))
+        self.settings = settings
+        return SetParametersResult(successful=True)
+
+
+def service(handler: Callable[[Any], str]) -> Callable[[Any, Any], Any]:
+    """A callback whose response has `success` and `message`: what `handler` returns, or the error that it raises."""
+
+    def callback(request: Any, response: Any) -> Any:
+        try:
+            response.message, response.success = handler(request), True
+        except (ValueError, OSError) as error:
+            response.message = str(error)
+        return response
+
+    return callback
+
+
+def run(make: Callable[[], SettingsNode[Any]]) -> None:
+    """A node's `main`. SIGINT and SIGTERM end it between two callbacks, with ROS still up for its last messages."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("lbnmpc").setLevel(logging.INFO)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        node = make()
+    except KeyboardInterrupt:
+        return
+    except (ValueError, OSError) as error:
+        sys.exit(f"error: {error}")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: node.stopping.set())
+    gc.freeze()  # a full collection of all that was imported would take several ticks
+    try:
+        node.serve()
+    except Stopped:
+        pass
+    finally:
+        node.stopping.set()
+        node.close()
+        node.events.shutdown()
+        node.destroy_node()
+        rclpy.shutdown()

@@ -1,0 +1,16 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>lbnmpc_core</name>
+  <version>0.1.0</version>
+  <description>Plants, models, episodes, settings and compiled code for lbnmpc.</description>
+  <maintainer email="maintainers@lbnmpc.invalid">The lbnmpc maintainers</maintainer>
+  <license>MIT</license>
+
+  <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,4 @@
+uint64 transitions  # received
+bool busy           # training, or about to
+uint32 trainings
+string message      # the last verdict

@@ -1,0 +1,8 @@
+# The input u, held for dt seconds, took the plant from x at this episode and step to x_next.
+std_msgs/Header header
+uint32 episode
+uint64 step
+float64 dt
+float64[] x
+float64[] u
+float64[] x_next
