@@ -22,7 +22,7 @@ lint: setup
 	"$(BIN)/lint-imports"
 
 bench: setup
-	PYTHONPATH="test/support:$$PYTHONPATH" "$(BIN)/python" bench/$(or $(BENCH),step).py $(ARGS)
+	PYTHONPATH="$(CURDIR)/test/support:$$PYTHONPATH" "$(BIN)/python" bench/$(or $(BENCH),step).py $(ARGS)
 
 colcon-test: setup
 	$(ROS) colcon build --cmake-args -DBUILD_TESTING=OFF

@@ -49,7 +49,7 @@ class Command:
 
     @property
     def qp_iterations(self) -> int:
-        """Interior-point iterations. There are none while no bound binds."""
+        """Riccati factorisations that bounds called for. There are none while no bound binds."""
         return int(self._output[QP_ITERATIONS])
 
     @property

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from lbnmpc_controller.solver.layout import Shared, Stages
+from lbnmpc_controller.solver.linearisation import predict
 from lbnmpc_core.codegen.jit import inlined, jit
 from lbnmpc_core.codegen.vectors import row, set_row
 
@@ -97,18 +98,33 @@ def warm(c: Shared, stages: Stages) -> bool:
     for k in range(N):
         before, after = row(stages[min(k + whole, N)].z, 0), row(stages[min(k + whole + 1, N)].z, 0)
         set_row(stages[k].z, 0, before + (shift - whole) * (after - before))
+        set_row(stages[k].pinned, 0, row(stages[min(k + whole, N)].pinned, 0))
     anchor(c, stages)
     return True
 
 
 @jit
-def cold(c: Shared, stages: Stages) -> None:
-    """Guess that the state stays where it is."""
+def cold(c: Shared, stages: Stages, arrival: float) -> None:
+    """Guess that the state moves evenly to its reference in `arrival` stages, which may be infinitely many."""
     nx = len(c.x)
     set_references(c, stages, False)
     for i in range(nx):
         c.x[i] = branch(c, i, c.state[i], stages[0].reference[i] + HANGING) if c.angle[i] else c.state[i]
     for k in range(c.horizon + 1):
+        s, share = stages[k], min(k / arrival, 1.0)
         for i in range(len(c.reference)):
-            stages[k].z[i] = c.x[i] if i < nx else c.reference[i]
+            s.z[i] = c.x[i] + share * (s.reference[i] - c.x[i]) if i < nx else c.reference[i]
+        for i in range(len(s.pinned)):
+            s.pinned[i] = 0.0
+        for i in range(nx):
+            s.price[i] = 0.0
     anchor(c, stages)
+
+
+@jit
+def coast(c: Shared, stages: Stages) -> None:
+    """Let the states follow the inputs. With no defects to close, the first QP is tame however fast the plant moves."""
+    for k in range(c.horizon):
+        predict(c, k, 1)
+        for i in range(len(c.x)):
+            stages[k + 1].z[i] = stages[k].following[i]

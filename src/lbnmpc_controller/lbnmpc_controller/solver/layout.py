@@ -66,6 +66,7 @@ def shared(nx: int, nu: int) -> np.dtype:
         x=(nx,),  # the state, with its angles on the plan's branch
         checked=float,
         longest=float,
+        damping=float,
         iterations=int,
         qp_iterations=int,
     )
@@ -91,6 +92,7 @@ def stage(nx: int, nu: int, ng: int) -> np.dtype:
         F=(nx, nz),
         # The QP
         defect=(nx,),
+        pinned=(nc,),  # the sign of the bound that held with equality in the last QP, or 0
         curvature=(nc,),
         pull=(nc,),
         target=(nz,),
@@ -111,6 +113,8 @@ def stage(nx: int, nu: int, ng: int) -> np.dtype:
         # The line search
         origin=(nz,),
         price=(nx,),
+        best=(nz,),  # of the cold starts so far
+        best_L=(nu, nz),
         # The last good plan, and its L
         plan=(nz,),
         gain=(nu, nz),

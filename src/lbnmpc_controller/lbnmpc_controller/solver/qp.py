@@ -1,4 +1,5 @@
-"""The QP with its bounds: one Riccati solve if that crosses none, and otherwise Mehrotra's interior point.
+"""The QP with its bounds: one Riccati solve if that crosses none, then a few guesses at which bounds hold with
+equality, and if none of those proves right, Mehrotra's interior point, which always gets there.
 
 For a bound y ≤ room + σ on y = sign · change, the slack s, violation σ and their duals are eliminated, which leaves
 λ⁺ = D (y⁺ + shift). So each Newton step is the Riccati recursion with D as curvature.
@@ -11,11 +12,20 @@ from lbnmpc_controller.status import Code
 from lbnmpc_core.codegen.jit import inlined, jit
 from lbnmpc_core.codegen.vectors import row, set_row
 
+GUESSES = 8
+SLIGHT = 1e-9
+STIFF = 1e8
 MAX_ITERATIONS = 80
 START = 0.1
-"""The first complementarity gap, and the square of the least first slack."""
+"""The least first complementarity gap. It grows with the square of the worst violation."""
 TIGHT, LOOSE = 1e-10, 1e-6
 """Gaps to reach, and to settle for when rounding stops progress."""
+
+
+@inlined
+def crossed(stages: Stages, b: Bound, k: int) -> float:
+    """By how much `target` passes this bound's limit at stage k."""
+    return b.sign * (stages[k].value[b.index] + stages[k].change[b.index] - b.limit)
 
 
 @inlined
@@ -36,38 +46,35 @@ def advance(c: Shared, stages: Stages, alpha: float) -> None:
 
 
 @inlined
-def start(b: Bound, y: float) -> None:
-    b.s = max(abs(b.room - y), START**0.5)
-    b.lam, b.sigma, b.nu = START / b.s, 0.0, 1.0
+def start(b: Bound, y: float, gap: float) -> None:
+    b.s = max(abs(b.room - y), gap**0.5)
+    b.lam, b.sigma, b.nu = gap / b.s, 0.0, 1.0
     if b.penalty > 0:
         b.lam = min(b.lam, b.penalty / 2)
         b.nu = b.penalty - b.lam
-        b.sigma = START / b.nu
+        b.sigma = gap / b.nu
 
 
 @jit
-def newton(c: Shared, stages: Stages, bounds: Bounds, centre: float, correct: bool) -> float:
+def newton(c: Shared, stages: Stages, bounds: Bounds, centre: float, reach: float) -> float:
     """Solve for products s λ and σ ν of `centre`. Returns the longest step that keeps all positive, or 0 on failure.
 
-    The predictor factors the system. The corrector reuses that, and allows for the predictor's second-order terms.
+    The predictor (`reach` 0) factors the system. The corrector reuses that, and allows for the second-order terms of
+    the predictor's step as far as that could go: taken whole after a short step, they make the method cycle.
     """
-    for k in range(c.horizon + 1):
-        s = stages[k]
-        for i in range(len(s.pull)):
-            s.pull[i] = 0.0
-            s.curvature[i] = 0.0
+    clear_barrier(c, stages)
     for b in bounds:
         s = stages[b.stage]
-        if correct:
-            b.aim_s = (centre - b.ds * b.dlam) * b.per_lam
-            b.aim_sigma = (centre + b.dsigma * b.dlam) * b.per_nu
+        if reach:
+            b.aim_s = (centre - reach * b.ds * b.dlam) * b.per_lam
+            b.aim_sigma = (centre + reach * b.dsigma * b.dlam) * b.per_nu
         else:
             b.per_lam, b.per_nu = 1 / b.lam, 1 / b.nu if b.penalty > 0 else 0.0
             b.D, b.aim_s, b.aim_sigma = 1 / (b.s * b.per_lam + b.sigma * b.per_nu), 0.0, 0.0
         b.shift = b.s - b.room + b.aim_s - b.aim_sigma + b.sigma * b.lam * b.per_nu
         s.curvature[b.index] += b.D
         s.pull[b.index] += b.sign * b.D * b.shift
-    if not correct and not riccati.factor(c, stages, True):
+    if not reach and not riccati.factor(c, stages, True):
         return 0.0
     riccati.solve(c, stages, True)
     worst = 1e-3
@@ -92,18 +99,22 @@ def mean_gap(bounds: Bounds, alpha: float) -> float:
 
 @jit
 def interior_point(c: Shared, stages: Stages, bounds: Bounds) -> int:
+    gap = START
     for b in bounds:
-        start(b, b.sign * stages[b.stage].change[b.index])
-    gap, residual = 2 * START, 1.0
+        gap = max(gap, max(crossed(stages, b, b.stage), 0.0) ** 2)
+    for b in bounds:
+        start(b, b.sign * stages[b.stage].change[b.index], gap)
+    advance(c, stages, 1.0)
+    gap, residual = 2 * gap, 1.0
     for _ in range(MAX_ITERATIONS):
         if late(c):
             return Code.DEADLINE.value
         c.qp_iterations += 1
-        alpha = newton(c, stages, bounds, 0.0, False)
+        alpha = newton(c, stages, bounds, 0.0, 0.0)
         if not alpha > 0:
             break
         centre = gap / 2 * min(mean_gap(bounds, min(alpha, 1.0)) / gap, 1.0) ** 3
-        alpha = min(1.0, 0.995 * newton(c, stages, bounds, max(centre, TIGHT / 10), True))
+        alpha = min(1.0, 0.995 * newton(c, stages, bounds, max(centre, TIGHT / 10), min(alpha, 1.0)))
         gap, residual = mean_gap(bounds, alpha), residual * (1 - alpha)
         advance(c, stages, alpha)
         for b in bounds:
@@ -114,6 +125,77 @@ def interior_point(c: Shared, stages: Stages, bounds: Bounds) -> int:
         if not (gap > TIGHT or residual > TIGHT):
             break
     return Code.CONVERGED.value if gap < LOOSE and residual < LOOSE else Code.FAILED.value
+
+
+@inlined
+def clear_barrier(c: Shared, stages: Stages) -> None:
+    for k in range(c.horizon + 1):
+        s = stages[k]
+        for i in range(len(s.pull)):
+            s.pull[i] = s.curvature[i] = 0.0
+
+
+@inlined
+def any_pinned(bounds: Bounds) -> bool:
+    total = 0.0
+    for b in bounds:
+        total += b.D
+    return total > 0
+
+
+@jit
+def revise(stages: Stages, bounds: Bounds) -> tuple[bool, bool]:
+    """Whether the pinned bounds were the right ones, and whether they are worth their penalty.
+
+    Of a soft bound that is crossed at several stages in a row, only the peak is pinned: a state cannot turn sharply,
+    so it mostly touches its bound at a point.
+    """
+    settled = affordable = True
+    for b in bounds:
+        crossing = crossed(stages, b, b.stage)
+        pin = crossing > (0.0 if b.D else SLIGHT)
+        settled &= pin == (b.D > 0)
+        affordable &= b.D * crossing <= (b.penalty or STIFF * LOOSE)
+        if pin and b.penalty and not b.D:
+            pin = crossing >= max(crossed(stages, b, max(b.stage - 1, 0)), crossed(stages, b, min(b.stage + 1, len(stages) - 1)))
+        b.D = STIFF if pin else 0.0
+    return settled, affordable
+
+
+@jit
+def remember(c: Shared, stages: Stages, bounds: Bounds) -> None:
+    for k in range(c.horizon + 1):
+        for i in range(len(stages[k].pinned)):
+            stages[k].pinned[i] = 0.0
+    for b in bounds:
+        if b.D > 1:
+            stages[b.stage].pinned[b.index] = b.sign
+
+
+@jit
+def active_set(c: Shared, stages: Stages, bounds: Bounds) -> bool:
+    """Pin the bounds that are crossed, free those whose multiplier is negative, and repeat until nothing changes.
+
+    That is the optimum, if no soft bound's multiplier is above its penalty. A bound is pinned by a stiff spring.
+    """
+    for b in bounds:
+        b.D = STIFF if stages[b.stage].pinned[b.index] == b.sign else 0.0
+    if not any_pinned(bounds):
+        revise(stages, bounds)
+    for _ in range(GUESSES):
+        clear_barrier(c, stages)
+        for b in bounds:
+            if b.D:
+                stages[b.stage].curvature[b.index] += b.D
+                stages[b.stage].pull[b.index] -= b.sign * b.D * b.room
+        c.qp_iterations += 1
+        if late(c) or not riccati.factor(c, stages, True):
+            return False
+        riccati.solve(c, stages, True)
+        settled, affordable = revise(stages, bounds)
+        if settled:
+            return affordable
+    return False
 
 
 @jit
@@ -127,4 +209,12 @@ def solve(c: Shared, stages: Stages, bounds: Bounds) -> int:
         set_row(s.step, 0, row(s.target, 0))
         for a in range(len(s.L)):
             set_row(s.L, a, row(s.P, len(s.defect) + a))
-    return Code.CONVERGED.value if inside(stages, bounds) else interior_point(c, stages, bounds)
+    if inside(stages, bounds):
+        return Code.CONVERGED.value
+    code = Code.CONVERGED.value
+    if active_set(c, stages, bounds):
+        advance(c, stages, 1.0)
+    else:
+        code = interior_point(c, stages, bounds)
+    remember(c, stages, bounds)
+    return code

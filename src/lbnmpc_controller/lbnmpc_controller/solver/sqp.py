@@ -9,8 +9,9 @@ import math
 from lbnmpc_controller.solver import qp, riccati
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import Bounds, Shared, Stages
+from lbnmpc_controller.solver.linearisation import linearise
 from lbnmpc_controller.status import Code
-from lbnmpc_core.codegen.jit import call_rows, inlined, jit
+from lbnmpc_core.codegen.jit import inlined, jit
 from lbnmpc_core.codegen.vectors import row, set_row
 
 TRUSTED = 0.5
@@ -18,25 +19,10 @@ PATIENCE = 300
 """Iterations for a cold start, or to get a large step down."""
 SUFFICIENT = 0.1
 """The share of the predicted fall in merit that a step must achieve."""
+LONGEST = 3.0
+"""No step is longer: the merit's prices, like the model, hold only nearby."""
+LEAST_DAMPING = 0.02
 SHORTEST = 1e-5
-
-
-@jit
-def linearise(c: Shared, stages: Stages) -> None:
-    N, nx = c.horizon, len(c.x)
-    for a in range(len(c.previous)):
-        stages[0].previous[a] = c.previous[a]
-        for k in range(N):
-            stages[k + 1].previous[a] = stages[k].z[nx + a]
-    end = c.rows + 8 * N * c.stride
-    call_rows(c.physics, N, c.stride, c.rows, c.physics_data, c.rows + c.model_offset)
-    if c.gp:
-        call_rows(c.gp, N, c.stride, c.rows, c.gp_data, c.rows + c.model_offset)
-    call_rows(c.stage_cost, N, c.stride, c.rows, c.stage_data, c.rows + c.cost_offset)
-    call_rows(c.terminal_cost, 1, c.stride, end, c.terminal_data, end + c.cost_offset)
-    for k in range(N):
-        for i in range(nx):
-            stages[k].defect[i] = stages[k].following[i] - stages[k + 1].z[i]
 
 
 @inlined
@@ -92,7 +78,7 @@ def move(c: Shared, stages: Stages, alpha: float) -> None:
 
 
 @jit
-def line_search(c: Shared, stages: Stages, bounds: Bounds, first: bool) -> int:
+def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: bool) -> int:
     """Move along `step`, and leave the stages linearised there. Prices of defects follow Powell's rule."""
     for k in range(c.horizon):
         s = stages[k]
@@ -101,23 +87,36 @@ def line_search(c: Shared, stages: Stages, bounds: Bounds, first: bool) -> int:
             s.price[i] = needed if first else max(needed, (s.price[i] + needed) / 2)
     before = merit(c, stages, bounds)
     fall = max(before - predicted_merit(c, stages, bounds), 0.0)
-    alpha = 1.0
-    while alpha > SHORTEST and not late(c):
+    alpha = min(1.0, LONGEST / size)
+    shortest = SHORTEST * alpha
+    while alpha > shortest and not late(c):
         move(c, stages, alpha)
         linearise(c, stages)
         if merit(c, stages, bounds) <= before - SUFFICIENT * alpha * fall:
+            c.damping /= 2
             return Code.ITERATED.value
         alpha /= 2
+        c.damping = max(4 * c.damping, LEAST_DAMPING)
     move(c, stages, 0.0)
-    return Code.DEADLINE.value if alpha > SHORTEST else Code.FAILED.value
+    return Code.DEADLINE.value if alpha > shortest else Code.FAILED.value
+
+
+@jit
+def damp(c: Shared, stages: Stages) -> None:
+    """Levenberg's term stands in for the curvature that Gauss-Newton leaves out, once short steps have shown it."""
+    for s in stages:
+        for i in range(len(c.metric)):
+            s.H[i, i] += c.damping * c.metric[i]
 
 
 @jit
 def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
     """Improve the stages' z until it converges, or for `iterations` and then until the step is trusted."""
     linearise(c, stages)
-    size, code = math.inf, Code.FAILED.value
+    size, code, c.damping = math.inf, Code.FAILED.value, 0.0
     for done in range(1, max(iterations, PATIENCE) + 1):
+        if c.damping:
+            damp(c, stages)
         code = Code.DEADLINE.value if late(c) else qp.solve(c, stages, bounds)
         if code != Code.CONVERGED.value:
             break
@@ -127,10 +126,11 @@ def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
             return Code.FAILED.value
         for k in range(c.horizon + 1):
             set_row(stages[k].origin, 0, row(stages[k].z, 0))
-        if size < c.tolerance or (size < TRUSTED and done >= iterations):
+        converged = size * (1 + c.damping) < c.tolerance
+        if converged or (size < TRUSTED and done >= iterations):
             move(c, stages, 1.0)
-            return Code.CONVERGED.value if size < c.tolerance else Code.ITERATED.value
-        code = line_search(c, stages, bounds, done == 1)
+            return Code.CONVERGED.value if converged else Code.ITERATED.value
+        code = line_search(c, stages, bounds, size, done == 1)
         if code != Code.ITERATED.value:
             break
     if size < TRUSTED:

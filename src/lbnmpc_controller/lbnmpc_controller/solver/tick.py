@@ -8,7 +8,9 @@ import numpy as np
 
 from lbnmpc_controller.command import HEADER, ITERATIONS, QP_ITERATIONS, SOURCE
 from lbnmpc_controller.solver import guess, layout, sqp
+from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import NEVER, Bounds, Shared, Stages
+from lbnmpc_controller.solver.linearisation import linearise
 from lbnmpc_controller.status import Code, Source
 from lbnmpc_core.codegen.jit import export, inlined, jit, view
 from lbnmpc_core.codegen.vectors import row, set_row
@@ -24,6 +26,42 @@ def finite(values: np.ndarray) -> bool:
     return holds
 
 
+ARRIVALS = (10.0, 40.0, math.inf)
+"""The guesses of a cold start, each a number of stages in which to reach the reference. The last one coasts."""
+
+
+@inlined
+def copy_plan(z: np.ndarray, L: np.ndarray, to_z: np.ndarray, to_L: np.ndarray) -> None:
+    set_row(to_z, 0, row(z, 0))
+    for a in range(len(L)):
+        set_row(to_L, a, row(L, a))
+
+
+@jit
+def start_cold(c: Shared, stages: Stages, bounds: Bounds) -> int:
+    """Converge from several guesses and keep the best. Each can end in a poor local optimum, such as a swing too many."""
+    result, lowest = Code.FAILED.value, math.inf
+    for arrival in ARRIVALS:
+        guess.cold(c, stages, arrival)
+        if arrival == math.inf:
+            guess.coast(c, stages)
+        code = sqp.solve(c, stages, bounds, max(c.max_iterations, sqp.PATIENCE))
+        if code <= Code.ITERATED.value:
+            linearise(c, stages)
+            merit = sqp.merit(c, stages, bounds)
+            if merit < lowest:
+                result, lowest = code, merit
+                for s in stages:
+                    copy_plan(s.z, s.L, s.best, s.best_L)
+        if late(c) and lowest == math.inf:
+            return Code.DEADLINE.value
+        if late(c):
+            break
+    for s in stages:
+        copy_plan(s.best, s.best_L, s.z, s.L)
+    return result
+
+
 @jit
 def optimise(c: Shared, stages: Stages, bounds: Bounds) -> int:
     """From the last iterate if that is of use, and from cold if it is not or fails."""
@@ -31,8 +69,7 @@ def optimise(c: Shared, stages: Stages, bounds: Bounds) -> int:
     if guess.warm(c, stages):
         code = sqp.solve(c, stages, bounds, c.max_iterations)
     if code == Code.FAILED.value:
-        guess.cold(c, stages)
-        code = sqp.solve(c, stages, bounds, max(c.max_iterations, sqp.PATIENCE))
+        code = start_cold(c, stages, bounds)
     # Work that the deadline cut short goes on in the next tick.
     c.age = NEVER if code == Code.FAILED.value else 0
     return code
@@ -41,11 +78,8 @@ def optimise(c: Shared, stages: Stages, bounds: Bounds) -> int:
 @jit
 def keep_plan(c: Shared, stages: Stages) -> None:
     c.plan_age = 0
-    for k in range(c.horizon + 1):
-        s = stages[k]
-        set_row(s.plan, 0, row(s.z, 0))
-        for a in range(len(s.L)):
-            set_row(s.gain, a, row(s.L, a))
+    for s in stages:
+        copy_plan(s.z, s.L, s.plan, s.gain)
 
 
 @jit

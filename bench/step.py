@@ -1,0 +1,123 @@
+"""`Controller.step` beside its peers on the same model, from state in to input out through Python.
+
+Each solver runs the plant's first task in closed loop, on one pinned core. The runs of the solvers alternate, and a
+tick's time is its median over them. The peers are handed our converged first plan; our first tick makes it, and counts.
+"""
+
+import argparse
+import contextlib
+import os
+import tempfile
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
+from multiprocessing import get_context
+
+import numpy as np
+from experiments import WRONG, record
+from quadrotor import quadrotor
+from random_models import spectral_model
+
+import lbnmpc
+from lbnmpc.runner import task_cost
+from lbnmpc_core.plants import cartpole, cogging, double_pendulum, furuta
+
+PEERS = {
+    "acados": ("acados_template", "peers.acados", "Acados"),
+    "CasADi + HPIPM": ("casadi", "peers.casadi_solvers", "Hpipm"),
+    "L4acados": ("l4acados", "peers.l4acados", "L4acados"),
+    "fatrop": ("casadi", "peers.casadi_solvers", "Fatrop"),
+}
+RUNS = 7
+solver = None
+
+
+class Ours:
+    def __init__(self, model, horizon, **settings):
+        self.controller = lbnmpc.Controller(model, horizon, **settings)
+
+    def start(self, *_):
+        self.controller.reset()
+
+    def step(self, x):
+        return self.controller.step(x).u
+
+
+def closed_loop(model, plan):
+    task, x, rows = model.plant.task(), np.array(model.plant.task().start, float), []
+    solver.start(*plan)
+    for _ in range(round(task.duration / model.dt)):
+        started = time.perf_counter()
+        u = solver.step(x)
+        rows.append((time.perf_counter() - started, x, u))
+        x = model.step(x, u)
+    times, states, inputs = zip(*rows, strict=True)
+    return times, task_cost(model.plant, task, lbnmpc.Episode(model.dt * np.arange(len(rows)), states, inputs))
+
+
+def build(name, model, horizon, iterations):
+    """In a process for this solver alone: acados and CasADi each bring their own HPIPM, and fast-math code changes
+    how the whole process rounds."""
+    global solver
+    warnings.simplefilter("ignore")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    _, module, kind = PEERS.get(name, (None, None, None))
+    solver = getattr(import_module(module), kind)(model, horizon, f"case_{os.getpid()}") if module else Ours(model, horizon, max_iterations=iterations)
+
+
+def compare(label, model, peers, *, horizon=40, ours=None, iterations=1):
+    """`ours` is another model for our controller, where the comparison is across models."""
+    first = lbnmpc.Controller(model, horizon).step(model.plant.task().start)
+    models = {"lbnmpc": ours or model} | {name: model for name in peers if find_spec(PEERS[name][0])}
+    with contextlib.ExitStack() as stack:
+        solvers = {name: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for name in models}
+        for name, process in solvers.items():
+            process.submit(build, name, models[name], horizon, iterations).result()
+        plan = first.states, first.inputs
+        runs = [{n: process.submit(closed_loop, models[n], plan).result() for n, process in solvers.items()} for _ in range(RUNS)]
+    times = {name: np.percentile(np.median([run[name][0] for run in runs], axis=0), [50, 99]) * 1e6 for name in solvers}
+    for name, (median, p99) in times.items():
+        ratio = "{:.1f}x / {:.1f}x".format(*times[name] / times["lbnmpc"]) if name != "lbnmpc" else ""
+        print(f"| {label * (name == 'lbnmpc')} | {name} | {median:.0f} / {p99:.0f} | {ratio} | {runs[-1][name][1]:.2f} |", flush=True)
+
+
+def headline():
+    both = ["acados", "CasADi + HPIPM"]
+    compare("no GP", lbnmpc.Model(cartpole), both)
+    compare("spectral, 200 points", spectral_model(cartpole, 200), [*both, "L4acados"])
+    compare("spectral, 1000 points", spectral_model(cartpole, 1000), both)
+
+
+def others():
+    peer = ["acados" if find_spec("acados_template") else "CasADi + HPIPM"]
+    for horizon in (20, 80, 200):
+        compare(f"no GP, N = {horizon}", lbnmpc.Model(cartpole), peer, horizon=horizon)
+    for plant in (furuta, double_pendulum, quadrotor):
+        compare(plant.name, lbnmpc.Model(plant), peer)
+    # A goal beyond the end of the track keeps a bound active in every tick.
+    task = lbnmpc.Task("push", start=[0, 0.1, 0, 0], references=[[2.5, 0, 0, 0]], duration=6)
+    compare("against a bound", lbnmpc.Model(replace(cartpole, tasks=[task])), peer)
+    compare("converged, no GP", lbnmpc.Model(cartpole), ["fatrop"], iterations=30)
+    nominal, beside = lbnmpc.Model(WRONG["length"]), spectral_model(cartpole, 200)
+    for rig, options in [(cartpole, {"kernel": "spectral", "points": 200, "fit_physics": False}), (cogging, {})]:
+        learned = lbnmpc.learn(record(rig, nominal, 25), nominal, **options)
+        compare(f"learned on {rig.name}, {learned.points} points; the peer has 200", beside, peer, ours=learned)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true", help="also other horizons, plants, bounds and learned models")
+    everything = parser.parse_args().all
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    print("| case | solver | median / p99, µs | over ours | task cost |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # the peers generate code here
+        headline()
+        if everything:
+            others()
+
+
+if __name__ == "__main__":
+    main()
