@@ -52,7 +52,7 @@ class Hpipm(_Stagewise):
         A -= ca.horzcat(ca.MX(horizon * nx, nz), ca.diagcat(*[ca.horzcat(ca.DM.eye(nx), ca.DM(nx, self.nu))] * horizon))[:, : len(self.w)]
         low, high = (ca.vertcat(start, np.clip(b[nx:], -FAR, FAR)) - w for b in (self.low, self.high))
         outputs = [self.weights * (w - self.goal), A, ca.vec(ahead - following), low, high]
-        prepare = ca.Function(name, [w, start, data], outputs, JIT)
+        prepare = ca.Function(name, [w, start, data], outputs, {**JIT, "never_inline": True})
         options = {"hpipm": {"mode": "speed_abs", "mu0": 1.0, "iter_max": 50}, "error_on_fail": False}
         qp = ca.conic("qp", "hpipm", {"h": ca.Sparsity.diag(len(self.w)), "a": A.sparsity()}, options)
         g, a, b, lbx, ubx = prepare(w, start, data)

@@ -5,7 +5,6 @@ Code written with it is vectorised whatever LLVM's loop vectoriser would have de
 
 import operator
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -144,41 +143,3 @@ def scratch(_: Any, count: Any, like: Any) -> Any:
         return cgutils.alloca_once(builder, context.get_value_type(like), size=count.literal_value)
 
     return types.CPointer(like)(count, like), generate
-
-
-# A tile is several vectors of `LANES` side by side: enough independent work to hide the latency of a polynomial.
-
-
-@intrinsic(prefer_literal=True)
-def repeat(_: Any, x: Any, times: Any) -> Any:
-    """A tile of copies of `x`."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return Lanes(builder, values[0]).pick(list(range(LANES)) * times.literal_value).value
-
-    return VectorType(LANES * times.literal_value)(x, times), generate
-
-
-@intrinsic(prefer_literal=True)
-def spread(_: Any, numbers: Any, start: Any, count: Any) -> Any:
-    """A tile whose vectors are filled with `numbers[start]`, `numbers[start + 1]` and so on."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first, parts = builder.gep(values[0], [values[1]]), range(count.literal_value)
-        # Atomic loads are not merged, so that each becomes a broadcast from memory and not a shuffle.
-        loads = [builder.load_atomic(builder.gep(first, [INT64(part)]), "unordered", 8) for part in parts]
-        return Lanes.of(builder, [scalar for scalar in loads for _ in range(LANES)]).value
-
-    return VectorType(LANES * count.literal_value)(numbers, types.intp, count), generate
-
-
-@intrinsic
-def add_products(_: Any, total: Any, a: Any, b: Any) -> Any:
-    """`total` plus the products of the vectors in tiles `a` and `b`."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start, left, right = (Lanes(builder, value) for value in values)
-        parts = [range(first, first + LANES) for first in range(0, a.width, LANES)]
-        return reduce(operator.add, (left.pick(part) * right.pick(part) for part in parts), start).value
-
-    return total(total, a, b), generate

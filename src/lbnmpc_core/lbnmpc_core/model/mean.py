@@ -14,17 +14,14 @@ from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.jit import export, inlined, jit
 from lbnmpc_core.codegen.vectors import (
     Vector,
-    add_products,
     at_least,
     cos,
     exp2,
     fill,
     gather,
     lane,
-    repeat,
     scratch,
     sin,
-    spread,
     sqrt,
     tanh,
 )
@@ -34,6 +31,7 @@ from lbnmpc_core.model.terms import MAX_LAYERS, MAX_UNITS, Activation, Profile
 
 Pointer = Any
 LN2 = math.log(2)
+CHUNK = 8 * TILE
 STARTS = 2 * MAX_LAYERS
 argument_scale = inlined(packing.argument_scale)
 
@@ -44,55 +42,92 @@ def decay(power: Vector) -> Vector:
     return exp2(at_least(power, -300.0))
 
 
-@inlined
+@jit
 def other_profile(profile: int, degree: int, s: Vector) -> tuple[Vector, Vector]:
     """h and dh/ds for every profile but SE."""
-    if profile == Profile.SINE:
+    if profile == Profile.SINE.value:
         return sin(s), cos(s)
-    if profile == Profile.POWER:
-        lower = repeat(fill(1.0), TILE)
+    if profile == Profile.POWER.value:
+        lower = fill(1.0)
         for _ in range(degree - 1):
             lower *= s
         return lower * s, lower * degree
     r = sqrt(at_least(s, 1e-30))
     e = decay(r * (-1 / LN2))
-    if profile == Profile.MATERN32:
+    if profile == Profile.MATERN32.value:
         return (1 + r) * e, -0.5 * e
-    if profile == Profile.MATERN52:
+    if profile == Profile.MATERN52.value:
         return (1 + r + r * r * (1 / 3)) * e, (1 + r) * e * (-1 / 6)
     return e, -0.5 * e / r
 
 
 @inlined
-def sum_tiles(
-    data: Pointer, at: int, tiles: int, profile: int, degree: int, d: int, R: int, unit: Pointer, adjoint: Pointer, f: int
+def arguments(data: Pointer, at: int, width: int, d: int, constant: Vector, unit: Pointer, f: int, s: Pointer, j: int) -> None:
+    """s[j:] = constant + b + aᵀf for the tile of points at `data[at]`."""
+    total = scratch(TILE, constant)
+    for p in range(TILE):
+        total[p] = constant + data[at + p * width]
+    for i in range(d):
+        for p in range(TILE):
+            total[p] += unit[f + i] * data[at + p * width + 1 + i]
+    for p in range(TILE):
+        s[j + p] = total[p]
+
+
+@inlined
+def accumulate(
+    data: Pointer, at: int, d: int, R: int, unit: Pointer, adjoint: Pointer, f: int, h: Pointer, dh: Pointer, j: int
 ) -> Vector:
-    """Σⱼ h(f, cⱼ) mᵀWⱼ, for the d features and R carriers that start at `unit[f]`. It sets their adjoints."""
-    scale = argument_scale(profile)
-    constant, pull, ones = fill(0.0), fill(0.0), repeat(fill(1.0), TILE)
+    """Add a tile's h W to the carriers' adjoints, and its g a to the features', where g = dh mᵀW. Returns Σ g."""
+    width, total = 1 + d + R, fill(-0.0)
+    g = scratch(TILE, total)
+    for p in range(TILE):
+        g[p] = total
+    for r in range(R):
+        carried, carrier = adjoint[f + d + r], unit[f + d + r]
+        for p in range(TILE):
+            weight = data[at + p * width + 1 + d + r]
+            carried += h[j + p] * weight
+            g[p] += carrier * weight
+        adjoint[f + d + r] = carried
+    for p in range(TILE):
+        g[p] *= dh[j + p]
+        total += g[p]
+    for i in range(d):
+        pull = adjoint[f + i]
+        for p in range(TILE):
+            pull += g[p] * data[at + p * width + 1 + i]
+        adjoint[f + i] = pull
+    return total
+
+
+@inlined
+def sum_points(
+    data: Pointer, at: int, points: int, profile: int, degree: int, d: int, R: int, unit: Pointer, adjoint: Pointer, f: int
+) -> Vector:
+    """Σⱼ h(f, cⱼ) mᵀWⱼ, for the d features and R carriers that start at `unit[f]`. It sets their adjoints.
+
+    The three passes over each chunk of points are kept apart because each then fits in the registers.
+    """
+    scale, width, constant, pull = argument_scale(profile), 1 + d + R, fill(0.0), fill(0.0)
+    h, slopes = scratch(CHUNK, pull), scratch(CHUNK, pull)
+    dh = h if profile == Profile.SE.value else slopes  # that lacks a factor of ln 2, which is applied once, below
     for i in range(d):
         constant += unit[f + i] * unit[f + i] * scale
-    for _ in range(tiles):
-        s = repeat(constant, TILE) + spread(data, at, TILE)
-        a, W = at + TILE, at + TILE * (1 + d)
-        for i in range(d):
-            s += repeat(unit[f + i], TILE) * spread(data, a + TILE * i, TILE)
-        if profile == Profile.SE:
-            h = dh = decay(s)  # dh lacks a factor of ln 2, which is applied once, below
+    for first in range(0, points, CHUNK):
+        count, start = min(CHUNK, points - first), at + first * width
+        for j in range(0, count, TILE):
+            arguments(data, start + j * width, width, d, constant, unit, f, h, j)
+        if profile == Profile.SE.value:
+            for j in range(0, count, 2):
+                h[j], h[j + 1] = decay(h[j]), decay(h[j + 1])
         else:
-            h, dh = other_profile(profile, degree, s)
-        amplitude = repeat(fill(-0.0), TILE)
-        for r in range(R):
-            weights = spread(data, W + TILE * r, TILE)
-            adjoint[f + d + r] = add_products(adjoint[f + d + r], h, weights)
-            amplitude += repeat(unit[f + d + r], TILE) * weights
-        dh *= amplitude
-        pull = add_products(pull, dh, ones)
-        for i in range(d):
-            adjoint[f + i] = add_products(adjoint[f + i], dh, spread(data, a + TILE * i, TILE))
-        at += TILE * (1 + d + R)
+            for j in range(count):
+                h[j], dh[j] = other_profile(profile, degree, h[j])
+        for j in range(0, count, TILE):
+            pull += accumulate(data, start + j * width, d, R, unit, adjoint, f, h, dh, j)
     for i in range(d):
-        adjoint[f + i] = (adjoint[f + i] + pull * unit[f + i] * (2 * scale)) * (LN2 if profile == Profile.SE else 1.0)
+        adjoint[f + i] = (adjoint[f + i] + pull * unit[f + i] * (2 * scale)) * (LN2 if profile == Profile.SE.value else 1.0)
     value = fill(0.0)
     for r in range(R):
         value += unit[f + d + r] * adjoint[f + d + r]
@@ -150,14 +185,14 @@ def fade(data: Pointer, at: int, rows: int, first: int, size: int, value: Vector
 def evaluate(data: Pointer, at: int, nz: int, unit: Pointer, slope: Pointer, adjoint: Pointer, starts: Pointer) -> int:
     """Leave the gradient of the term at `data[at]` in `adjoint[:nz]`, and its value after. Returns where it ends."""
     layers, faded, profile, degree = int(data[at + 3]), int(data[at + 4]), int(data[at + 5]), int(data[at + 6])
-    d, R, tiles = int(data[at + 7]), int(data[at + 8]), int(data[at + 9])
+    d, R, points = int(data[at + 7]), int(data[at + 8]), int(data[at + 9])
     at, first, end, size = at + 10, 0, nz, int(data[at + 10])
     for i in range(nz):
         adjoint[i] = fill(0.0)
     for layer in range(layers):
         starts[2 * layer], starts[2 * layer + 1] = at, first
         at, first, end = forward(data, at, first, end, unit, slope, adjoint), end, end + int(data[at])
-    value = sum_tiles(data, at + (1 + size) * faded, tiles, profile, degree, d, R, unit, adjoint, first)
+    value = sum_points(data, at + (1 + size) * faded, points, profile, degree, d, R, unit, adjoint, first)
     factor = fade(data, at, faded, nz, size, value, unit, adjoint)
     for layer in range(layers - 1, -1, -1):
         backward(data, starts[2 * layer], starts[2 * layer + 1], first, slope, adjoint)
@@ -165,7 +200,7 @@ def evaluate(data: Pointer, at: int, nz: int, unit: Pointer, slope: Pointer, adj
     for i in range(nz):
         adjoint[i] *= factor
     adjoint[nz] = value * factor
-    return at + (1 + size) * faded + tiles * TILE * (1 + d + R)
+    return at + (1 + size) * faded + points * (1 + d + R)
 
 
 def add_mean(count: int, stride: int, inputs: Pointer, data: Pointer, outputs: Pointer) -> None:

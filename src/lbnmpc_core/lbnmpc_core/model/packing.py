@@ -17,26 +17,25 @@ TILE = 4
 
 
 def pack(terms: Sequence[Term], plant: Plant, dt: float) -> Array:
-    """[nx, nz, terms], then for each term its header, layers, fade and tiles."""
+    """[nx, nz, terms], then for each term its header, layers, fade and points."""
     parts: list[Array | list[float]] = [[plant.nx, plant.nx + plant.nu, len(terms)]]
     positions = {velocity: position for position, velocity in plant.pairs.items()}
     for term in terms:
-        tiles = _tiles(term)
+        points = _points(term)
         parts.append([term.output, positions.get(term.output, -1), dt / 2, len(term.layers), len(term.fade)])
-        parts.append([term.profile, term.degree, term.centres.shape[1], term.weights.shape[1], len(tiles)])
+        parts.append([term.profile, term.degree, term.centres.shape[1], term.weights.shape[1], len(points)])
         for layer in term.layers:
             parts += [[len(layer.bias)], np.column_stack([layer.activation, layer.bias, layer.weight]).ravel()]
-        parts += [term.fade.ravel(), tiles.ravel()]
+        parts += [term.fade.ravel(), points.ravel()]
     return np.concatenate(parts, dtype=np.float64)
 
 
-def _tiles(term: Term) -> Array:
-    """(tiles, numbers of a point, TILE). A point is [b, a, W], and its profile's argument is b + aᵀf + const."""
+def _points(term: Term) -> Array:
+    """A row [b, a, W] for each point, whose profile's argument is b + aᵀf + const. Zeros fill up the last tile."""
     c = term.centres
     scale = argument_scale(term.profile)
     points = np.column_stack([scale * (c**2).sum(axis=1), -2 * scale * c if scale else c, term.weights])
-    padded = np.pad(points, ((0, -len(points) % TILE), (0, 0)))
-    return padded.reshape(-1, TILE, points.shape[1]).transpose(0, 2, 1)
+    return np.pad(points, ((0, -len(points) % TILE), (0, 0)))
 
 
 def argument_scale(profile: int) -> float:
