@@ -29,7 +29,11 @@ quadrotor = Plant(
         *(State(f"v{axis}", "m/s", weight=1) for axis in "xyz"),
         *(State(name, "rad/s", weight=0.2) for name in "pqr"),
     ],
-    inputs=[Input(name, "N", weight=0.5, bounds=(0, 6), reference=9.81 / 4) for name in ("front", "left", "back", "right")],
-    parameters=[Parameter(name, value) for name, value in {"mass": 1, "arm": 0.2, "Jxy": 0.01, "Jz": 0.02, "drag": 0.02}.items()],
+    inputs=[
+        Input(name, "N", weight=0.5, bounds=(0, 6), reference=9.81 / 4) for name in ("front", "left", "back", "right")
+    ],
+    parameters=[
+        Parameter(name, value) for name, value in {"mass": 1, "arm": 0.2, "Jxy": 0.01, "Jz": 0.02, "drag": 0.02}.items()
+    ],
     tasks=[Task("hop", start=[1, -1, -1, 0, 0, 0.5, 0, 0, 0, 0, 0, 0], references=[[0] * 12], duration=6)],
 )

@@ -35,7 +35,9 @@ def main():
     for name, make in {"default": Controller, "real-time iteration": partial(Controller, max_iterations=1)}.items():
         ours = np.array([trial(make, seed) for seed in range(arguments.trials)])
         low, median, high = np.percentile(ours[:, 1] / ipopt[:, 1], [1, 50, 99])
-        print(f"| {name} | {ours[:, 0].sum():.0f} | {np.median(ours[:, 1]):.3f} | {median:.4f} | {low:.2f}, {high:.2f} |")
+        print(
+            f"| {name} | {ours[:, 0].sum():.0f} | {np.median(ours[:, 1]):.3f} | {median:.4f} | {low:.2f}, {high:.2f} |"
+        )
 
 
 if __name__ == "__main__":

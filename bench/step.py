@@ -65,7 +65,11 @@ def build(name, model, horizon, iterations):
     warnings.simplefilter("ignore")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     _, module, kind = PEERS.get(name, (None, None, None))
-    solver = getattr(import_module(module), kind)(model, horizon, f"case_{os.getpid()}") if module else Ours(model, horizon, max_iterations=iterations)
+    solver = (
+        getattr(import_module(module), kind)(model, horizon, f"case_{os.getpid()}")
+        if module
+        else Ours(model, horizon, max_iterations=iterations)
+    )
 
 
 def compare(label, model, peers, *, horizon=40, ours=None, iterations=1):
@@ -77,11 +81,17 @@ def compare(label, model, peers, *, horizon=40, ours=None, iterations=1):
         for name, process in solvers.items():
             process.submit(build, name, models[name], horizon, iterations).result()
         plan = first.states, first.inputs
-        runs = [{n: process.submit(closed_loop, models[n], plan).result() for n, process in solvers.items()} for _ in range(RUNS)]
+        runs = [
+            {n: process.submit(closed_loop, models[n], plan).result() for n, process in solvers.items()}
+            for _ in range(RUNS)
+        ]
     times = {name: np.percentile(np.median([run[name][0] for run in runs], axis=0), [50, 99]) * 1e6 for name in solvers}
     for name, (median, p99) in times.items():
         ratio = "{:.1f}x / {:.1f}x".format(*times[name] / times["lbnmpc"]) if name != "lbnmpc" else ""
-        print(f"| {label * (name == 'lbnmpc')} | {name} | {median:.0f} / {p99:.0f} | {ratio} | {runs[-1][name][1]:.2f} |", flush=True)
+        print(
+            f"| {label * (name == 'lbnmpc')} | {name} | {median:.0f} / {p99:.0f} | {ratio} | {runs[-1][name][1]:.2f} |",
+            flush=True,
+        )
 
 
 def headline():

@@ -1,6 +1,7 @@
 """The learning loop on a simulated plant."""
 
-from lbnmpc.graph.config import SHIPPED, simulation
+from lbnmpc.graph.config import SHIPPED
+from lbnmpc.graph.graphs import simulation
 from lbnmpc.graph.launching import describe
 
 

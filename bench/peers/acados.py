@@ -3,7 +3,6 @@
 import casadi as ca
 import numpy as np
 from acados_template import AcadosOcp, AcadosOcpSolver
-
 from peers.expressions import dynamics, gp_data, weights_and_bounds
 
 FLAGS = "-O3 -march=native -ffast-math"

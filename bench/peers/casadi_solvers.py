@@ -5,11 +5,14 @@ from pathlib import Path
 
 import casadi as ca
 import numpy as np
+from peers.expressions import dynamics, gp_data, weights_and_bounds
 from symbolic import rk4
 
-from peers.expressions import dynamics, gp_data, weights_and_bounds
-
-JIT = {"jit": True, "compiler": "shell", "jit_options": {"flags": ["-O3", "-march=native", "-ffast-math"], "linker_flags": ["-lm"]}}
+JIT = {
+    "jit": True,
+    "compiler": "shell",
+    "jit_options": {"flags": ["-O3", "-march=native", "-ffast-math"], "linker_flags": ["-lm"]},
+}
 FAR = 1e4
 """CasADi's HPIPM wants finite bounds."""
 
@@ -49,7 +52,9 @@ class Hpipm(_Stagewise):
         X, U, ahead = self.stages(w)
         following, J = stage.map(horizon, [False, False, True], [False, False])(X, U, data)
         A = ca.horzcat(ca.diagcat(*ca.horzsplit(J, nz)), ca.MX(horizon * nx, nx))
-        A -= ca.horzcat(ca.MX(horizon * nx, nz), ca.diagcat(*[ca.horzcat(ca.DM.eye(nx), ca.DM(nx, self.nu))] * horizon))[:, : len(self.w)]
+        A -= ca.horzcat(
+            ca.MX(horizon * nx, nz), ca.diagcat(*[ca.horzcat(ca.DM.eye(nx), ca.DM(nx, self.nu))] * horizon)
+        )[:, : len(self.w)]
         low, high = (ca.vertcat(start, np.clip(b[nx:], -FAR, FAR)) - w for b in (self.low, self.high))
         outputs = [self.weights * (w - self.goal), A, ca.vec(ahead - following), low, high]
         prepare = ca.Function(name, [w, start, data], outputs, {**JIT, "never_inline": True})

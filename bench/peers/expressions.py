@@ -37,7 +37,9 @@ def dynamics(model, x, u, data):
         C, S, g = ca.dot(e, w_cos), ca.dot(e, w_sin), e * (c * w_cos + s * w_sin)
         pull = ca.vertcat(*(ca.dot(g, column) for column in columns)) - 2 * (c * C + s * S) * f
         gradient = gamma * pull + (c * S - s * C) * mu
-        share = ca.sparsify(ca.DM([(i == term.output) + model.dt / 2 * (plant.pairs.get(i) == term.output) for i in range(plant.nx)]))
+        share = ca.sparsify(
+            ca.DM([(i == term.output) + model.dt / 2 * (plant.pairs.get(i) == term.output) for i in range(plant.nx)])
+        )
         following, jacobian = following + share * (c * C + s * S), jacobian + share @ gradient.T
     return following, jacobian
 
@@ -46,4 +48,9 @@ def weights_and_bounds(plant):
     """The diagonal weights, the reference's input part, and lower and upper bounds, all over z = [x, u]."""
     variables = [*plant.states, *plant.inputs]
     low, high = np.array([variable.bounds for variable in variables], float).T
-    return np.array([v.weight for v in variables], float), np.array([u.reference for u in plant.inputs], float), low, high
+    return (
+        np.array([v.weight for v in variables], float),
+        np.array([u.reference for u in plant.inputs], float),
+        low,
+        high,
+    )

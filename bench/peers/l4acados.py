@@ -5,7 +5,6 @@ import numpy as np
 import torch
 from l4acados.controllers import ResidualLearningMPC
 from l4acados.models import PyTorchResidualModel
-
 from peers.acados import problem
 
 
@@ -17,7 +16,8 @@ class Mean(torch.nn.Module):
         self.anchor = torch.nn.Parameter(torch.zeros(1))  # L4acados finds the device from a parameter
         self.outputs = model.plant.outputs
         self.terms = [
-            (t.output, *map(torch.tensor, (t.layers[0].weight, t.layers[0].bias, t.centres, t.weights))) for t in model.terms
+            (t.output, *map(torch.tensor, (t.layers[0].weight, t.layers[0].bias, t.centres, t.weights)))
+            for t in model.terms
         ]
 
     def forward(self, z):

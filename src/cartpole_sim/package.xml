@@ -2,13 +2,19 @@
 <package format="3">
   <name>cartpole_sim</name>
   <version>0.1.0</version>
-  <description>Where states come from: the simulator.</description>
+  <description>Where states come from: the simulator, the bridge to a robot, and a MuJoCo rig.</description>
   <maintainer email="maintainers@lbnmpc.invalid">The lbnmpc maintainers</maintainer>
   <license>MIT</license>
 
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>lbnmpc_core</exec_depend>
   <exec_depend>lbnmpc_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

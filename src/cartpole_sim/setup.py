@@ -9,5 +9,12 @@ setup(
         ("share/cartpole_sim", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": ['simulator = cartpole_sim.simulator.node:main']},
+    entry_points={
+        "console_scripts": [
+            "bridge = cartpole_sim.bridge.node:main",
+            "display = cartpole_sim.display.node:main",
+            "rig = cartpole_sim.rig.node:main",
+            "simulator = cartpole_sim.simulator.node:main",
+        ]
+    },
 )

@@ -8,7 +8,6 @@
 
   <exec_depend>lbnmpc_core</exec_depend>
   <exec_depend>lbnmpc_msgs</exec_depend>
-  <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <test_depend>python3-pytest</test_depend>

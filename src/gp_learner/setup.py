@@ -9,5 +9,7 @@ setup(
         ("share/gp_learner", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": ['learner = gp_learner.learner.node:main', 'logger = gp_learner.logger.node:main']},
+    entry_points={
+        "console_scripts": ["learner = gp_learner.learner.node:main", "logger = gp_learner.logger.node:main"]
+    },
 )

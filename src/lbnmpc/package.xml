@@ -13,7 +13,7 @@
   <exec_depend>lbnmpc_controller</exec_depend>
   <exec_depend>lbnmpc_core</exec_depend>
   <exec_depend>lbnmpc_msgs</exec_depend>
-  <exec_depend>rclpy</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -13,5 +13,11 @@ setup(
         ("share/lbnmpc/launch", glob("lbnmpc/launch/*.*")),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": ['episodes = lbnmpc.episodes.node:main', 'lbnmpc = lbnmpc.cli.main:main']},
+    entry_points={
+        "console_scripts": [
+            "episodes = lbnmpc.episodes.node.simulated:main",
+            "operator = lbnmpc.episodes.node.operated:main",
+            "lbnmpc = lbnmpc.cli.main:main",
+        ]
+    },
 )

@@ -9,5 +9,5 @@ setup(
         ("share/lbnmpc_controller", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": ['controller = lbnmpc_controller.node.main:main']},
+    entry_points={"console_scripts": ["controller = lbnmpc_controller.node.main:main"]},
 )

@@ -69,7 +69,9 @@ def check_options(options: dict[str, Any]) -> tuple[LearningSettings, Any]:
     if settings.recipe == "thesis":
         if settings.samples > 1:
             raise ValueError("samples: the thesis's recipe does not marginalise its hyperparameters")
-        settings = settings.changed({"fit_physics": options.get("fit_physics", False), "points": settings.points or 200})
+        settings = settings.changed(
+            {"fit_physics": options.get("fit_physics", False), "points": settings.points or 200}
+        )
     return settings, kernel
 
 
@@ -111,7 +113,9 @@ def _learn(
     model = _refit(best, physics_on, data, settings)
     sound = not gate.beats(best.error, held_out_score(model)) and not gate.fault(model, rough, data)
     model = model if sound or (settings.points and model.points != best.model.points) else best.model
-    return replace(model, data=_provenance(recorded, everything, kept, settings) | {"nominal": nominal.plant.values}), gate.judge(model, rough, error, previous, data)
+    return replace(
+        model, data=_provenance(recorded, everything, kept, settings) | {"nominal": nominal.plant.values}
+    ), gate.judge(model, rough, error, previous, data)
 
 
 def _refit(

@@ -35,7 +35,9 @@ def errors(parameters: Parameters, theta: Array, data: Transitions, rows: Indice
     return result
 
 
-def minimise(parameters: Parameters, theta: Array, weighted: Callable[[Array], Array], prior: float, loss: str) -> Array:
+def minimise(
+    parameters: Parameters, theta: Array, weighted: Callable[[Array], Array], prior: float, loss: str
+) -> Array:
     """Least squares on the rows [error, slopes] of `weighted(θ)`, and on `prior` times θ."""
     last: dict[str, Array] = {}
 

@@ -65,5 +65,5 @@ def choose(
 
 def _smallest(gp: "Residual", sizes: Sequence[int], held_out_score: Callable[[Model], float]) -> Candidate:
     candidates = [Candidate(model := gp.model(size), held_out_score(model), gp, size) for size in sizes]
-    enough = NO_LOSS * min(candidate.error for candidate in candidates) + EXACT
+    enough = NO_LOSS * min(candidate.error for candidate in candidates) + EXACT / 10
     return next(candidate for candidate in candidates if candidate.error <= enough)

@@ -7,7 +7,6 @@ _NAMES = {
     "Command": "lbnmpc_controller.command",
     "Controller": "lbnmpc_controller.controller",
     "Episode": "lbnmpc_core.episode",
-    "Excitation": "lbnmpc_core.excitation",
     "Input": "lbnmpc_core.plants",
     "Model": "lbnmpc_core.model.model",
     "Parameter": "lbnmpc_core.plants",

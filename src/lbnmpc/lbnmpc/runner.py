@@ -10,7 +10,6 @@ from cartpole_sim.simulator.simulator import Simulator
 from lbnmpc_controller.controller import Controller
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
-from lbnmpc_core.excitation import Excitation
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants import Plant, Task
 
@@ -40,7 +39,7 @@ def simulate(
     if plant.names != controller.model.plant.names:
         raise ValueError(f"the controller is for {controller.model.plant.name}, and cannot drive {plant.name}")
     task = plant.task(task) if isinstance(task, str) else task
-    simulator, signal = Simulator(plant, dt, noise=noise, seed=seed), Excitation(plant, seed, scale=excitation)
+    simulator, signal = Simulator(plant, dt, noise=noise, seed=seed), controller.excitation(seed, scale=excitation)
     simulator.reset(task.start)
     controller.reset()
     t = dt * np.arange(round(task.duration / dt) + 1)

@@ -14,6 +14,7 @@ from lbnmpc_controller.settings import MAX_DELAY, ControllerSettings
 from lbnmpc_controller.solver.workspace import Workspace
 from lbnmpc_controller.status import Code
 from lbnmpc_core.arrays import numbers, vector
+from lbnmpc_core.excitation import Excitation
 from lbnmpc_core.model.history import History
 from lbnmpc_core.model.model import Model
 
@@ -65,6 +66,10 @@ class Controller:
     def settings(self) -> ControllerSettings:
         return self._setup.settings
 
+    def excitation(self, seed: int | list[int], *, scale: float = 1.0) -> Excitation:
+        """A function from time to the `excitation` for `step`, sized to this controller's input bounds."""
+        return Excitation(self._setup.problem.input_span, seed, scale=scale)
+
     def step(self, x: ArrayLike, reference: ArrayLike | None = None, *, excitation: ArrayLike | None = None) -> Command:
         """The command for state `x`. No value in `x` raises: one that is not finite gives the safe input.
 
@@ -106,7 +111,9 @@ class Controller:
         _check(model)
         old = self._setup
         if model.plant.name != old.model.plant.name or model.calls[0][0] != old.model.calls[0][0]:
-            raise ValueError(f"the model is of another plant ({model.plant.name}) than the controller's ({old.model.plant.name})")
+            raise ValueError(
+                f"the model is of another plant ({model.plant.name}) than the controller's ({old.model.plant.name})"
+            )
         if abs(model.dt - old.model.dt) > 1e-9 * model.dt:
             raise ValueError(f"the model's dt is {model.dt:g} s, but the controller's is {old.model.dt:g} s")
         changed = old.settings.changed(settings) if settings else old.settings
@@ -139,7 +146,9 @@ class Controller:
             self._first_wanted[:] = wanted
             return 1
         if wanted.shape != self._wanted.shape:
-            raise ValueError(f"reference must have shape {self._state.shape} or {self._wanted.shape}, not {wanted.shape}")
+            raise ValueError(
+                f"reference must have shape {self._state.shape} or {self._wanted.shape}, not {wanted.shape}"
+            )
         self._wanted[:] = wanted
         return len(wanted)
 

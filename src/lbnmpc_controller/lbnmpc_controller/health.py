@@ -25,7 +25,11 @@ class Health:
         errors, t = [], np.array(times)
         for k in range(0, len(ticks), max(len(ticks) // 10, 1)):
             later = k + int(abs(t[k:] - t[k] - delay - dt).argmin())
-            if commands[k].ok and steps[later] - steps[k] == later - k > 0 and abs(t[later] - t[k] - delay - dt) < dt / 4:
+            if (
+                commands[k].ok
+                and steps[later] - steps[k] == later - k > 0
+                and abs(t[later] - t[k] - delay - dt) < dt / 4
+            ):
                 errors.append(self._plant.difference(np.array(states[later]), commands[k].states[1]))
         solve_times = sorted(command.solve_time for command in commands)
         return {

@@ -34,7 +34,8 @@ class ControlLoop:
         self.reference: Array | None = None
         """Overrides the task and the setting."""
         self._tick: tuple[int, int] | None = None
-        self._settings = settings
+        self._excitation: Excitation | None = None
+        self._answer: Answer
         self.configure(settings, {"model_path"} if settings.model_path else set())
 
     def answer(self, episode: int, step: int, time: float, x: ArrayLike) -> Answer:
@@ -45,9 +46,9 @@ class ControlLoop:
             if self._tick is None or episode != self._tick[0] or step < self._tick[1]:
                 self.controller.reset()
                 self._excitation = None
-            scale, plant = self._settings.excitation, self._nominal.plant
+            scale, seed = self._settings.excitation, [self._settings.seed, episode]
             if scale and self._excitation is None:
-                self._excitation, self._excited = Excitation(plant, [self._settings.seed, episode], scale=scale), time
+                self._excitation, self._excited = self.controller.excitation(seed, scale=scale), time
             offset = self._excitation(time - self._excited) if self._excitation else None
             reference = self._task.reference(time) if self._task and self.reference is None else self.reference
             command = self.controller.step(x, reference, excitation=offset)

@@ -52,6 +52,7 @@ class Problem:
         self.terminal_bounds = np.vstack([states, _free(2 * nu), last, _free(costs.ng - len(last))])
         self.hard = np.isin(np.arange(len(self.bounds)), np.arange(nx, nx + 2 * nu))
         self.coupled = bool(rate.any() or np.isfinite(change).any())
+        self.input_span = inputs[:, 1] - inputs[:, 0]
         self.safe = np.clip([entry.safe for entry in plant.inputs], inputs[:, 0], inputs[:, 1])
 
     def _value(self, name: str, default: Any) -> Any:

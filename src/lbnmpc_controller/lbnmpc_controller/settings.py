@@ -15,13 +15,24 @@ _NumbersOrLqr = Annotated[Any, BeforeValidator(lambda value: value if str(value)
 class ControllerSettings(Settings):
     horizon: int = setting(40, "Steps to look ahead.", fixed=True, ge=1, le=MAX_HORIZON)
     max_iterations: int = setting(
-        30, "SQP iterations in a step; 1 is real-time iteration. A cold start or a large step takes more.", ge=1, le=1000
+        30,
+        "SQP iterations in a step; 1 is real-time iteration. A cold start or a large step takes more.",
+        ge=1,
+        le=1000,
     )
     tolerance: float = setting(1e-3, "The size of SQP step that counts as converged.", gt=0, le=0.1)
-    deadline: float | None = setting(None, "Time allowed for a step. None by default; in ROS 80 % of the period.", "s", gt=0)
-    period: float | None = setting(None, "The time between steps, if shorter than the model's dt.", "s", fixed=True, gt=0)
+    deadline: float | None = setting(
+        None, "Time allowed for a step. None by default; in ROS 80 % of the period.", "s", gt=0
+    )
+    period: float | None = setting(
+        None, "The time between steps, if shorter than the model's dt.", "s", fixed=True, gt=0
+    )
     delay: float | None = setting(
-        None, "The time from a state to its command's effect. None by default; in ROS the model's.", "s", ge=0, le=MAX_DELAY
+        None,
+        "The time from a state to its command's effect. None by default; in ROS the model's.",
+        "s",
+        ge=0,
+        le=MAX_DELAY,
     )
     fallback_ticks: int = setting(
         5, "Steps for which the last good plan stands in for the solver, before the safe input.", ge=0, le=MAX_HORIZON

@@ -10,9 +10,12 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rcl_interfaces.srv import SetParameters
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
@@ -26,6 +29,8 @@ ALL = QoSProfile(depth=20_000)
 """For data: nothing is lost while the reader is busy."""
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
+PATIENCE = 30.0
+"""Seconds to wait for a service."""
 _OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
@@ -42,6 +47,7 @@ class SettingsNode(Node, Generic[S]):
         given = {key: p.value for key, p in self.get_parameters_by_prefix("").items() if not key.startswith(_OF_ROS)}
         self.settings = kind.of(nested(given))
         self.stopping = threading.Event()
+        self._callers: dict[str, Any] = {}
         self.events = EventsExecutor()
         self.events.add_node(self)
         for key in given:
@@ -49,7 +55,9 @@ class SettingsNode(Node, Generic[S]):
         for key, value in self.settings.flat().items():
             field = kind.model_fields[key.partition(".")[0]]
             # Dynamic typing lets 1 stand for 1.0. The settings check the type.
-            about = ParameterDescriptor(description=field.description, read_only=extra(field)["fixed"], dynamic_typing=True)
+            about = ParameterDescriptor(
+                description=field.description, read_only=extra(field)["fixed"], dynamic_typing=True
+            )
             self.declare_parameter(key, value, about, ignore_override=True)
         self.add_on_set_parameters_callback(self._on_set)
 
@@ -71,14 +79,26 @@ class SettingsNode(Node, Generic[S]):
             self.events.spin_once(0.05)  # this executor's own spin() can hang on a signal
         return True
 
-    def call(self, client: Any, request: Any, timeout: float = 30.0) -> Any:
-        """Call a service, while serving other callbacks. Not for use inside one."""
-        if self.spin_until(client.service_is_ready, timeout):
-            answer = client.call_async(request)
-            if self.spin_until(answer.done, timeout):
+    def call(self, kind: Any, name: str, /, **request: Any) -> Any:
+        """Call a service, while serving other callbacks; so not from inside one. A refusal raises ValueError."""
+        if name not in self._callers:
+            self._callers[name] = self.create_client(kind, name)
+        client = self._callers[name]
+        if self.spin_until(client.service_is_ready, PATIENCE):
+            answer = client.call_async(kind.Request(**request))
+            if self.spin_until(answer.done, PATIENCE):
+                if not getattr(answer.result(), "success", True):
+                    raise ValueError(f"{name} refused: {answer.result().message}")
                 return answer.result()
             client.remove_pending_request(answer)
-        raise TimeoutError(f"{client.srv_name} did not answer in {timeout:g} s")
+        raise TimeoutError(f"{name} did not answer in {PATIENCE:g} s")
+
+    def set_on(self, node: str, /, **values: Any) -> None:
+        """Set another node's parameters, through the standard service."""
+        parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        for result in self.call(SetParameters, f"{node}/set_parameters", parameters=parameters).results:
+            if not result.successful:
+                raise ValueError(f"{node} refused: {result.reason}")
 
     def check_stopping(self, *_: object) -> None:
         if self.stopping.is_set():
@@ -94,6 +114,22 @@ class SettingsNode(Node, Generic[S]):
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = settings
         return SetParametersResult(successful=True)
+
+
+class Diagnostics:
+    """A node's entry on /diagnostics."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._publisher = node, node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+
+    def publish(self, level: bytes, message: str, values: dict[str, float]) -> None:
+        pairs = [KeyValue(key=key, value=f"{value:.6g}") for key, value in values.items()]
+        status = DiagnosticStatus(
+            level=level, name=self._node.get_fully_qualified_name(), message=message, values=pairs
+        )
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(report)
 
 
 def service(handler: Callable[[Any], str]) -> Callable[[Any, Any], Any]:

@@ -22,7 +22,8 @@ def lateness(pieces: list[tuple[Array, Array, Array]], names: tuple[str, str]) -
     sample, and a filter by more.
     """
     slope, mean, acceleration, spacing = np.concatenate(
-        [[np.diff(q) / np.diff(t), (v[1:] + v[:-1]) / 2, np.diff(v) / np.diff(t), np.diff(t)] for t, q, v in pieces], axis=1
+        [[np.diff(q) / np.diff(t), (v[1:] + v[:-1]) / 2, np.diff(v) / np.diff(t), np.diff(t)] for t, q, v in pieces],
+        axis=1,
     )
     ratio, fit = _regress(mean, slope)
     if fit > 0.9 and not 0.6 < ratio < 1.6:

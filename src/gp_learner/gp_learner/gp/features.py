@@ -42,9 +42,13 @@ class Features:
             else:
                 units.append((i, 1 / spread, -column.mean() / spread, Activation.IDENTITY, 1.0))
         if not units:
-            return cls(Layer(np.zeros((1, z.shape[1])), np.zeros(1), np.zeros(1)), np.zeros(1, dtype=np.intp), np.ones(1))
+            return cls(
+                Layer(np.zeros((1, z.shape[1])), np.zeros(1), np.zeros(1)), np.zeros(1, dtype=np.intp), np.ones(1)
+            )
         source, slope, bias, activation, gain = np.array(units).T
-        return cls(Layer(np.eye(z.shape[1])[source.astype(int)] * slope[:, None], bias, activation), source.astype(int), gain)
+        return cls(
+            Layer(np.eye(z.shape[1])[source.astype(int)] * slope[:, None], bias, activation), source.astype(int), gain
+        )
 
     def __len__(self) -> int:
         return len(self.source)

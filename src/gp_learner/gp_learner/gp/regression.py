@@ -48,14 +48,18 @@ class Regression(gpytorch.Module):
         Any mix of the rows of `slopes` may be added to the GP, so the kernel need not explain what they can.
         """
         variance = self.variance
-        inverse = torch.linalg.solve_triangular(cholesky(self.kernel, points), torch.eye(len(points)).double(), upper=False)
+        inverse = torch.linalg.solve_triangular(
+            cholesky(self.kernel, points), torch.eye(len(points)).double(), upper=False
+        )
         A = torch.cat([inverse @ covariance(self.kernel, points, inputs), slopes])
         gram = A @ A.T
         C = torch.linalg.cholesky(gram / variance + torch.eye(len(A)))
         c = torch.linalg.solve_triangular(C, (A @ targets)[:, None], upper=False)
         unexplained = covariance(self.kernel, inputs, inputs, diag=True).sum() - gram.diagonal()[: len(points)].sum()
         misfit = (targets @ targets - c.square().sum() / variance + unexplained) / variance
-        surprise = sum(((get(module) - prior.loc) / prior.scale).square().sum() for _, module, prior, get, _ in self.named_priors())
+        surprise = sum(
+            ((get(module) - prior.loc) / prior.scale).square().sum() for _, module, prior, get, _ in self.named_priors()
+        )
         return C.diagonal().log().sum() + (len(targets) * variance.log() + misfit + surprise) / 2
 
     @torch.no_grad()

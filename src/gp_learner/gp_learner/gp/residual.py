@@ -72,7 +72,9 @@ class Residual:
             if self._parameters:
                 self._refit(self._parameters, self._some(data, _JOINT_ROWS), inducing)
             fading = self._physics.box == "grey" and self._settings.recipe != "thesis"
-            self._fades = [gp.features.fade(z, gp.variance.sqrt().item())[: None if fading else 0] for gp, *_ in self._gps]
+            self._fades = [
+                gp.features.fade(z, gp.variance.sqrt().item())[: None if fading else 0] for gp, *_ in self._gps
+            ]
             self._posteriors = [
                 [Posterior(gp, own, z, y) for gp in gps]
                 for gps, own, y in zip(self._gps, inducing, self._regression_data(data)[1], strict=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy.optimize import minimize
-from torch import Tensor
 
 from gp_learner.gp.features import Features
 from gp_learner.gp.inducing import pivots
@@ -37,7 +36,10 @@ class Objective:
 
     def __init__(self, gp: Regression, sample: Sample, points: int = POINTS) -> None:
         self._gp, self._inputs = gp, gp.features(sample.z)
-        self._targets, self._slopes = torch.from_numpy(sample.y / gp.scale), torch.from_numpy(sample.slopes.T / gp.scale)
+        self._targets, self._slopes = (
+            torch.from_numpy(sample.y / gp.scale),
+            torch.from_numpy(sample.slopes.T / gp.scale),
+        )
         self._points = pivots(gp.kernel, self._inputs, points)
 
     def __call__(self, values: Array) -> tuple[float, Array]:
@@ -56,7 +58,9 @@ class Objective:
 
         start = self._gp.values
         options = {"maxfun": evaluations, "ftol": 2e-5, "maxls": 8, "maxcor": 30}
-        result = minimize(per_row, start, jac=True, method="L-BFGS-B", bounds=np.c_[start - 5, start + 5], options=options)
+        result = minimize(
+            per_row, start, jac=True, method="L-BFGS-B", bounds=np.c_[start - 5, start + 5], options=options
+        )
         self._gp.assign(result.x)
         return float(result.fun) * len(self._targets)
 

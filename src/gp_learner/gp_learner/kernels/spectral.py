@@ -40,7 +40,9 @@ class Spectral(Kernel):
         for alpha, l, mu in zip(self.alpha, self.lengths, self.mu, strict=True):
             gamma, frequencies = self.base.stretch / l, self.frequencies(mu)
             carried = weights[:, None] * self.carriers(points, alpha, mu) * alpha / len(frequencies) ** 0.5
-            parts.append(Part([beside(layer(gamma.diag()), waves(frequencies))], self.base.profile, points * gamma, carried))
+            parts.append(
+                Part([beside(layer(gamma.diag()), waves(frequencies))], self.base.profile, points * gamma, carried)
+            )
         return parts
 
     def start_from(self, inputs: Tensor, targets: Tensor) -> None:

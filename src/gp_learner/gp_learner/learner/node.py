@@ -7,8 +7,6 @@ from pathlib import Path
 
 from lbnmpc_msgs.msg import LearnerStatus, ModelInUse, Transition
 from lbnmpc_msgs.srv import UploadModel
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from gp_learner.learner.online import OnlineLearner
@@ -29,10 +27,6 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
         self._learner = OnlineLearner(Model(self.settings.make_plant(), self.settings.step), self.settings)
         self._status, self._handed_over = LearnerStatus(), b""
         self._statuses = self.create_publisher(LearnerStatus, "~/status", LATCHED)
-        controller = self.settings.controller
-        self._set_parameters = self.create_client(SetParameters, f"{controller}/set_parameters")
-        self._upload = self.create_client(UploadModel, f"{controller}/upload_model")
-        self._roll_back = self.create_client(Trigger, f"{controller}/roll_back_model")
         self.create_subscription(Transition, "transition", self._on_transition, ALL)
         self.create_subscription(ModelInUse, "model", self._on_model, LATCHED)
         self.create_timer(0.1, self._publish)
@@ -54,8 +48,8 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
 
     def _work(self) -> None:
         if reason := self._learner.regression():
-            answer = self.call(self._roll_back, Trigger.Request())
-            self._say(f"{'Rolled back' if answer.success else 'Could not roll back'}: {reason}; {answer.message}")
+            answer = self.call(Trigger, f"{self.settings.controller}/roll_back_model")
+            self._say(f"Rolled back: {reason}; {answer.message}")
         if not self._learner.due:
             return
         self.spin_until(lambda: False, CATCH_UP)
@@ -69,19 +63,15 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
     def _hand_over(self, model: Model) -> str:
         self._handed_over = content = encode(model)
         path = store(content, Path(self.settings.folder))
+        controller, propose = self.settings.controller, self.settings.handover == "propose"
         if self.settings.handover == "parameter":
-            request = SetParameters.Request(parameters=[Parameter("model_path", value=str(path)).to_parameter_msg()])
-            result = self.call(self._set_parameters, request).results[0]
-            accepted, message = result.successful, result.reason or f"now using {path}"
+            self.set_on(controller, model_path=str(path))
         else:
-            request = UploadModel.Request(content=array("B", content), propose=self.settings.handover == "propose")
-            result = self.call(self._upload, request)
-            accepted, message = result.success, result.message
-        if not accepted:
-            raise ValueError(f"the controller refused the new one: {message}")
-        if self.settings.handover != "propose":
-            self.spin_until(lambda: not self._handed_over, 5)
-        return str(message)
+            self.call(UploadModel, f"{controller}/upload_model", content=array("B", content), propose=propose)
+        if propose:
+            return f"{path} awaits approval"
+        self.spin_until(lambda: not self._handed_over, 5)
+        return f"now using {path}"
 
     def _on_transition(self, transition: Transition) -> None:
         self._status.transitions += 1

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from gp_learner.data.resampling import Resampled
 from gp_learner.gate import beats
 from gp_learner.learning import FEWEST, learn
-from gp_learner.recordings.stitching import Transition, stitch
+from gp_learner.recordings.stitching import Stretch, Transition, join, stretches
 from gp_learner.score import motion, score
 from gp_learner.settings import OnlineSettings
-from lbnmpc_core.episode import Episode
 from lbnmpc_core.model.model import Model
 
 STRETCH = 2 * FEWEST
@@ -23,14 +24,14 @@ class OnlineLearner:
         self.in_use = nominal
         self._predecessor: Model | None = None
         self._pending: list[Transition] = []
-        self._episodes: list[Episode] = []
+        self._stretches: list[Stretch] = []
         self._seen = 0
-        """How many of the episodes came before the model in use."""
+        """How many of the stretches came before the model in use."""
         self._waited, self._patience, self.unchecked = 0.0, 1, False
 
     @property
     def stored(self) -> int:
-        return sum(len(episode) - 1 for episode in self._episodes) + len(self._pending)
+        return sum(len(stretch.episode) - 1 for stretch in self._stretches) + len(self._pending)
 
     @property
     def due(self) -> bool:
@@ -39,7 +40,7 @@ class OnlineLearner:
     def add(self, transition: Transition) -> None:
         plant = self.nominal.plant
         sizes = len(transition.x), len(transition.u), len(transition.x_next)
-        if sizes != (plant.nx, plant.nu, plant.nx) or not 0 < transition.dt <= 2 * self.nominal.dt:
+        if sizes != (plant.nx, plant.nu, plant.nx) or not 0 < transition.dt < np.inf:
             raise ValueError(f"a transition of sizes {sizes} over {transition.dt:g} s is not one of {self.nominal}")
         self._pending.append(transition)
         self._waited += transition.dt
@@ -50,23 +51,29 @@ class OnlineLearner:
         """A model whose verdict says whether to use it. Each refusal in a row doubles the wait, up to eightfold."""
         self._store()
         self._waited, self._patience = 0.0, min(2 * self._patience, 8)
-        options = self.settings.learning
-        return learn(self._episodes, self.nominal, in_use=self.in_use, seen=self._seen, progress=progress, **options)
+        old, new = join(self._stretches[: self._seen]), join(self._stretches[self._seen :])
+        return learn(
+            old + new, self.nominal, in_use=self.in_use, seen=len(old), progress=progress, **self.settings.learning
+        )
 
     def adopt(self, model: Model, *, watch: bool) -> None:
         """The controller now uses `model`. With `watch`, it may have to give way to the one before."""
         self._store()
         self._predecessor, self.in_use = self.in_use if watch else None, model
-        self._seen, self._patience = len(self._episodes), 1
+        self._seen, self._patience = len(self._stretches), 1
 
     def regression(self) -> str:
         """Why the model in use should go back to its predecessor, if the motion since the swap says so."""
-        live, verdict = self._episodes[self._seen :][-WATCHED:], self.in_use.verdict
+        live, verdict = join(self._stretches[self._seen :][-WATCHED:]), self.in_use.verdict
         unchecked, self.unchecked = self.unchecked, False
-        if not (unchecked and self._predecessor and verdict and sum(map(len, live)) > FEWEST):
+        if not (
+            unchecked and self._predecessor and verdict and sum(e.duration for e in live) > FEWEST * self.nominal.dt
+        ):
             return ""
         plant, dt = self.nominal.plant, self.nominal.dt
-        scale = motion(Resampled(self._episodes[:: len(self._episodes) // 20 + 1] + live, plant, dt).transitions())
+        scale = motion(
+            Resampled(join(self._stretches[:: len(self._stretches) // 20 + 1]) + live, plant, dt).transitions()
+        )
         recent = Resampled(live, plant, dt)
         now, before = (score(m, recent.transitions(m.delay), scale) for m in (self.in_use, self._predecessor))
         # At rest any model is nearly exact, and which is nearer means nothing.
@@ -76,11 +83,11 @@ class OnlineLearner:
 
     def _store(self) -> None:
         self.unchecked |= bool(self._pending and self._predecessor)
-        self._episodes += stitch(self._pending, "live")
+        self._stretches += stretches(self._pending, "live")
         self._pending = []
         while self.stored > self.settings.memory:
             # Of the older half, the stretch that moves least, so that a long rest does not wipe out a swing-up.
-            older = self._episodes[: len(self._episodes) // 2 + 1]
-            dullest = min(range(len(older)), key=lambda i: older[i].x.std(axis=0).sum())
-            del self._episodes[dullest]
+            older = self._stretches[: len(self._stretches) // 2 + 1]
+            dullest = min(range(len(older)), key=lambda i: np.nansum(older[i].episode.x.std(axis=0)))
+            del self._stretches[dullest]
             self._seen -= dullest < self._seen

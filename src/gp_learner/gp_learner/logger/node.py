@@ -23,7 +23,9 @@ class LoggerNode(SettingsNode[LoggerSettings]):
         self._pairer = Pairer()
         self._transitions = self.create_publisher(Transition, "transition", ALL)
         self._statuses = self.create_publisher(LoggerStatus, "~/status", LATCHED)
-        self._bag = BagWriter(Path(self.settings.bag), self._transitions.topic_name, PlantSettings.within(self.settings))
+        self._bag = BagWriter(
+            Path(self.settings.bag), self._transitions.topic_name, PlantSettings.within(self.settings)
+        )
         self._status = LoggerStatus(bag=str(self._bag.path))
         self.create_subscription(State, "state", self._on_state, ALL)
         self.create_timer(FLUSH, self._on_timer)

@@ -93,7 +93,9 @@ class Bag:
                     self.metadata.update(item)
         except Exception as error:  # each storage library has errors of its own, and damage can raise any
             reason = str(error) or type(error).__name__
-            self.problems.append(f"{file.name} is damaged or cut short after {self.counts.total() - before} messages ({reason})")
+            self.problems.append(
+                f"{file.name} is damaged or cut short after {self.counts.total() - before} messages ({reason})"
+            )
 
     def _compare(self, metadata: Path) -> None:
         if not metadata.is_file():

@@ -24,7 +24,9 @@ class BagWriter:
         self._file = self.path / f"{self.path.name}_0.mcap"
         self._writer = Writer(str(self._file), compression=CompressionType.NONE)
         self._writer.start(profile="ros2")
-        schema = self._writer.register_schema(TRANSITION, "ros2msg", typestore().generate_msgdef(TRANSITION, 2)[0].encode())
+        schema = self._writer.register_schema(
+            TRANSITION, "ros2msg", typestore().generate_msgdef(TRANSITION, 2)[0].encode()
+        )
         self._channel = self._writer.register_channel(topic, "cdr", schema, {"offered_qos_profiles": ""})
         self._writer.add_metadata("lbnmpc", {NOMINAL: json.dumps({**nominal.model_dump(), "dt": nominal.step})})
 

@@ -57,7 +57,9 @@ def _choose(bag: Bag, kind: str, role: str, topics: Mapping[str, str]) -> str:
     if len(likely) > 1:
         raise ValueError(f"any of {', '.join(likely)} could hold the {role}: name one with `topics`")
     if role not in topics and any(word in likely[0] for word in ("position", "velocity")) and kind == COMMANDS:
-        raise ValueError(f"{likely[0]} does not seem to hold efforts: if it is the plant's input, name it with `topics`")
+        raise ValueError(
+            f"{likely[0]} does not seem to hold efforts: if it is the plant's input, name it with `topics`"
+        )
     return likely[0]
 
 

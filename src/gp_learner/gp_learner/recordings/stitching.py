@@ -1,6 +1,7 @@
 """Transitions, as the logger publishes them, joined into episodes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -17,20 +18,50 @@ class Transition(Protocol):
     x_next: Sequence[float]
 
 
-def stitch(transitions: Iterable[Transition], source: str) -> list[Episode]:
-    """A new episode starts at every reset and gap."""
+@dataclass(frozen=True)
+class Stretch:
+    """Unbroken motion, from `step` on in the episode of that `number`."""
+
+    number: int
+    step: int
+    episode: Episode
+
+
+def stretches(transitions: Iterable[Transition], source: str) -> list[Stretch]:
+    """A new one starts at every reset and gap."""
     runs: list[list[Transition]] = []
     for transition in transitions:
         if runs and (transition.episode, transition.step) == (runs[-1][-1].episode, runs[-1][-1].step + 1):
             runs[-1].append(transition)
         else:
             runs.append([transition])
+    return [Stretch(run[0].episode, run[0].step, _episode(run, source)) for run in runs]
+
+
+def stitch(transitions: Iterable[Transition], source: str) -> list[Episode]:
+    return [stretch.episode for stretch in stretches(transitions, source)]
+
+
+def join(parts: Iterable[Stretch]) -> list[Episode]:
+    """Stretches that continue each other become one episode."""
+    runs: list[list[Episode]] = []
+    end = None
+    for part in parts:
+        if (part.number, part.step) != end:
+            runs.append([])
+        runs[-1].append(part.episode)
+        end = part.number, part.step + len(part.episode) - 1
     return [
         Episode(
-            np.cumsum([0, *(transition.dt for transition in run)]),
-            [*(transition.x for transition in run), run[-1].x_next],
-            [transition.u for transition in [*run, run[-1]]],
-            source,
+            np.cumsum(np.concatenate([[0], *(np.diff(episode.t) for episode in run)])),
+            np.concatenate([*(episode.x[:-1] for episode in run), run[-1].x[-1:]]),
+            np.concatenate([*(episode.u[:-1] for episode in run), run[-1].u[-1:]]),
+            run[0].source,
         )
         for run in runs
     ]
+
+
+def _episode(run: list[Transition], source: str) -> Episode:
+    t = np.cumsum([0, *(transition.dt for transition in run)])
+    return Episode(t, [*(each.x for each in run), run[-1].x_next], [each.u for each in [*run, run[-1]]], source)

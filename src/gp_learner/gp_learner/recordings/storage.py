@@ -70,7 +70,9 @@ def _sqlite(path: Path) -> Iterator[Item]:
             shutil.copyfile(part, Path(folder, part.name))
         with closing(sqlite3.connect(Path(folder, path.name))) as database:
             database.execute("PRAGMA writable_schema = ON")  # opens a file that is shorter than its header says
-            topics = {key: Topic(name, kind) for key, name, kind in database.execute("SELECT id, name, type FROM topics")}
+            topics = {
+                key: Topic(name, kind) for key, name, kind in database.execute("SELECT id, name, type FROM topics")
+            }
             yield from topics.values()
             for key, received, data in database.execute("SELECT topic_id, timestamp, data FROM messages"):
                 yield Message(topics[key], received, data)

@@ -58,7 +58,9 @@ def _text(path: Path, plant: Plant, named: Mapping[str, Source]) -> tuple[list[s
     if "\0" in text[:1000]:
         raise ValueError("it is not UTF-8 text: save it as CSV in UTF-8, or as Parquet")
     top = text.split("\n", _PREAMBLE)[:_PREAMBLE]
-    splits = [(n, s, _split(line, s)) for n, line in enumerate(top) if re.search("[^\\W\\d_eE]", line) for s in _SEPARATORS]
+    splits = [
+        (n, s, _split(line, s)) for n, line in enumerate(top) if re.search("[^\\W\\d_eE]", line) for s in _SEPARATORS
+    ]
     if not splits:
         raise ValueError("it has no header line that names its columns")
 
@@ -67,7 +69,9 @@ def _text(path: Path, plant: Plant, named: Mapping[str, Source]) -> tuple[list[s
 
     line, separator, headings = max(splits, key=merit)
     header.locate(headings, plant, named)
-    body = re.sub(r"(?m)^[ \t\"]*(#(?!N/A)|%|//).*", "", "\n".join(["\n" * line, *text.split("\n", line + 1)[line + 1 :]]))
+    body = re.sub(
+        r"(?m)^[ \t\"]*(#(?!N/A)|%|//).*", "", "\n".join(["\n" * line, *text.split("\n", line + 1)[line + 1 :]])
+    )
     cells = pd.read_csv(
         io.StringIO(body),
         sep=r"\s+" if separator == " " else separator,
@@ -84,7 +88,9 @@ def _text(path: Path, plant: Plant, named: Mapping[str, Source]) -> tuple[list[s
 
 def _split(line: str, separator: str) -> list[str]:
     line = line[:100_000].lstrip("#% ")
-    return line.split() if separator == " " else next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return (
+        line.split() if separator == " " else next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    )
 
 
 def _without_words(cells: pd.DataFrame, time_heading: str) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -112,7 +118,9 @@ def _numbers(column: pd.Series, heading: str, time: bool) -> Array:
         decimal = text if text.str.contains(".", regex=False).any() else text.str.replace(",", ".")
         values = pd.to_numeric(decimal, errors="coerce")
     if (wrong := text[values.isna()].first_valid_index()) is not None:
-        raise ValueError(f"{column.index.name} {wrong}, column '{heading.strip()}': {text[wrong][:40]!r} is not a number")
+        raise ValueError(
+            f"{column.index.name} {wrong}, column '{heading.strip()}': {text[wrong][:40]!r} is not a number"
+        )
     return values.to_numpy(float, na_value=np.nan)
 
 

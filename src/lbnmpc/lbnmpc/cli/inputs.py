@@ -13,7 +13,9 @@ from lbnmpc_core.settings import PlantSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recordings", nargs="+", type=Path, metavar="RECORDING", help="a bag, or a CSV, TSV or Parquet table")
+    parser.add_argument(
+        "recordings", nargs="+", type=Path, metavar="RECORDING", help="a bag, or a CSV, TSV or Parquet table"
+    )
     group = parser.add_argument_group("recordings")
     add_pairs(group, "--columns", "the column or joint of each variable, such as t=time p=cart_pos")
     add_pairs(group, "--scale", "a variable's factor to the plant's unit, such as t=0.001")
@@ -26,7 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def load(options: argparse.Namespace, fallback: dict[str, Any]) -> tuple[list[Episode], Model]:
     """The episodes, and the nominal model: as the options say, or else the first bag, or else `fallback`."""
     columns: dict[str, dict[str, Any]] = {}
-    for field, values in {"name": options.columns, **{k: vars(options)[k] for k in ("scale", "sign", "offset")}}.items():
+    for field, values in {
+        "name": options.columns,
+        **{k: vars(options)[k] for k in ("scale", "sign", "offset")},
+    }.items():
         for variable, value in values.items():
             columns.setdefault(variable, {})[field] = value
     asked = given(options, PlantSettings)
@@ -35,7 +40,9 @@ def load(options: argparse.Namespace, fallback: dict[str, Any]) -> tuple[list[Ep
     logged = next((recording.nominal for recording in recordings if recording.nominal), None)
     if logged and logged.plant not in plants.SHIPPED:
         if "plant" not in asked:
-            raise ValueError(f"the bag is of a plant of your own ({Path(logged.plant).name}): name its file with --plant")
+            raise ValueError(
+                f"the bag is of a plant of your own ({Path(logged.plant).name}): name its file with --plant"
+            )
         logged = logged.changed({"plant": asked["plant"]})
     base = logged.model_dump() if logged and asked.get("plant", logged.plant) == logged.plant else fallback
     parameters = {**base.get("parameters", {}), **asked.get("parameters", {})}

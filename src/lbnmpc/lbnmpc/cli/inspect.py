@@ -51,7 +51,9 @@ def describe_model(model: "Model") -> Report:
         f"GP: {model.kernel}, {model.points} points" if model.terms else "GP: none",
     ]
     if "transitions" in model.data:
-        lines.append(f"data: {model.data['transitions']} transitions, and {model.data['unexplained']} left out as unexplained")
+        lines.append(
+            f"data: {model.data['transitions']} transitions, and {model.data['unexplained']} left out as unexplained"
+        )
     if verdict:
         lines.append(f"gate: {'passed' if verdict.passed else 'REFUSED'}: {verdict.reason}")
     return result, "\n".join(lines)

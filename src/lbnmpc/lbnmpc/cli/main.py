@@ -24,7 +24,9 @@ def main(arguments: list[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, about in COMMANDS.items():
         command = commands.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
-        command.add_argument("--json", action="store_true", help="print one JSON object, and all else on standard error")
+        command.add_argument(
+            "--json", action="store_true", help="print one JSON object, and all else on standard error"
+        )
         if arguments[:1] == [name]:
             import_module(f"lbnmpc.cli.{name}").add_arguments(command)
     options = parser.parse_args(arguments)

@@ -28,7 +28,9 @@ def add_pairs(parser: Any, option: str, help: str, **more: Any) -> None:
     parser.add_argument(option, nargs="+", action=Pairs, metavar="NAME=VALUE", help=help, **{"default": {}, **more})
 
 
-def add_settings(parser: argparse.ArgumentParser, title: str, kind: type[Settings], without: Collection[str] = ()) -> None:
+def add_settings(
+    parser: argparse.ArgumentParser, title: str, kind: type[Settings], without: Collection[str] = ()
+) -> None:
     group = parser.add_argument_group(title)
     for name, field in kind.model_fields.items():
         if name in without:

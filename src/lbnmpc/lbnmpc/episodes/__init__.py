@@ -1,1 +1,1 @@
-"""Episodes of a task on the simulated graph, each scored against the ideal controller."""
+"""Episodes of a task on a running graph, each scored against the ideal controller."""

@@ -36,7 +36,11 @@ def plot(path: Path, plant: Plant, before: Episode, after: Episode, ideal: Episo
     figure = Figure(figsize=(8, 1.6 * len(variables) + 0.6), layout="constrained")
     axes = figure.subplots(len(variables), sharex=True)
     # Colours from Okabe and Ito's set, which colour-blind readers can tell apart.
-    curves = [("before learning", before, "#D55E00", "-"), ("after learning", after, "#0072B2", "-"), ("true model", ideal, "k", ":")]
+    curves = [
+        ("before learning", before, "#D55E00", "-"),
+        ("after learning", after, "#0072B2", "-"),
+        ("true model", ideal, "k", ":"),
+    ]
     for label, episode, colour, line in curves:
         for axis, values in zip(axes, [*episode.x.T, *episode.u.T], strict=True):
             axis.plot(episode.t[:-1], values[:-1], line, color=colour, label=label)

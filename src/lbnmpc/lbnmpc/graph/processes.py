@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Self
 
-from lbnmpc.graph.config import Graph
+from lbnmpc.graph.graphs import Graph
 from lbnmpc.graph.programs import PROGRAMS
 
 GRACE = 15.0
@@ -32,6 +32,8 @@ class Processes:
         return self
 
     def __exit__(self, *_: object) -> None:
+        # A second Ctrl-C must not cut this short, and leave a node running or a bag open.
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
         for process in self.running.values():
             process.send_signal(signal.SIGTERM)
         end = time.monotonic() + GRACE
@@ -41,6 +43,7 @@ class Processes:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
     def log(self, name: str) -> Path:
         return self._graph.folder / f"{name}.log"
@@ -66,7 +69,7 @@ class Processes:
 
     def check(self) -> None:
         for name, process in self.running.items():
-            if process.poll() is not None and (process.returncode or name != "episodes"):
+            if process.poll() is not None and (process.returncode or name not in ("episodes", "operator")):
                 last = "\n".join(self.log(name).read_text(errors="replace").splitlines()[-10:])
                 raise ChildProcessError(f"the {name} ended with code {process.returncode}:\n{last}")
 

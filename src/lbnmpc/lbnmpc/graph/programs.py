@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+from cartpole_sim.bridge.settings import BridgeSettings
+from cartpole_sim.display.settings import DisplaySettings
+from cartpole_sim.rig.settings import RigSettings
 from cartpole_sim.simulator.settings import SimulatorSettings
 from gp_learner.settings import LearnerNodeSettings, LoggerSettings
-from lbnmpc.episodes.settings import EpisodeSettings
+from lbnmpc.episodes.settings import EpisodeSettings, OperatorSettings
 from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.settings import Settings
 
@@ -26,5 +29,9 @@ PROGRAMS = {
     "controller": Program("lbnmpc_controller.node.main", ControllerNodeSettings),
     "logger": Program("gp_learner.logger.node", LoggerSettings),
     "learner": Program("gp_learner.learner.node", LearnerNodeSettings),
-    "episodes": Program("lbnmpc.episodes.node", EpisodeSettings),
+    "episodes": Program("lbnmpc.episodes.node.simulated", EpisodeSettings),
+    "bridge": Program("cartpole_sim.bridge.node", BridgeSettings),
+    "rig": Program("cartpole_sim.rig.node", RigSettings),
+    "display": Program("cartpole_sim.display.node", DisplaySettings),
+    "operator": Program("lbnmpc.episodes.node.operated", OperatorSettings),
 }

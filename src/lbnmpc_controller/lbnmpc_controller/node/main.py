@@ -5,14 +5,14 @@ import threading
 from contextlib import suppress
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import Float64MultiArray
 
 from lbnmpc_controller.loop import ControlLoop
 from lbnmpc_controller.node.models import ModelServices
 from lbnmpc_controller.node.ticks import Ticks
 from lbnmpc_controller.settings import ControllerNodeSettings
-from lbnmpc_core.node import LATEST, SettingsNode, Stopped, run
+from lbnmpc_core.node import LATEST, Diagnostics, SettingsNode, Stopped, run
 
 
 class ControllerNode(SettingsNode[ControllerNodeSettings]):
@@ -21,7 +21,7 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
         self._loop = ControlLoop(self.settings)
         self._ticks = Ticks(self, self._loop)
         self._models = ModelServices(self, self._loop)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._diagnostics = Diagnostics(self)
         self.create_subscription(Float64MultiArray, "reference", self._on_reference, LATEST)
         self.create_timer(1.0, self._report)
         self._thread = threading.Thread(target=self._serve_the_rest)
@@ -59,15 +59,9 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
         values = self._ticks.health.report(controller.model.dt, controller.settings.delay or 0.0)
         values |= {"deadline misses": controller.missed_deadlines, "model version": self._loop.version}
         problem = "no states" if not values["ticks"] else "some commands were not ok" * bool(values.get("ticks not ok"))
-        status = DiagnosticStatus(
-            level=DiagnosticStatus.WARN if problem else DiagnosticStatus.OK,
-            name=self.get_fully_qualified_name(),
-            message=problem or "running",
-            values=[KeyValue(key=key, value=f"{value:.6g}") for key, value in values.items()],
+        self._diagnostics.publish(
+            DiagnosticStatus.WARN if problem else DiagnosticStatus.OK, problem or "running", values
         )
-        report = DiagnosticArray(status=[status])
-        report.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics.publish(report)
 
 
 def main() -> None:

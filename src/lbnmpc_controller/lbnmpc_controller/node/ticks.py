@@ -61,7 +61,11 @@ class Ticks:
         if self._statuses.get_subscription_count():
             status = ControllerStatus(header=state.header, episode=state.episode, step=state.step)
             status.status, status.source, status.iterations = command.status, command.source, command.iterations
-            status.solve_time, status.model_version, status.model_points = command.solve_time, answer.version, model.points
+            status.solve_time, status.model_version, status.model_points = (
+                command.solve_time,
+                answer.version,
+                model.points,
+            )
             self._statuses.publish(status)
         if self._plans.get_subscription_count():
             plan = Plan(header=state.header, dt=model.dt, nx=model.plant.nx, nu=model.plant.nu)

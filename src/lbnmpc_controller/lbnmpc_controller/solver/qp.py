@@ -157,7 +157,9 @@ def revise(stages: Stages, bounds: Bounds) -> tuple[bool, bool]:
         settled &= pin == (b.D > 0)
         affordable &= b.D * crossing <= (b.penalty or STIFF * LOOSE)
         if pin and b.penalty and not b.D:
-            pin = crossing >= max(crossed(stages, b, max(b.stage - 1, 0)), crossed(stages, b, min(b.stage + 1, len(stages) - 1)))
+            pin = crossing >= max(
+                crossed(stages, b, max(b.stage - 1, 0)), crossed(stages, b, min(b.stage + 1, len(stages) - 1))
+            )
         b.D = STIFF if pin else 0.0
     return settled, affordable
 

@@ -32,7 +32,9 @@ class Workspace:
         self.output = np.zeros(HEADER + nu + (horizon + 1) * (nx + nu))
         mean_address()  # now, so that the first learned model compiles nothing
         self._horizon, self._costs = horizon, costs
-        self._stage_data, self._terminal_data = (np.zeros(n + (nx + nu) ** 2 + nu + len(plant.parameters)) for n in costs.residuals)
+        self._stage_data, self._terminal_data = (
+            np.zeros(n + (nx + nu) ** 2 + nu + len(plant.parameters)) for n in costs.residuals
+        )
         self._parameters = [data[: len(plant.parameters)] for data in (self._stage_data, self._terminal_data)]
         self._addresses = [self.shared[name] for name in ("physics", "physics_data", "gp", "gp_data")]
         offsets = {name: field[1] for name, field in (self.stages.dtype.fields or {}).items()}
@@ -72,7 +74,12 @@ class Workspace:
         limits[0, nx + len(problem.safe) :][: len(problem.safe)] *= problem.share
         stage, index, side = np.nonzero(np.isfinite(limits))
         used = self.bounds[: len(stage)]
-        used["stage"], used["index"], used["sign"], used["limit"] = stage, index, 2 * side - 1, limits[stage, index, side]
+        used["stage"], used["index"], used["sign"], used["limit"] = (
+            stage,
+            index,
+            2 * side - 1,
+            limits[stage, index, side],
+        )
         used["penalty"] = np.where(problem.hard[index], 0, settings.penalty)
         low, high = problem.bounds[: len(problem.bounds) - self._costs.ng].T
         inputs = slice(nx, nx + len(problem.safe))

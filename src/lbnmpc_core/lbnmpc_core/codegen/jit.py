@@ -62,7 +62,9 @@ def view(_: Any, pointer: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(kind)(context, builder)
         size = INT64(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
-        context.populate_array(array, data=arguments[0], shape=arguments[1:], strides=[size], itemsize=size, meminfo=None)
+        context.populate_array(
+            array, data=arguments[0], shape=arguments[1:], strides=[size], itemsize=size, meminfo=None
+        )
         return array._getvalue()
 
     return kind(pointer, types.int64), generate

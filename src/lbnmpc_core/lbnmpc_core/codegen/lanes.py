@@ -64,7 +64,9 @@ class Lanes:
     def __neg__(self) -> "Lanes":
         return self._new(self.builder.fneg(self.value, flags=_FLAGS))
 
-    def where(self, relation: str, other: "Lanes | float", then: "Lanes | float", otherwise: "Lanes | float") -> "Lanes":
+    def where(
+        self, relation: str, other: "Lanes | float", then: "Lanes | float", otherwise: "Lanes | float"
+    ) -> "Lanes":
         """`then if self <relation> other else otherwise`, treating NaN as Python does."""
         compare = self.builder.fcmp_unordered if relation == "!=" else self.builder.fcmp_ordered
         holds = compare(relation, self.value, self.like(other).value)

@@ -84,12 +84,16 @@ def encode(model: Model) -> bytes:
 
 
 def store(content: bytes, folder: Path) -> Path:
-    """Write an encoded model as the next model_N.model of `folder`. No other is overwritten."""
+    """Write an encoded model as the next model_N.model of `folder`. No other is overwritten, and none
+    is stored twice."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = (folder.resolve() / f"model_{number}.model" for number in itertools.count(1))
     while True:
+        path = next(paths)
+        if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
+            return path
         with suppress(FileExistsError):
-            (path := next(paths)).touch(exist_ok=False)
+            path.touch(exist_ok=False)
             write_atomically(path, content)
             return path
 

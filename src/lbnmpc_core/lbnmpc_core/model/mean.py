@@ -62,7 +62,9 @@ def other_profile(profile: int, degree: int, s: Vector) -> tuple[Vector, Vector]
 
 
 @inlined
-def arguments(data: Pointer, at: int, width: int, d: int, constant: Vector, unit: Pointer, f: int, s: Pointer, j: int) -> None:
+def arguments(
+    data: Pointer, at: int, width: int, d: int, constant: Vector, unit: Pointer, f: int, s: Pointer, j: int
+) -> None:
     """s[j:] = constant + b + aᵀf for the tile of points at `data[at]`."""
     total = scratch(TILE, constant)
     for p in range(TILE):
@@ -103,7 +105,16 @@ def accumulate(
 
 @inlined
 def sum_points(
-    data: Pointer, at: int, points: int, profile: int, degree: int, d: int, R: int, unit: Pointer, adjoint: Pointer, f: int
+    data: Pointer,
+    at: int,
+    points: int,
+    profile: int,
+    degree: int,
+    d: int,
+    R: int,
+    unit: Pointer,
+    adjoint: Pointer,
+    f: int,
 ) -> Vector:
     """Σⱼ h(f, cⱼ) mᵀWⱼ, for the d features and R carriers that start at `unit[f]`. It sets their adjoints.
 
@@ -127,7 +138,9 @@ def sum_points(
         for j in range(0, count, TILE):
             pull += accumulate(data, start + j * width, d, R, unit, adjoint, f, h, dh, j)
     for i in range(d):
-        adjoint[f + i] = (adjoint[f + i] + pull * unit[f + i] * (2 * scale)) * (LN2 if profile == Profile.SE.value else 1.0)
+        adjoint[f + i] = (adjoint[f + i] + pull * unit[f + i] * (2 * scale)) * (
+            LN2 if profile == Profile.SE.value else 1.0
+        )
     value = fill(0.0)
     for r in range(R):
         value += unit[f + d + r] * adjoint[f + d + r]
@@ -165,7 +178,9 @@ def backward(data: Pointer, at: int, first: int, end: int, slope: Pointer, adjoi
 
 
 @inlined
-def fade(data: Pointer, at: int, rows: int, first: int, size: int, value: Vector, unit: Pointer, adjoint: Pointer) -> Vector:
+def fade(
+    data: Pointer, at: int, rows: int, first: int, size: int, value: Vector, unit: Pointer, adjoint: Pointer
+) -> Vector:
     """The factor on a term of this `value`. Adds its share, less that factor, to the first layer's adjoints."""
     total = fill(0.0)
     for _ in range(rows):

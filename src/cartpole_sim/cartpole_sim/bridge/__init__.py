@@ -1,0 +1,1 @@
+"""The bridge to a ros2_control robot: its estimator, arming and trips."""

@@ -1,0 +1,1 @@
+"""The cart-pendulum and its plan, for RViz and Foxglove."""

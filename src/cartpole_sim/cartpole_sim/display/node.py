@@ -1,0 +1,55 @@
+"""The display node: a URDF, joint states for it, and the planned path of the pole's tip as markers."""
+
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Point
+from lbnmpc_msgs.msg import Plan, State
+from sensor_msgs.msg import JointState
+from std_msgs.msg import ColorRGBA, Header, String
+from visualization_msgs.msg import Marker, MarkerArray
+
+from cartpole_sim.display.geometry import FRAME, JOINTS, tips, urdf
+from cartpole_sim.display.settings import DisplaySettings
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.node import LATCHED, LATEST, SettingsNode, run
+
+_ORANGE, _BLUE = ColorRGBA(r=0.84, g=0.37, a=1.0), ColorRGBA(g=0.45, b=0.7, a=1.0)
+
+
+class DisplayNode(SettingsNode[DisplaySettings]):
+    def __init__(self) -> None:
+        super().__init__("display", DisplaySettings)
+        self._latest: dict[type, Any] = {}
+        self._description = self.create_publisher(String, "~/robot_description", LATCHED)
+        self._description.publish(String(data=urdf(self.settings.length)))
+        self._joints = self.create_publisher(JointState, "~/joint_states", LATEST)
+        self._markers = self.create_publisher(MarkerArray, "~/markers", LATEST)
+        for kind, topic in {State: "state", Plan: "plan"}.items():
+            self.create_subscription(kind, topic, lambda message: self._latest.update({type(message): message}), LATEST)
+        self.create_timer(1 / self.settings.rate, self._draw)
+
+    def _draw(self) -> None:
+        state, plan = self._latest.pop(State, None), self._latest.get(Plan)
+        if state is None or len(state.x) < 2:
+            return
+        header = Header(stamp=self.get_clock().now().to_msg(), frame_id=FRAME)
+        self._joints.publish(JointState(header=header, name=JOINTS, position=state.x[:2]))
+        pole = np.array([[state.x[0], 0, 0], *tips(np.array([state.x]), self.settings.length)])
+        planned = np.reshape(plan.states, (-1, plan.nx)) if plan else np.zeros((0, 2))
+        lines = [
+            _line(header, "pole", pole, _ORANGE),
+            _line(header, "plan", tips(planned, self.settings.length), _BLUE),
+        ]
+        self._markers.publish(MarkerArray(markers=lines))
+
+
+def _line(header: Header, name: str, points: Array, colour: ColorRGBA) -> Marker:
+    marker = Marker(header=header, ns=name, type=Marker.LINE_STRIP, color=colour)
+    marker.action = Marker.ADD if len(points) else Marker.DELETE
+    marker.scale.x, marker.points = 0.01, [Point(x=x, y=y, z=z) for x, y, z in points.tolist()]
+    return marker
+
+
+def main() -> None:
+    run(DisplayNode)

@@ -1,0 +1,1 @@
+"""A MuJoCo cart-pendulum that behaves like hardware."""

@@ -1,0 +1,50 @@
+"""The rig as a node that runs by the wall clock and, like a ros2_control robot, has just two topics."""
+
+import math
+import time
+
+from rclpy.time import Time
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from cartpole_sim.rig.rig import JOINTS, STEP, Rig
+from cartpole_sim.rig.settings import RigSettings
+from lbnmpc_core.node import LATEST, SettingsNode, run
+
+CATCH_UP = 20
+"""The most steps at once. If this process is held up for longer, the rig's time falls behind and it does not jump."""
+
+
+class RigNode(SettingsNode[RigSettings]):
+    def __init__(self) -> None:
+        super().__init__("rig", RigSettings)
+        self._rig, self._origin = Rig(seed=self.settings.seed), time.monotonic()
+        self._epoch = time.time_ns()
+        self._joints = self.create_publisher(JointState, "joint_states", LATEST)
+        self._message = JointState(name=JOINTS)
+        self.create_subscription(Float64MultiArray, "effort_controller/commands", self._on_command, LATEST)
+        self.create_timer(1 / self.settings.rate, self._on_timer)
+
+    def reconfigure(self, settings: RigSettings, names: set[str]) -> None:
+        self._rig.reset(settings.seed)
+
+    def _catch_up(self) -> None:
+        due = round((time.monotonic() - self._origin) / STEP) - self._rig.steps
+        most = max(CATCH_UP, round(2 / self.settings.rate / STEP))
+        self._origin += max(due - most, 0) * STEP
+        self._rig.advance(min(due, most))
+
+    def _on_command(self, message: Float64MultiArray) -> None:
+        self._catch_up()
+        if len(message.data) == 1 and math.isfinite(message.data[0]):
+            self._rig.effort = message.data[0]
+
+    def _on_timer(self) -> None:
+        self._catch_up()
+        self._message.header.stamp = Time(nanoseconds=self._epoch + round(self._rig.time * 1e9)).to_msg()
+        self._message.position = self._rig.positions
+        self._joints.publish(self._message)
+
+
+def main() -> None:
+    run(RigNode)

@@ -1,0 +1,1 @@
+"""The nodes that conduct episodes: on the simulator, and on the MuJoCo rig."""

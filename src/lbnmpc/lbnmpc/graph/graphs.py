@@ -1,0 +1,96 @@
+"""The graphs that can be started, and what their nodes take over from each other's sections."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from cartpole_sim.bridge.joints import Joints
+from cartpole_sim.bridge.limits import Limits
+from cartpole_sim.bridge.settings import BridgeSettings
+from lbnmpc.graph.config import Sections, checked
+from lbnmpc.graph.programs import PROGRAMS
+from lbnmpc_core.files import new_folder
+from lbnmpc_core.settings import PlantSettings
+
+_OUTPUTS = {"controller": "models", "learner": "models", "episodes": "", "operator": ""}
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A run's own folder, and the nodes to start. `parameters` is their ROS parameter file."""
+
+    folder: Path
+    nodes: list[str]
+
+    @property
+    def parameters(self) -> Path:
+        return self.folder / "parameters.yaml"
+
+
+def simulation(sections: Sections, runs: Path) -> Graph:
+    nominal = _nominal(sections)
+    # The simulated plant has its own parameters, and never the nominal ones.
+    simulated = {
+        key: sections.get("simulator", {}).get(key, value) for key, value in (nominal | {"parameters": {}}).items()
+    }
+    inherited = {
+        "simulator": simulated | {"paused": "episodes" in sections},
+        **dict.fromkeys(("controller", "logger", "learner"), nominal),
+        "display": {},
+        "episodes": simulated | {"wait_for_learner": "learner" in sections},
+    }
+    return _prepare(sections, runs, inherited, always=("simulator", "controller", "logger"))
+
+
+def robot(sections: Sections, runs: Path) -> Graph:
+    """The controller gets the bridge's period, delay and limits, and the learner only proposes."""
+    nominal = _nominal(sections)
+    bridge = checked("bridge", BridgeSettings, nominal | sections.get("bridge", {}))
+    Joints(bridge.make_plant(), bridge)
+    bounds = Limits(bridge.make_plant(), bridge).for_controller()
+    for name in {"period", "delay"} & set(sections.get("controller", {})):
+        raise ValueError(f"section controller: on a robot, {name} belongs in the section bridge")
+    period = bridge.period or bridge.step
+    inherited = {
+        "rig": {},
+        "bridge": nominal,
+        "controller": nominal | bounds | {"period": period, "delay": bridge.delay},
+        "logger": nominal,
+        "learner": nominal | {"handover": "propose"},
+        "display": {},
+        "operator": nominal | {"period": period, "bounds": bounds, "wait_for_learner": "learner" in sections},
+    }
+    return _prepare(sections, runs, inherited, always=("bridge", "controller", "logger"))
+
+
+def recording(sections: Sections, runs: Path) -> Graph:
+    nominal = _nominal(sections)
+    wanted = {name: values for name, values in sections.items() if name not in ("controller", "learner")}
+    return _prepare(
+        wanted, runs, {"rig": {}, "bridge": nominal, "logger": nominal, "display": {}}, ("bridge", "logger")
+    )
+
+
+def _nominal(sections: Sections) -> dict[str, object]:
+    settings = checked("model", PlantSettings, sections.get("model", {}))
+    return {**settings.model_dump(), "dt": settings.step}
+
+
+def _prepare(sections: Sections, runs: Path, inherited: Sections, always: tuple[str, ...]) -> Graph:
+    """Check all settings, and only then make the run's folder."""
+    for name in sections.keys() - {"model", *inherited}:
+        raise ValueError(f"section {name} has no place in this graph, which has {', '.join(inherited)}")
+    names = [name for name in inherited if name in sections or name in always]
+    settings = {
+        name: checked(name, PROGRAMS[name].settings, inherited[name] | sections.get(name, {})) for name in names
+    }
+    graph, parameters = Graph(new_folder(runs), names), {}
+    for name, own in settings.items():
+        place = {"folder": str(graph.folder / _OUTPUTS[name])} if name in _OUTPUTS else {}
+        place |= {"bag": str(graph.folder / "bag")} if name == "logger" else {}
+        parameters[f"/**/{name}"] = {"ros__parameters": place | own.flat(only_set=True)}
+    # ROS refuses a node's entry that is empty.
+    given = {name: entry for name, entry in parameters.items() if entry["ros__parameters"]}
+    graph.parameters.write_text(yaml.safe_dump(given, sort_keys=False, default_flow_style=None, width=10_000))
+    return graph
