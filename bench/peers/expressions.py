@@ -46,7 +46,7 @@ def dynamics(model, x, u, data):
 
 def weights_and_bounds(plant):
     """The diagonal weights, the reference's input part, and lower and upper bounds, all over z = [x, u]."""
-    variables = [*plant.states, *plant.inputs]
+    variables = plant.variables
     low, high = np.array([variable.bounds for variable in variables], float).T
     return (
         np.array([v.weight for v in variables], float),

@@ -30,7 +30,7 @@ def fault(model: Model, nominal: Model, data: Transitions) -> str:
     sure &= abs(expected).max(axis=0) > 0.02 * abs(expected[:, plant.outputs]).max(axis=(0, 1))
     wrong = ((B * expected <= 0) & sure).sum(axis=0) / np.maximum(sure.sum(axis=0), 1)
     for state in plant.outputs:
-        for entry in np.flatnonzero(wrong[state] > WRONG_SIGNS):
+        for entry in np.flatnonzero(wrong[state] > WRONG_SIGNS).tolist():
             return (
                 f"{plant.inputs[entry].name} acts on {plant.names[state]} against the physics at "
                 f"{wrong[state, entry]:.0%} of the states: check the recording's signs, and excite the input"

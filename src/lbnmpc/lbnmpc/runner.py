@@ -59,7 +59,7 @@ def task_cost(plant: Plant, task: Task, episode: Episode) -> float:
     """Σ dt (eᵀQe + uᵀRu) with the plant's own weights, where e is the error from the reference with angles wrapped."""
     references = np.array([task.reference(now) for now in episode.t - episode.t[0]])
     errors = np.c_[plant.difference(episode.x, references), episode.u - [entry.reference for entry in plant.inputs]]
-    weights = [*(state.weight for state in plant.states), *(entry.weight for entry in plant.inputs)]
+    weights = [variable.weight for variable in plant.variables]
     return float(np.diff(episode.t) @ errors[:-1] ** 2 @ weights)
 
 

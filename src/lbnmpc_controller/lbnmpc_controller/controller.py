@@ -90,7 +90,7 @@ class Controller:
             self._excitation[:] = 0
         if code > 1:
             if code == _BAD_ARGUMENT:
-                raise ValueError(f"reference and excitation must be finite, but are {reference} and {excitation}")
+                raise ValueError(f"reference and excitation must be finite, but are {reference!r} and {excitation!r}")
             self.missed_deadlines += code == Code.DEADLINE
         output = self._output.copy()
         if self._predictor:

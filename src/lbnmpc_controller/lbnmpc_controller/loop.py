@@ -1,7 +1,7 @@
 """The controller node's work: answer each state, and take changes from another thread between two ticks."""
 
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -80,7 +80,7 @@ class ControlLoop:
         self.controller.prepare(model)
 
     @staticmethod
-    def _options(settings: ControllerNodeSettings, model: Model) -> dict[str, object]:
+    def _options(settings: ControllerNodeSettings, model: Model) -> dict[str, Any]:
         return {
             **ControllerSettings.within(settings).model_dump(),
             "deadline": settings.deadline or DEADLINE * (settings.period or settings.step),

@@ -51,7 +51,7 @@ def nested(flat: Mapping[str, Any], start: Mapping[str, Any] = {}) -> dict[str, 
 
 
 def _flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         if isinstance(value, Mapping):
             flat |= _flattened(value, f"{prefix}{name}.")

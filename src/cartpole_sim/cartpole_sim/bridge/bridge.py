@@ -57,7 +57,7 @@ class Bridge:
         self.set_model(nominal)
         self.episode, self.stop_pressed = 0, False
         self._zero = np.zeros(self.plant.nu)
-        self._stamp = self._heard = -math.inf
+        self._stamp = self._heard = self._ticked = -math.inf
         self._step, self._began, self._after = -1, 0.0, "disarmed"
         self._asked: float | None = None
         """Since when the controller owes an answer."""
@@ -91,11 +91,10 @@ class Bridge:
             raise ValueError(obstacle)
         self.episode += 1
         self._step, self._asked, self._failing = -1, None, None
-        moves = {
-            "homing": lambda: Home(self._drive),
-            "exciting": lambda: Excite(self._drive, self.settings.excitation, self.settings.excite_for, self.episode),
-        }
-        self._enter(mode, "", moves[mode]() if mode in moves else None)
+        if mode == "exciting":
+            self._enter(mode, "", Excite(self._drive, self.settings.excitation, self.settings.excite_for, self.episode))
+        else:
+            self._enter(mode, "", Home(self._drive) if mode == "homing" else None)
         self._apply(self._zero)
 
     def halt(self, reason: str, *, trip: bool = True) -> None:

@@ -21,7 +21,8 @@ _MJCF = f"""
   <option timestep="{STEP}" integrator="RK4"/>
   <worldbody>
     <body>
-      <joint name="slider" type="slide" axis="1 0 0" frictionloss="0.5" range="-2 2" solimpfriction="0.999 0.9999 0.001"/>
+      <joint name="slider" type="slide" axis="1 0 0" range="-2 2"
+             frictionloss="0.5" solimpfriction="0.999 0.9999 0.001"/>
       <inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>
       <body>
         <joint type="hinge" axis="0 1 0"/>

@@ -43,7 +43,7 @@ class Simulator:
         return self.x + self._noise * self._rng.standard_normal(len(self.x))
 
     def advance(self, u: ArrayLike) -> Array:
-        """Move on by a step, and return the input really applied: `u` within its bounds, or if not finite the safe one."""
+        """Take a step. Returns the input really applied: `u` within its bounds, or if not finite the safe one."""
         wanted = vector("u", u, len(self.safe))
         applied = np.clip(wanted if np.isfinite(wanted).all() else self.safe, self._low, self._high)
         self.x = self._step(self.x, applied)

@@ -37,5 +37,5 @@ def lateness(pieces: list[tuple[Array, Array, Array]], names: tuple[str, str]) -
 
 def _regress(y: Array, x: Array) -> tuple[float, float]:
     """The slope through the origin, and the share of y that it explains."""
-    xx, xy, yy = x @ x, x @ y, y @ y
+    xx, xy, yy = float(x @ x), float(x @ y), float(y @ y)
     return (xy / xx, xy**2 / (xx * yy)) if xx > 0 and yy > 0 and len(x) >= 10 else (1.0, 0.0)

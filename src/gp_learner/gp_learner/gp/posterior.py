@@ -51,7 +51,8 @@ class Posterior:
 
 def _rank(R: Array, t: Array) -> list[int]:
     """Orthogonal least squares: take the column that explains most of `t`, project it out of the rest, and repeat."""
-    rest, order = R.copy(), []
+    rest = R.copy()
+    order: list[int] = []
     for _ in range(len(t)):
         norms = np.einsum("ij,ij->j", rest, rest) + 1e-300
         gain = (t @ rest) ** 2 / norms

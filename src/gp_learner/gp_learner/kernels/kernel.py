@@ -47,7 +47,7 @@ class Kernel(gpytorch.kernels.Kernel):
         self.register_prior(f"{name}_prior", gpytorch.priors.NormalPrior(centre, torch.full_like(value, spread)), name)
 
     def declare_scales(self, *components: int) -> None:
-        """α and the lengthscales. The prior on α keeps it from collapsing to zero with the noise left to explain all."""
+        """α and the lengthscales. The prior keeps α from collapsing and leaving the noise to explain all."""
         self.declare("log_alpha", torch.zeros(components), 1.5)
         self.declare("log_lengthscale", torch.full((*components, self.dims), 1.0), 1.5, mean=1.5)
 

@@ -60,7 +60,7 @@ class OnlineLearner:
         """The controller now uses `model`. With `watch`, it may have to give way to the one before."""
         self._store()
         self._predecessor, self.in_use = self.in_use if watch else None, model
-        self._seen, self._patience = len(self._stretches), 1
+        self._seen, self._waited, self._patience = len(self._stretches), 0.0, 1
 
     def regression(self) -> str:
         """Why the model in use should go back to its predecessor, if the motion since the swap says so."""

@@ -44,8 +44,10 @@ def add_settings(
             group.add_argument(option, action=argparse.BooleanOptionalAction, **common)
         elif get_origin(field.annotation) is dict:
             add_pairs(group, option, **common)
+        elif field.annotation is Any:
+            group.add_argument(option, nargs="+", metavar="X", **common)
         else:
-            group.add_argument(option, **common, **{"nargs": "+", "metavar": "X"} if field.annotation is Any else {})
+            group.add_argument(option, **common)
 
 
 def given(options: argparse.Namespace, kind: type[Settings]) -> dict[str, Any]:

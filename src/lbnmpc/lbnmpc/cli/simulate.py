@@ -45,7 +45,8 @@ def run(options: argparse.Namespace) -> Report:
             np.savetxt(file, table, delimiter=",", header=",".join(["t", *rig.names]), comments="")
     median, final = float(np.median(result.solve_times)), result.states[-1]
     text = (
-        f"cost {result.cost:.2f}, ratio {ratio:.3f}\nfinal state {np.array2string(final, precision=4, suppress_small=True)}\n"
+        f"cost {result.cost:.2f}, ratio {ratio:.3f}\n"
+        f"final state {np.array2string(final, precision=4, suppress_small=True)}\n"
         f"median solve time {median * 1e6:.0f} µs, {result.failures} commands not ok"
     )
     values = {"cost": result.cost, "cost_ratio": ratio, "final_state": final.tolist(), "failures": result.failures}

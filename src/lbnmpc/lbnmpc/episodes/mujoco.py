@@ -20,4 +20,5 @@ def ideal_episode(task: Task, dt: float, period: float, seed: int, **settings: A
         rig.effort = controller.step(rig.state, task.reference(now)).u[0]
         rows.append([*rig.state, rig.effort])
         rig.advance(round(period / STEP))
-    return Episode(t, *np.hsplit(np.array(rows), [4]))
+    table = np.array(rows)
+    return Episode(t, table[:, :-1], table[:, -1])

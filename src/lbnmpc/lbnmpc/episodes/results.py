@@ -32,7 +32,7 @@ class Result:
 def plot(path: Path, plant: Plant, before: Episode, after: Episode, ideal: Episode) -> None:
     from matplotlib.figure import Figure
 
-    variables = [*plant.states, *plant.inputs]
+    variables = plant.variables
     figure = Figure(figsize=(8, 1.6 * len(variables) + 0.6), layout="constrained")
     axes = figure.subplots(len(variables), sharex=True)
     # Colours from Okabe and Ito's set, which colour-blind readers can tell apart.

@@ -1,5 +1,7 @@
 """What can be set on the nodes that conduct episodes."""
 
+from pydantic import ConfigDict
+
 from lbnmpc_core.settings import PlantSettings, setting
 
 
@@ -21,4 +23,4 @@ class OperatorSettings(ConductorSettings):
     period: float = setting(0.025, "Of the ideal controller.", "s", fixed=True, gt=0)
     bounds: dict[str, list[float]] = setting({}, "Of the ideal controller.", fixed=True)
 
-    model_config = {"allow_inf_nan": True}
+    model_config = ConfigDict(allow_inf_nan=True)

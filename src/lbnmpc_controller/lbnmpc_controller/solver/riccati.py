@@ -4,8 +4,8 @@
 
 With `barrier`, each entry of a stage's `change` also costs ½ curvature · change² + pull · change. The inputs are
 eliminated one at a time, last first. That leaves the cost to go in P[:nx, :nx], and in row a ≥ nx the feedback
-Δz[a] = −feedforward − P[a, :a] Δz[:a]. A rate ties each input to the one before, v. The blocks for v are kept apart, so that
-a problem without rates pays nothing for them.
+Δz[a] = −feedforward − P[a, :a] Δz[:a]. A rate ties each input to the one before, v. The blocks for v are kept apart,
+so that a problem without rates pays nothing for them.
 """
 
 from lbnmpc_controller.solver.layout import Shared, Stage, Stages

@@ -39,7 +39,7 @@ def copy_plan(z: np.ndarray, L: np.ndarray, to_z: np.ndarray, to_L: np.ndarray) 
 
 @jit
 def start_cold(c: Shared, stages: Stages, bounds: Bounds) -> int:
-    """Converge from several guesses and keep the best. Each can end in a poor local optimum, such as a swing too many."""
+    """Converge from several guesses and keep the best. Each can end in a poor optimum, such as a swing too many."""
     result, lowest = Code.FAILED.value, math.inf
     for arrival in ARRIVALS:
         guess.cold(c, stages, arrival)

@@ -104,7 +104,7 @@ class Workspace:
 
 def _metric(plant: Plant) -> np.ndarray:
     """The weights that a plant declares tell the scale of its variables. An angle is measured in radians."""
-    weights = np.array([*(state.weight for state in plant.states), *(entry.weight for entry in plant.inputs)], float)
+    weights = np.array([variable.weight for variable in plant.variables], float)
     metric = np.maximum(weights / (weights.max() or 1), 1e-4)
     metric[plant.angles] = 1
     return metric

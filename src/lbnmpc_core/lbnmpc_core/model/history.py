@@ -19,7 +19,7 @@ class History:
 
     def mean(self, start: float, end: float) -> Array:
         """The mean input between two times, the first being the earlier."""
-        total, until = 0.0, end
+        total, until = 0 * self._sent[0][1], end
         for time, u in reversed(self._sent):
             if time <= start:
                 return u if until == end else (total + (until - start) * u) / (end - start)

@@ -92,7 +92,11 @@ class Plant:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The names of z = [x, u]."""
-        return (*(state.name for state in self.states), *(entry.name for entry in self.inputs))
+        return tuple(variable.name for variable in self.variables)
+
+    @property
+    def variables(self) -> list[State | Input]:
+        return [*self.states, *self.inputs]
 
     @property
     def values(self) -> dict[str, float]:

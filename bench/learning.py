@@ -1,0 +1,89 @@
+"""What the learner's models are worth: in closed loop on simulated rigs, and in prediction on real recordings."""
+
+import argparse
+
+import numpy as np
+import real_recordings as real
+from experiments import SENSOR_NOISE, WRONG, outcome, record
+
+import lbnmpc
+from lbnmpc_core.plants import cartpole, cogging, double_pendulum, furuta, heavy_pole, worn
+
+NO_FIT = {"fit_physics": False}
+# The label, the rig, the wrong models, seconds of data, sensor noise, and the learner's options.
+CASES = [
+    ("true plant", cartpole, WRONG, 5, 0.0, {}),
+    ("true plant, noisy sensors", cartpole, WRONG, 5, SENSOR_NOISE, {}),
+    ("true plant, no physics fit", cartpole, WRONG, 5, 0.0, NO_FIT),
+    ("true plant, no physics fit", cartpole, WRONG, 25, 0.0, NO_FIT),
+    ("heavy-pole", heavy_pole, ["length"], 25, 0.0, {}),
+    ("worn", worn, ["length"], 25, 0.0, {}),
+    ("cogging", cogging, ["length"], 25, 0.0, {}),
+    (
+        "a worn rig with dry friction",
+        cartpole(M=1.4, m=0.3, l=0.35, cart_friction=0.5, cart_drag=2, gain=0.7),
+        ["mass"],
+        25,
+        0.0,
+        {},
+    ),
+    ("a finer, stronger ripple with drag", cogging(ripple=2.5, pitch=0.4, cart_drag=0.5, M=1.3), ["mass"], 25, 0.0, {}),
+]
+
+
+def simulated(seeds):
+    print(
+        "| rig | data | runs | cost ratio: median, worst | worst over the wrong model's | worst final offset | GP points |"
+    )
+    print("|---|---|---|---|---|---|---|")
+    for label, rig, wrong, seconds, noise, options in CASES:
+        rows = []
+        for name in wrong:
+            nominal = lbnmpc.Model(WRONG[name])
+            before = outcome(nominal, rig)[0]
+            for seed in range(seeds):
+                model = lbnmpc.learn(record(rig, nominal, seconds, seed=seed, noise=noise), nominal, **options)
+                ratios, offsets = outcome(model, rig)
+                rows.append([ratios.max(), (ratios / before).max(), offsets.max(), model.points])
+        ratio, relative, offset, points = np.array(rows).T
+        figures = f"{np.median(ratio):.4f}, {ratio.max():.4f} | {relative.max():.2f} | {offset.max() * 1e3:.1f} mm"
+        print(
+            f"| {label} | {seconds} s | {len(rows)} | {figures} | {points.min():.0f} to {points.max():.0f} |",
+            flush=True,
+        )
+
+
+def recorded():
+    print("\n| trained on, tested on | RMSE 0.2 s ahead | nominal | learned | GP points |\n|---|---|---|---|---|")
+    for label, training, test, plant in [
+        ("cart-pendulum: dirtran, rtc", real.cart("dirtran"), real.cart("rtc"), real.POINT_MASS),
+        (
+            "the same with the knocked run added",
+            real.cart("dirtran") + real.cart("dirtrandist"),
+            real.cart("rtc"),
+            real.POINT_MASS,
+        ),
+        ("double pendulum: 055640, 055032", real.double("055640"), real.double("055032"), double_pendulum),
+        ("double pendulum: 055032, 055640", real.double("055032"), real.double("055640"), double_pendulum),
+        ("rotary pendulum: first, second", real.rotary(0), real.rotary(1), furuta),
+    ]:
+        models = [nominal := lbnmpc.Model(plant), lbnmpc.learn(training, nominal)]
+        errors = [", ".join(f"{value:.3g}" for value in lbnmpc.evaluate(model, test).values()) for model in models]
+        print(
+            f"| {label} | {', '.join(plant.names[: plant.nx])} | {' | '.join(errors)} | {models[1].points} |",
+            flush=True,
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=20)
+    simulated(parser.parse_args().seeds)
+    if real.MISSING:
+        print(f"No real recordings: {real.MISSING}.")
+    else:
+        recorded()
+
+
+if __name__ == "__main__":
+    main()
