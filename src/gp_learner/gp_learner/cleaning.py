@@ -8,7 +8,7 @@ from gp_learner.data.transitions import Transitions
 from gp_learner.physics import fit_physics
 from gp_learner.score import EXACT, motion, score
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.model import MAX_DELAY, Model
 
 LONGEST_DELAY = 8
 """In steps."""
@@ -27,7 +27,7 @@ def estimate_delay(nominal: Model, recorded: Resampled) -> float:
             errors[delay] = score(fit_physics(nominal, data, steps=1), data, scale) + EXACT
         return min(errors, key=lambda delay: (errors[delay], delay))
 
-    step, reach = nominal.dt / 2, 2
+    step, reach = min(nominal.dt, MAX_DELAY / (LONGEST_DELAY + 1)) / 2, 2
     best = best_of([0, step, 2 * step])
     while best == reach * step and reach < 2 * LONGEST_DELAY:
         reach += 1

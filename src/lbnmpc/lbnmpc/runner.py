@@ -39,7 +39,7 @@ def simulate(
     if plant.names != controller.model.plant.names:
         raise ValueError(f"the controller is for {controller.model.plant.name}, and cannot drive {plant.name}")
     task = plant.task(task) if isinstance(task, str) else task
-    simulator, signal = Simulator(plant, dt, noise=noise, seed=seed), controller.excitation(seed, scale=excitation)
+    simulator, signal = Simulator(plant, dt, noise=noise, seed=seed), controller.excitation(seed, scale=excitation) if excitation else None
     simulator.reset(task.start)
     controller.reset()
     t = dt * np.arange(round(task.duration / dt) + 1)
@@ -48,7 +48,7 @@ def simulate(
     for k, now in enumerate(t):
         states[k], measured[k] = simulator.x, simulator.measure()
         if k < len(times):
-            command = controller.step(measured[k], task.reference(now), excitation=signal(now) if excitation else None)
+            command = controller.step(measured[k], task.reference(now), excitation=signal(now) if signal else None)
             inputs[k], times[k] = simulator.advance(command.u), command.solve_time
             failures += not command.ok
     cost = task_cost(plant, task, Episode(t, states, inputs))

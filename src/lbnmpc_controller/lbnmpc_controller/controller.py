@@ -10,13 +10,13 @@ from lbnmpc_controller.command import HEADER, Command
 from lbnmpc_controller.costs import costs_of
 from lbnmpc_controller.delay import Predictor
 from lbnmpc_controller.problem import Problem
-from lbnmpc_controller.settings import MAX_DELAY, ControllerSettings
+from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.solver.workspace import Workspace
 from lbnmpc_controller.status import Code
 from lbnmpc_core.arrays import numbers, vector
 from lbnmpc_core.excitation import Excitation
 from lbnmpc_core.model.history import History
-from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.model import MAX_DELAY, Model
 
 _BAD_ARGUMENT = int(Code.BAD_ARGUMENT)
 

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from lbnmpc_core.model.model import MAX_DELAY
 from lbnmpc_core.settings import Lower, Numbers, PlantSettings, Settings, Upper, plain_numbers, setting
 
 MAX_HORIZON = 1000
-MAX_DELAY = 1.0
 
 _NumbersOrLqr = Annotated[Any, BeforeValidator(lambda value: value if str(value) == "lqr" else plain_numbers(value))]
 

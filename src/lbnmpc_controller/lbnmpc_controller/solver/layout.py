@@ -67,6 +67,8 @@ def shared(nx: int, nu: int) -> np.dtype:
         checked=float,
         longest=float,
         damping=float,
+        multiplier=float,  # the largest of a soft bound in the last QP
+        price=float,  # what the merit charges for passing a soft bound, if its penalty is not less
         iterations=int,
         qp_iterations=int,
     )

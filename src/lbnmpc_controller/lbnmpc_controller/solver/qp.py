@@ -17,7 +17,8 @@ SLIGHT = 1e-9
 STIFF = 1e8
 MAX_ITERATIONS = 80
 START = 0.1
-"""The least first complementarity gap. It grows with the square of the worst violation."""
+"""The least first complementarity gap. It grows with the penalty, which a multiplier may have to reach, and with
+the square of the worst violation."""
 TIGHT, LOOSE = 1e-10, 1e-6
 """Gaps to reach, and to settle for when rounding stops progress."""
 
@@ -47,12 +48,16 @@ def advance(c: Shared, stages: Stages, alpha: float) -> None:
 
 @inlined
 def start(b: Bound, y: float, gap: float) -> None:
-    b.s = max(abs(b.room - y), gap**0.5)
-    b.lam, b.sigma, b.nu = gap / b.s, 0.0, 1.0
+    """On the central path. A soft bound can also be met from the outset, since σ takes up what is lacking."""
+    free, mean = b.room - y, gap / (b.penalty or 1.0)
     if b.penalty > 0:
-        b.lam = min(b.lam, b.penalty / 2)
-        b.nu = b.penalty - b.lam
-        b.sigma = gap / b.nu
+        larger = mean + abs(free) / 2 + (mean**2 + free**2 / 4) ** 0.5
+        smaller = mean * larger / (larger - mean)
+        b.s, b.sigma = (larger, smaller) if free > 0 else (smaller, larger)
+        b.lam, b.nu = gap / b.s, gap / b.sigma
+    else:
+        b.s = max(abs(free), gap**0.5)
+        b.lam, b.sigma, b.nu = gap / b.s, 0.0, 1.0
 
 
 @jit
@@ -101,7 +106,7 @@ def mean_gap(bounds: Bounds, alpha: float) -> float:
 def interior_point(c: Shared, stages: Stages, bounds: Bounds) -> int:
     gap = START
     for b in bounds:
-        gap = max(gap, max(crossed(stages, b, b.stage), 0.0) ** 2)
+        gap = max(gap, max(crossed(stages, b, b.stage), 0.0) ** 2, START * b.penalty)
     for b in bounds:
         start(b, b.sign * stages[b.stage].change[b.index], gap)
     advance(c, stages, 1.0)
@@ -155,7 +160,8 @@ def revise(stages: Stages, bounds: Bounds) -> tuple[bool, bool]:
         crossing = crossed(stages, b, b.stage)
         pin = crossing > (0.0 if b.D else SLIGHT)
         settled &= pin == (b.D > 0)
-        affordable &= b.D * crossing <= (b.penalty or STIFF * LOOSE)
+        b.lam = b.D * crossing
+        affordable &= b.lam <= (b.penalty or STIFF * LOOSE)
         if pin and b.penalty and not b.D:
             pin = crossing >= max(
                 crossed(stages, b, max(b.stage - 1, 0)), crossed(stages, b, min(b.stage + 1, len(stages) - 1))
@@ -170,6 +176,7 @@ def remember(c: Shared, stages: Stages, bounds: Bounds) -> None:
         for i in range(len(stages[k].pinned)):
             stages[k].pinned[i] = 0.0
     for b in bounds:
+        c.multiplier = max(c.multiplier, b.lam if b.penalty else 0.0)
         if b.D > 1:
             stages[b.stage].pinned[b.index] = b.sign
 
@@ -211,6 +218,7 @@ def solve(c: Shared, stages: Stages, bounds: Bounds) -> int:
         set_row(s.step, 0, row(s.target, 0))
         for a in range(len(s.L)):
             set_row(s.L, a, row(s.P, len(s.defect) + a))
+    c.multiplier = 0.0
     if inside(stages, bounds):
         return Code.CONVERGED.value
     code = Code.CONVERGED.value

@@ -46,7 +46,7 @@ def merit(c: Shared, stages: Stages, bounds: Bounds) -> float:
         for i in range(len(s.defect)):
             total += s.price[i] * abs(s.defect[i])
     for b in bounds:
-        total += b.penalty * max(b.sign * (stages[b.stage].value[b.index] - b.limit), 0.0)
+        total += min(b.penalty, c.price) * max(b.sign * (stages[b.stage].value[b.index] - b.limit), 0.0)
     return total
 
 
@@ -66,7 +66,7 @@ def predicted_merit(c: Shared, stages: Stages, bounds: Bounds) -> float:
         for a in range(len(s.v) if k < c.horizon else 0):
             total += c.rate_weights[a] * (s.value[nz + a] + s.change[nz + a] / 2) * s.change[nz + a]
     for b in bounds:
-        total += b.penalty * max(b.sign * stages[b.stage].change[b.index] - b.room, 0.0)
+        total += min(b.penalty, c.price) * max(b.sign * stages[b.stage].change[b.index] - b.room, 0.0)
     return total
 
 
@@ -79,12 +79,16 @@ def move(c: Shared, stages: Stages, alpha: float) -> None:
 
 @jit
 def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: bool) -> int:
-    """Move along `step`, and leave the stages linearised there. Prices of defects follow Powell's rule."""
+    """Move along `step`, and leave the stages linearised there.
+
+    Prices follow Powell's rule, just above the multipliers. The whole penalty would refuse any step that curves.
+    """
     for k in range(c.horizon):
         s = stages[k]
         for i in range(len(s.price)):
             needed = 1.1 * abs(riccati.costate(c, stages[k + 1], i))
             s.price[i] = needed if first else max(needed, (s.price[i] + needed) / 2)
+    c.price = max(2 * c.multiplier, 1.0 if first else c.price / 2 + c.multiplier)
     before = merit(c, stages, bounds)
     fall = max(before - predicted_merit(c, stages, bounds), 0.0)
     alpha = min(1.0, LONGEST / size)

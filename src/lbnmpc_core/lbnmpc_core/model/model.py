@@ -18,6 +18,7 @@ from lbnmpc_core.model.terms import MAX_TERMS, Profile, Term
 from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.plants import Plant
 
+MAX_DELAY = 1.0
 _CHUNK = 4096
 
 
@@ -47,6 +48,8 @@ class Model:
         if not 0 < dt < math.inf:
             raise ValueError(f"dt must be a positive number of seconds, but is {self.dt}")
         object.__setattr__(self, "dt", dt)
+        if not 0 <= self.delay <= MAX_DELAY:
+            raise ValueError(f"delay must be 0 to {MAX_DELAY:g} s, but is {self.delay}")
         if self.box not in ("grey", "black"):
             raise ValueError(f"box must be 'grey' or 'black', not {self.box!r}")
         if len(self.terms) > MAX_TERMS:

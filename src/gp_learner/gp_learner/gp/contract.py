@@ -1,0 +1,37 @@
+"""What every kernel must satisfy. Run `check` on a kernel of your own."""
+
+import numpy as np
+import torch
+
+from gp_learner.gp.features import Features
+from gp_learner.gp.inducing import pivots
+from gp_learner.gp.posterior import Posterior
+from gp_learner.gp.regression import Regression
+from gp_learner.kernels.catalogue import Factory
+from lbnmpc_core.model.file import decode, encode
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants import cartpole
+
+
+def check(factory: Factory, *, seed: int = 0) -> None:
+    """Raise AssertionError unless, at random hyperparameters, the kernel is positive semi-definite, its compiled mean
+    and Jacobian equal those of an exact GP under autograd, and they survive the model file."""
+    torch.manual_seed(seed)
+    rng, nominal, output = np.random.default_rng(seed), Model(cartpole), cartpole.outputs[0]
+    z, y, queries = rng.normal(size=(30, 5)), rng.normal(size=30), rng.normal(size=(11, 5))
+    gp = Regression(factory(5), Features.raw(5), 1.0)
+    gp.assign(gp.values + rng.normal(0, 0.5, len(gp.values)))
+    inputs, at = torch.tensor(z), torch.tensor(queries, requires_grad=True)
+
+    K = gp.kernel(inputs).to_dense().detach()
+    np.testing.assert_allclose(K, K.T, atol=1e-12 * K.max())
+    np.testing.assert_allclose(gp.kernel(inputs, diag=True).detach(), K.diagonal(), rtol=1e-6)
+    np.testing.assert_array_less(-1e-10 * K.max(), torch.linalg.eigvalsh(K))
+
+    mean = gp.kernel(at, inputs).to_dense() @ torch.linalg.solve(K + gp.variance * torch.eye(len(K)), torch.tensor(y))
+    (gradient,) = torch.autograd.grad(mean.sum(), at)
+    terms = Posterior(gp, pivots(gp.kernel, inputs, len(z)), z, y).terms(output, len(z), 1.0, np.zeros((0, 6)))
+    model, (x, u) = decode(encode(Model(cartpole, terms=tuple(terms)))), np.hsplit(queries, [4])
+    jacobian = np.concatenate(model.jacobians(x, u), axis=2) - np.concatenate(nominal.jacobians(x, u), axis=2)
+    np.testing.assert_allclose((model.step(x, u) - nominal.step(x, u))[:, output], mean.detach(), atol=1e-5)
+    np.testing.assert_allclose(jacobian[:, output], gradient, atol=1e-5)

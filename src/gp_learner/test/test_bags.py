@@ -1,0 +1,141 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from rosbags import rosbag1, rosbag2
+from rosbags.highlevel import AnyReader
+
+import lbnmpc
+from gp_learner.recordings.bag import TRANSITION, Bag, typestore
+from gp_learner.recordings.bag_writer import BagWriter
+from gp_learner.recordings.joints import COMMANDS, JOINT_STATE
+from lbnmpc_core.settings import PlantSettings
+
+COLUMNS = {"p": "slider", "theta": {"name": "pivot", "sign": -1, "offset": np.pi}}
+
+
+def header(store, nanoseconds):
+    stamp = store.types["builtin_interfaces/msg/Time"](*divmod(nanoseconds, 10**9))
+    kind = store.types["std_msgs/msg/Header"]
+    return kind(stamp=stamp, frame_id="", **({"seq": 0} if "seq" in kind.__dataclass_fields__ else {}))
+
+
+def write_ours(path, ticks):
+    writer, store = BagWriter(path, "/transition", PlantSettings()), typestore()
+    for count, (episode, k) in enumerate(ticks):
+        message = store.types[TRANSITION](header(store, 0), episode, k, 0.025, np.full(4, k + 0.0), np.full(1, -k + 0.0), np.full(4, k + 1.0))
+        writer.write(10**18 + count, bytes(store.serialize_cdr(message, TRANSITION)))
+        if count % 10 == 9:
+            writer.flush()
+    writer.close()
+    return writer.path
+
+
+def test_our_bag_is_standard_and_splits_at_resets_and_gaps(tmp_path):
+    bag = write_ours(tmp_path / "bag", [(1, 0), (1, 1), (1, 3), (2, 4), (2, 5)])
+    with AnyReader([bag]) as reader:
+        assert [reader.deserialize(data, c.msgtype).step for c, _, data in reader.messages()] == [0, 1, 3, 4, 5]
+    assert [episode.x[:, 0].tolist() for episode in lbnmpc.read(bag)] == [[0, 1, 2], [3, 4], [4, 5, 6]]
+    assert write_ours(tmp_path / "bag", []).name == "bag_2"
+
+
+def test_the_intact_part_of_a_cut_bag_is_read_and_the_loss_is_told(tmp_path, caplog):
+    bag = write_ours(tmp_path / "bag", [(1, k) for k in range(100)])
+    (file,) = bag.glob("*.mcap")
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    (episode,) = lbnmpc.read(bag)
+    assert 30 < len(episode) < 60
+    assert "declares 100 messages" in caplog.text
+    (bag / "metadata.yaml").unlink()
+    assert len(lbnmpc.read(bag)[0]) == len(episode)
+
+
+def test_a_bag_of_format_1_still_opens():
+    (episode,) = lbnmpc.read(Path(__file__).resolve().parents[3] / "test/data/format_1_bag")
+    assert len(episode) == 21
+    np.testing.assert_allclose(lbnmpc.Model(lbnmpc.plants.cartpole).step(episode.x, episode.u)[:-1], episode.x[1:], atol=1e-9)
+
+
+def write_robot(writer, store, ticks=range(400), commands="/effort_controller/commands"):
+    """A simulation at half speed, stamped in its own time, with joints in changing order and an extra one."""
+    encode = store.serialize_ros1 if isinstance(writer, rosbag1.Writer) else store.serialize_cdr
+    joints, efforts = (writer.add_connection(*pair, typestore=store) for pair in [("/joint_states", JOINT_STATE), (commands, COMMANDS)])
+    for k in ticks:
+        order, received = np.roll([0, 1, 2], k), 10**18 + k * 20_000_000
+        names, positions = np.array(["slider", "pivot", "gripper"])[order], np.array([k / 100, -k / 50, 9])[order]
+        state = store.types[JOINT_STATE](header(store, 10**9 + k * 10_000_000), list(names), positions, np.full(3, np.nan), np.zeros(0))
+        writer.write(joints, received, encode(state, JOINT_STATE))
+        if k >= 10:
+            layout = store.types["std_msgs/msg/MultiArrayLayout"]([], 0)
+            writer.write(efforts, received + 5_000_000, encode(store.types[COMMANDS](layout, np.array([k + 0.0])), COMMANDS))
+
+
+def robot_bag(path, storage="MCAP", compression=None, **options):
+    writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
+    if compression:
+        writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
+    with writer:
+        write_robot(writer, typestore(), **options)
+    return path
+
+
+def ros1_bag(path):
+    with rosbag1.Writer(path.with_suffix(".bag")) as writer:
+        write_robot(writer, typestore(ros1=True))
+    return path.with_suffix(".bag")
+
+
+def split_bag(path):
+    path.mkdir()
+    for name, ticks in {"part_10": range(200, 400), "part_9": range(200)}.items():
+        next(robot_bag(path.with_name(name), ticks=ticks).glob("*.mcap")).rename(path / f"{name}.mcap")
+    return path
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        robot_bag,
+        lambda path: robot_bag(path, "SQLITE3"),
+        lambda path: robot_bag(path, "SQLITE3", "FILE"),
+        lambda path: robot_bag(path, "SQLITE3", "MESSAGE"),
+        lambda path: robot_bag(path, "MCAP", "STORAGE"),
+        ros1_bag,
+        split_bag,
+    ],
+)
+def test_a_robots_bag_gives_episodes_with_the_clocks_lined_up(tmp_path, make):
+    path = make(tmp_path / "bag")
+    assert Bag(path).counts == {"/joint_states": 400, "/effort_controller/commands": 390}
+    (episode,), k = lbnmpc.read(path, columns=COLUMNS), np.arange(11, 400)
+    np.testing.assert_allclose(np.c_[episode.t, episode.x[:, :2]], np.c_[k / 100, k / 100, np.pi + k / 50])
+    np.testing.assert_allclose(episode.u[:-1, 0], k[:-1] - 0.25, atol=1e-3)
+    assert np.isnan(episode.x[:, 2:]).all()
+
+
+@pytest.mark.parametrize("kind", ["SQLITE3", "ROS1"])
+def test_other_storage_that_is_cut_short_gives_its_start(tmp_path, kind):
+    if kind == "ROS1":
+        file = (tmp_path / "cut.bag")
+        writer = rosbag1.Writer(file)
+        writer.chunk_threshold = 4096
+        with writer:
+            write_robot(writer, typestore(ros1=True))
+    else:
+        (file,) = robot_bag(tmp_path / "bag", kind).glob("*.db3")
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 4])
+    assert Bag(file).problems
+    assert len(lbnmpc.read(file, columns=COLUMNS)[0]) > 100
+
+
+def test_what_is_lacking_is_named(tmp_path):
+    with pytest.raises(ValueError, match=r"no joint for theta \('hinge'\) among slider, pivot, gripper"):
+        lbnmpc.read(robot_bag(tmp_path / "a"), columns=COLUMNS | {"theta": "hinge"})
+    with pytest.raises(ValueError, match="no input"):
+        lbnmpc.read(robot_bag(tmp_path / "b", ticks=range(5)))
+    with pytest.raises(ValueError, match="does not seem to hold efforts"):
+        lbnmpc.read(robot_bag(tmp_path / "c", commands="/velocity_controller/commands"))
+    with pytest.raises(ValueError, match="empty"):
+        lbnmpc.read(robot_bag(tmp_path / "d", ticks=[]))
+    with pytest.raises(ValueError, match="not a bag"):
+        lbnmpc.read(tmp_path)

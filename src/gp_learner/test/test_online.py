@@ -1,0 +1,55 @@
+from types import SimpleNamespace
+
+import numpy as np
+from experiments import WRONG, record
+
+from gp_learner.learner.online import OnlineLearner
+from gp_learner.logger.pairing import Pair, Pairer
+from gp_learner.settings import OnlineSettings
+from lbnmpc import Episode, Model
+from lbnmpc_core.plants import cartpole
+
+NOMINAL = Model(WRONG["length"])
+
+
+def feed(learner, episode, number):
+    """The reasons to roll back that came up."""
+    reasons = []
+    for k in range(len(episode) - 1):
+        learner.add(Pair(number, k, NOMINAL.dt, episode.x[k], episode.u[k], episode.x[k + 1]))
+        reasons += filter(None, [learner.regression()])
+    return reasons
+
+
+def trained(**settings):
+    learner = OnlineLearner(NOMINAL, OnlineSettings.of({"retrain_after": 5, "kernel": "none", **settings}))
+    assert not learner.due
+    feed(learner, record(cartpole, NOMINAL, 5)[0], 0)
+    assert learner.due
+    learner.adopt(learner.train(), watch=True)
+    assert learner.in_use.verdict.passed
+    return learner
+
+
+def test_pairs_never_span_a_reset_a_gap_or_a_repeat():
+    pairer, ticks = Pairer(), [(1, 0), (1, 1), (1, 1), (1, 2), (1, 4), (1, 5), (2, 6), (2, 7), (2, 0)]
+    pairs = [pairer.add(SimpleNamespace(episode=e, step=k, time=k / 10, x=[k], applied=[-k])) for e, k in ticks]
+    assert [(p.episode, p.x, p.u, p.x_next) for p in pairs if p] == [(e, [k], [-k - 1], [k + 1]) for e, k in [(1, 0), (1, 1), (1, 4), (2, 6)]]
+
+
+def test_a_good_model_stays_and_the_next_must_beat_it():
+    learner = trained()
+    assert not feed(learner, record(cartpole, NOMINAL, 5, seed=1)[0], 1)
+    assert not learner.train().verdict.passed
+
+
+def test_a_model_that_predicts_worse_than_its_predecessor_is_reported():
+    assert "live error" in feed(trained(), record(NOMINAL.plant, NOMINAL, 5)[0], 1)[0]
+
+
+def test_a_long_rest_neither_grows_memory_nor_wipes_out_the_swing_up_nor_rolls_back():
+    learner = trained(memory=1000)
+    learner.adopt(learner.in_use.with_parameters(offset=0.01), watch=True)
+    assert not feed(learner, Episode(NOMINAL.dt * np.arange(5000), np.zeros((5000, 4)), np.zeros(5000)), 1)
+    assert learner.stored < 1100
+    assert max(abs(stretch.episode.x[:, 3]).max() for stretch in learner._stretches) > 5

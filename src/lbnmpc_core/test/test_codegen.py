@@ -1,0 +1,58 @@
+import os
+import subprocess
+import sys
+
+import casadi as ca
+import numpy as np
+
+from lbnmpc_core.codegen.program import Program
+
+x, y = ca.SX.sym("x"), ca.SX.sym("y")
+NOTHING = np.zeros(0)
+
+
+def compiled(outputs):
+    return Program("test", ca.vertcat(x, y), ca.SX(0, 1), outputs)
+
+
+def test_every_operation_agrees_with_casadi():
+    unary = [ca.sin, ca.cos, ca.tan, ca.tanh, ca.atan, ca.exp, ca.fabs, ca.sign, ca.floor, ca.ceil, ca.sinh, ca.erf]
+    outputs = [f(x) for f in unary] + [ca.log(y), ca.sqrt(y), y**x, y**2.5, x / y, ca.atan2(x, y), ca.fmod(x, y)]
+    outputs += [ca.fmin(x, y), ca.fmax(x, y), ca.if_else(ca.logic_and(x < 1, y >= 2), x, -y), ca.asin(y / 5)]
+    rows = np.random.default_rng(0).uniform([-6, 0.1], [6, 4], (1001, 2))
+    expected = ca.Function("f", [x, y], [ca.vertcat(*outputs)]).map(len(rows))(*rows.T).full().T
+    np.testing.assert_allclose(compiled(outputs)(rows, NOTHING), expected, rtol=1e-11, atol=1e-13)
+
+
+def test_polynomials_hold_far_out_and_pass_nan_on():
+    functions = {ca.sin: np.sin, ca.cos: np.cos, ca.tanh: np.tanh, ca.atan: np.arctan}
+    values = np.r_[np.random.default_rng(0).normal(size=500) * 10 ** np.linspace(-8, 6, 500), 0, np.nan]
+    result = compiled([f(x) for f in [*functions, ca.exp]])(np.c_[values, values], NOTHING)
+    np.testing.assert_allclose(result[:, :4], np.array([f(values) for f in functions.values()]).T, rtol=0, atol=1e-13)
+    with np.errstate(over="ignore"):
+        np.testing.assert_allclose(result[:, 4], np.exp(values), rtol=2e-13, atol=1e-300)
+
+
+STEP = "import lbnmpc; print(*lbnmpc.Model(lbnmpc.plants.cartpole).step([0, 1, 2, 3], [4]))"
+
+
+def start(cache):
+    variables = os.environ | {"LBNMPC_CACHE": str(cache), "PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.Popen([sys.executable, "-c", STEP], env=variables, stdout=subprocess.PIPE, text=True)
+
+
+def answer(process):
+    output = process.communicate()[0].split()
+    assert process.returncode == 0
+    return [float(word) for word in output]
+
+
+def test_cache_survives_starts_at_once_damage_and_a_folder_that_cannot_be_made(tmp_path):
+    first, second = map(answer, [start(tmp_path), start(tmp_path)])
+    (stored,) = tmp_path.glob("*.o")
+    written = stored.stat().st_mtime_ns
+    assert answer(start(tmp_path)) == first == second
+    assert stored.stat().st_mtime_ns == written
+    stored.write_bytes(stored.read_bytes()[:500])
+    assert answer(start(tmp_path)) == first
+    assert answer(start(stored / "below_a_file")) == first
