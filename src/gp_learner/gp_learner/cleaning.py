@@ -19,12 +19,14 @@ CLEAR_GAIN = 0.85
 def estimate_delay(nominal: Model, recorded: Resampled) -> float:
     """The delay with which fitted physics predicts best: in half steps, and then finer about the best of those."""
     errors: dict[float, float] = {}
+    fits: dict[float, Model] = {}
     scale = motion(recorded.transitions())
 
     def best_of(delays: list[float]) -> float:
-        for delay in set(delays) - set(errors):
-            data = recorded.transitions(delay)
-            errors[delay] = score(fit_physics(nominal, data, steps=1), data, scale) + EXACT
+        for delay in sorted(set(delays) - set(errors)):
+            data, start = recorded.transitions(delay), fits[min(errors, key=errors.__getitem__)] if errors else None
+            fits[delay] = fit_physics(nominal, data, steps=1, start=start)
+            errors[delay] = score(fits[delay], data, scale) + EXACT
         return min(errors, key=lambda delay: (errors[delay], delay))
 
     step, reach = min(nominal.dt, MAX_DELAY / (LONGEST_DELAY + 1)) / 2, 2
@@ -37,6 +39,9 @@ def estimate_delay(nominal: Model, recorded: Resampled) -> float:
         best = best_of([max(best - step, 0), best + step])
         if best == 0:
             break
+    # Once more without a delay, from the best fit, so that a fit that fell short is not taken for a delay.
+    del errors[0]
+    best_of([0])
     return best if errors[best] < CLEAR_GAIN * errors[0] else 0.0
 
 

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from gp_learner.cleaning import estimate_delay, explicable
 from gp_learner.data.resampling import Resampled
 from gp_learner.data.transitions import Transitions
 from gp_learner.physics import fit_physics
-from gp_learner.score import motion, score
+from gp_learner.score import HeldOut, motion, score
 from gp_learner.selection import SIZES, Candidate, choose
 from gp_learner.settings import LearningSettings
 from lbnmpc_core.episode import Episode
@@ -104,18 +103,18 @@ def _learn(
 
     progress("Fitting the physics")
     scale, some = motion(data), everything[training][:: max(training.sum() // MOST_TO_CHOOSE_ON, 1)]
-    held_out_score = partial(score, data=everything[test], scale=scale)
-    best = choose(physics_on(everything[training]), rough, some, held_out_score, kernel, settings, progress)
+    held_out = HeldOut(everything[test], scale)
+    best = choose(physics_on(everything[training]), rough, some, held_out, kernel, settings, progress)
     error = score(best.model, everything[fresh], scale)
     previous = score(in_use, recorded.transitions(in_use.delay)[fresh], scale)
 
     progress("Fitting the chosen model on all the data")
     model = _refit(best, physics_on, data, settings)
-    sound = not gate.beats(best.error, held_out_score(model)) and not gate.fault(model, rough, data)
+    sound = not gate.beats(best.error, held_out.score(model)) and not gate.fault(model, rough, data)
     model = model if sound or (settings.points and model.points != best.model.points) else best.model
-    return replace(
-        model, data=_provenance(recorded, everything, kept, settings) | {"nominal": nominal.plant.values}
-    ), gate.judge(model, rough, error, previous, data)
+    verdict = gate.judge(model, rough, error, previous, data)
+    provenance = _provenance(recorded, everything, kept, settings) | {"nominal": nominal.plant.values}
+    return replace(model, data=provenance), replace(verdict, reason=verdict.reason + best.note)
 
 
 def _refit(

@@ -12,6 +12,7 @@ from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.physics import step_program
 
+ROUNDS = 6
 _HUGE = 1e12
 
 
@@ -51,7 +52,7 @@ def minimise(
     return np.asarray(least_squares(residuals, theta, jacobian, parameters.bounds, loss=loss, max_nfev=25, ftol=1e-4).x)
 
 
-def fit_physics(nominal: Model, data: Transitions, *, steps: int = STEPS) -> Model:
+def fit_physics(nominal: Model, data: Transitions, *, steps: int = STEPS, start: Model | None = None) -> Model:
     """`nominal` with the parameters that best predict `steps` ahead, under a prior at its own values.
 
     One step first, which finds its way from far off. Several steps then see through the noise in velocities.
@@ -59,18 +60,24 @@ def fit_physics(nominal: Model, data: Transitions, *, steps: int = STEPS) -> Mod
     parameters = Parameters(nominal)
     if not parameters:
         return nominal
-    theta = parameters.of(nominal)
-    for length in [1, 1, steps, steps] if steps > 1 else [1, 1]:
-        theta = _robust_fit(parameters, theta, data, length)
+    theta = parameters.of(start or nominal)
+    if start is None:
+        theta = _robust_fit(parameters, theta, data, 1, 0.9)  # or the median would heed only the calm stretches
+    for length in dict.fromkeys([1, steps]):
+        # A robust loss creeps while its scale is too small, and is blunt while it is too large, so that is renewed.
+        for _ in range(ROUNDS):
+            before, theta = theta, _robust_fit(parameters, theta, data, length, 0.5)
+            if abs(theta - before).max() < 0.02:
+                break
     return nominal.with_parameters(**parameters.named(theta))
 
 
-def _robust_fit(parameters: Parameters, theta: Array, data: Transitions, steps: int) -> Array:
-    """Cauchy's loss, with each state and step weighed by its median error at the start."""
+def _robust_fit(parameters: Parameters, theta: Array, data: Transitions, steps: int, quantile: float) -> Array:
+    """Cauchy's loss, with each state and step weighed by this quantile of its errors at the start."""
     rows, unbroken = data.windows(steps, 2000 if steps == 1 else 600)
     used = unbroken & np.isin(np.arange(1, steps + 1), [1, steps // 2, steps])[:, None]
     sizes = abs(errors(parameters, theta, data, rows)[..., 0])
-    typical = np.array([np.median(size[own | ~own.any()], axis=0) for size, own in zip(sizes, used, strict=True)])
+    typical = np.array([np.quantile(size[own | ~own.any()], quantile, axis=0) for size, own in zip(sizes, used, strict=True)])
     scale = 3 * (typical + EXACT / 10 * motion(data))[:, None, :, None]
 
     def weighted(theta: Array) -> Array:

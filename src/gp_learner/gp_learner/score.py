@@ -1,6 +1,7 @@
 """How well a model predicts several steps ahead. It needs recordings only, and no true model."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -41,6 +42,25 @@ def score(model: Model, data: Transitions, scale: Array) -> float:
         errors = np.array(list(rollout(model, data, rows))) / scale / np.arange(1, STEPS + 1)[:, None, None]
         lengths = np.fmin(np.sqrt(np.mean(errors**2, axis=2)), _WORST)
     return float(lengths[unbroken].mean())
+
+
+def drift(model: Model, data: Transitions, scale: Array) -> float:
+    """How far the one-step errors add up over `STEPS` steps. Sensor noise cancels in that sum, and a fault does not."""
+    rows, unbroken = data.windows(STEPS, 2000)
+    errors = (data[rows.ravel()].errors(model) / scale)[:, model.plant.outputs].reshape(*rows.shape, -1)
+    return float(np.linalg.norm((errors * unbroken[..., None]).sum(axis=0), axis=1).mean())
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    data: Transitions
+    scale: Array
+
+    def score(self, model: Model) -> float:
+        return score(model, self.data, self.scale)
+
+    def drift(self, model: Model) -> float:
+        return drift(model, self.data, self.scale)
 
 
 def evaluate(model: Model, episodes: Episode | Iterable[Episode], *, ahead: float = 0.2) -> dict[str, float]:

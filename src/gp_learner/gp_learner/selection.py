@@ -1,13 +1,13 @@
 """Candidates for the learned model, each trained on one part of the data and scored on the other."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from gp_learner.data.transitions import Transitions
 from gp_learner.gate import beats, fault
 from gp_learner.parameters import Parameters
-from gp_learner.score import EXACT
+from gp_learner.score import EXACT, HeldOut
 from gp_learner.settings import LearningSettings
 from lbnmpc_core.model.model import Model
 
@@ -22,6 +22,9 @@ NO_LOSS = 1.1
 WORTH_A_GP = 0.7
 """Held-out stretches resemble the rest of a recording, and later motion may not. So a GP must cut the error of bare
 physics to this share."""
+UNDERSTOOD = 0.35
+"""What fitted physics leaves is small, and a GP that explains only part of it has usually blamed the wrong input. That
+predicts a little better and controls far worse. So it must cut the drift to this share."""
 GOOD_ENOUGH = 5 * EXACT
 """Physics this good leaves nothing for a GP."""
 
@@ -32,19 +35,21 @@ class Candidate:
     error: float
     gp: "Residual | None" = None
     size: int = 0
+    note: str = ""
+    """Why a candidate that predicts far better was not chosen."""
 
 
 def choose(
     physics: Model,
     nominal: Model,
     training: Transitions,
-    held_out_score: Callable[[Model], float],
+    held_out: HeldOut,
     kernel: Any,
     settings: LearningSettings,
     progress: Callable[[str], None],
 ) -> Candidate:
     """The simplest sane candidate that no other clearly beats. A named kernel or size rules out bare physics."""
-    bare = Candidate(physics, held_out_score(physics))
+    bare = Candidate(physics, held_out.score(physics))
     optional = kernel is None and settings.points is None and physics.box == "grey"
     if kernel == "none" or (optional and bare.error < GOOD_ENOUGH):
         return bare
@@ -55,15 +60,25 @@ def choose(
         progress(f"Training a GP with the {factory_name(choice)} kernel")
         gp = Residual(physics, Parameters(nominal) if settings.fitting else None, training, choice, settings)
         gp.condition(training, settings.points or SIZES[-1])
-        candidates.append(_smallest(gp, [settings.points] if settings.points else SIZES, held_out_score))
-    best, *others = [c for c in candidates if not fault(c.model, nominal, training)] or candidates
-    for other in others:
-        if beats(other.error, best.error) and (best.gp or beats(other.error, best.error, WORTH_A_GP)):
-            best = other
+        candidates.append(_smallest(gp, [settings.points] if settings.points else SIZES, held_out))
+
+    def earns_its_place(candidate: Candidate) -> bool:
+        if not optional or candidate is bare:
+            return True
+        understood = not settings.fitting or held_out.drift(candidate.model) < UNDERSTOOD * held_out.drift(physics)
+        return understood and beats(candidate.error, bare.error, WORTH_A_GP)
+
+    candidates = [candidate for candidate in candidates if earns_its_place(candidate)]
+    sane = [c for c in candidates if not fault(c.model, nominal, training)] or candidates
+    unbeaten = [c for c in sane if not any(beats(other.error, c.error) for other in sane)]
+    best = min(unbeaten, key=lambda candidate: sum(len(term.centres) for term in candidate.model.terms))
+    closest = min(candidates, key=lambda candidate: candidate.error)
+    if beats(closest.error, best.error, WORTH_A_GP) and (problem := fault(closest.model, nominal, training)):
+        return replace(best, note=f"; a GP predicts better, but {problem}")
     return best
 
 
-def _smallest(gp: "Residual", sizes: Sequence[int], held_out_score: Callable[[Model], float]) -> Candidate:
-    candidates = [Candidate(model := gp.model(size), held_out_score(model), gp, size) for size in sizes]
+def _smallest(gp: "Residual", sizes: Sequence[int], held_out: HeldOut) -> Candidate:
+    candidates = [Candidate(model := gp.model(size), held_out.score(model), gp, size) for size in sizes]
     enough = NO_LOSS * min(candidate.error for candidate in candidates) + EXACT / 10
     return next(candidate for candidate in candidates if candidate.error <= enough)

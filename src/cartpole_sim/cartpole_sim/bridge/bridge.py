@@ -63,7 +63,7 @@ class Bridge:
         """Since when the controller owes an answer."""
         self._failing: float | None = None
         self._enter("disarmed", "")
-        self._lose("no joint state has come")
+        self.let_go("no joint state has come")
 
     def set_model(self, model: Model) -> None:
         self._delay = model.delay if self.settings.delay is None else self.settings.delay
@@ -118,9 +118,9 @@ class Bridge:
             return
         self._absent, self._stamp, self._heard = "", stamp, self._clock()
         if not all(abs(measured[i]) < 1e9 for i in self.plant.pairs):
-            self._lose(f"a joint's position is not finite: {list(positions)}")
+            self.let_go(f"a joint's position is not finite: {list(positions)}")
         elif not 0 < spacing < max(self.settings.stale_after, 3 * self._period) and not self._problem:
-            self._lose(f"the joint states' stamps jumped by {spacing:.3g} s")
+            self.let_go(f"the joint states' stamps jumped by {spacing:.3g} s")
         elif self._problem or stamp + spacing / 2 >= self._due:
             self._tick(stamp, measured)
 
@@ -142,21 +142,17 @@ class Bridge:
         now = self._clock()
         if now - self._heard > self.settings.stale_after:
             silence = f"no new joint state has come for {self.settings.stale_after:g} s"
-            self._lose(self._absent or (silence if self._heard > -math.inf else self._problem))
+            self.let_go(self._absent or (silence if self._heard > -math.inf else self._problem))
         elif self.mode == "control" and self._asked and now - self._asked > self.settings.silent_after:
             self.halt(f"the controller has not answered for {self.settings.silent_after:g} s")
 
-    def release(self) -> None:
-        """Zero effort, whatever else has gone wrong."""
-        self._send(self._zero)
-
-    def _lose(self, problem: str) -> None:
-        """With no good state there is nothing to brake by."""
+    def let_go(self, problem: str) -> None:
+        """Zero effort at once, and a trip if it was driving. With no good state there is nothing to brake by."""
         if self.mode in (*ARMED, "braking"):
             self._enter("tripped", self.reason if self.mode == "braking" and self._after == "tripped" else problem)
         self._problem, self._absent, self._ticks, self._ahead = problem, "", 0, True
         self._sent = History(self._zero, 2.0)
-        self.release()
+        self._send(self._zero)
 
     def _tick(self, stamp: float, measured: Array) -> None:
         applied = self._zero[:0]
@@ -172,7 +168,7 @@ class Bridge:
         self._due = max(self._due + self._period, stamp + self._period / 2)
         self._began = self._began if self._step else stamp
         if not math.isfinite(self._estimator.x.sum()):
-            self._lose("the estimate is not finite")
+            self.let_go("the estimate is not finite")
             return
         if self.mode in ARMED and (breach := self._breach()):
             self.halt(breach)
@@ -188,7 +184,7 @@ class Bridge:
             self._ahead = True
 
     def _breach(self) -> str:
-        return self._limits.breach(self._estimator.x.tolist(), self._drive.deceleration, self._reaction)
+        return self._limits.breach(self._estimator.x.tolist(), self._drive.deceleration, self._reaction, self._drive.lag)
 
     def _enter(self, mode: str, reason: str, move: Callable[[Array, float], Array | None] | None = None) -> None:
         self.mode, self.reason, self._move, self._moved = mode, reason, move, self._stamp

@@ -37,15 +37,16 @@ class Limits:
             *(f"track.{names[i]}" for i in on_track if i not in self.track),
         ]
 
-    def breach(self, x: list[float], deceleration: dict[int, float], reaction: float) -> str:
-        """Why state `x` must trip, or nothing. Braking starts after `reaction` seconds, at `deceleration`."""
+    def breach(self, x: list[float], deceleration: dict[int, float], reaction: float, lag: float) -> str:
+        """Why state `x` must trip, or nothing. Braking starts after `reaction` seconds, at `deceleration`, and
+        dies away with the time constant `lag`."""
         names = self._plant.names
         for v, limit in self.speed.items():
             if abs(x[v]) > limit:
                 return f"{names[v]} is {x[v]:.3g}, above its limit of {limit:g}"
         for i, (low, high) in self.track.items():
             v = self._plant.pairs[i]
-            stop = x[i] + x[v] * (reaction + abs(x[v]) / (2 * deceleration[v]))
+            stop = x[i] + x[v] * (reaction + max(abs(x[v]) / (2 * deceleration[v]), lag))
             # A cart that rests beyond an end, give or take the estimator's noise, may be brought back.
             if (stop > high and x[v] > 0.01 * self.speed[v]) or (stop < low and x[v] < -0.01 * self.speed[v]):
                 return f"{names[i]} is {x[i]:.3g} and would stop at {stop:.3g}, beyond the track [{low:g}, {high:g}]"

@@ -57,8 +57,7 @@ class Brake:
         self._slowest = pace if settling else min(self._slowest, pace)
         if time > self.LONGEST or pace > self._slowest + 0.1 or (pace < 0.005 and not settling):
             return None
-        # Proportional control trails off over a long way, so it aims beyond rest while the speed is high.
-        return self._drive.towards(x, -np.sign(x[self._drive.velocities]) * self._drive.top_speed * (pace > 0.1) * pace)
+        return self._drive.towards(x, 0.0)
 
 
 class Home:

@@ -42,7 +42,7 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         self.create_subscription(
             JointState, settings.joint_states_topic, self._on_joints, _qos(settings.joint_states_qos)
         )
-        self.create_subscription(Command, "command", self._on_command, LATEST)
+        self._commands = self.create_subscription(Command, "command", self._on_command, LATEST)
         self.create_subscription(Bool, "stop", self._on_stop, _qos("best_effort", 10))
         self.create_subscription(ModelInUse, "model", self._on_model, LATCHED)
         for name, mode in {"arm": "control", "home": "homing", "excite": "exciting"}.items():
@@ -65,13 +65,14 @@ class BridgeNode(SettingsNode[BridgeSettings]):
 
     def close(self) -> None:
         try:
+            self.destroy_subscription(self._commands)
             self._bridge.stop_pressed = True
             self._bridge.halt("the bridge was told to end")
             end = time.monotonic() + Brake.LONGEST
             while self._bridge.mode == "braking" and time.monotonic() < end:
                 self._spin()
         finally:
-            self._bridge.release()
+            self._bridge.let_go("the bridge has ended")
             self._efforts.wait_for_all_acked(Duration(seconds=1))
             self._announce()
 

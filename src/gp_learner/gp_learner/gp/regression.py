@@ -14,7 +14,7 @@ from gp_learner.gp.inducing import cholesky
 from gp_learner.kernels.kernel import covariance, summands
 from lbnmpc_core.arrays import Array
 
-NOISE_FLOOR = 1e-3
+NOISE_FLOOR = 3e-4
 """The least noise, as a share of the targets' size. Less would only fit what no controller can feel."""
 
 
@@ -90,5 +90,4 @@ class Regression(gpytorch.Module):
         for own, other in zip(summands(self.kernel), summands(wider.kernel), strict=True):
             for name, value in other.state_dict().items():
                 target = own.state_dict()[name]
-                if "prior" not in name:
-                    target.copy_(value if value.shape == target.shape else value[..., kept])
+                target.copy_(value if value.shape == target.shape else value[..., kept])

@@ -1,7 +1,8 @@
 """The recipe of D. Fernandez Galindo's thesis (Padova, 2022), for comparison with the default.
 
 It maximises an exact GP's marginal likelihood by gradient descent on random batches, on the raw state and input,
-with fixed scales, μ through ReLU and Σ through softplus. The optimiser, its steps and the noise are our choices.
+with fixed scales, μ through ReLU and Σ through softplus. Our choices are Adam and its steps, a learned noise,
+and a start at lengthscales of two standard deviations with random μ.
 """
 
 import math
@@ -35,9 +36,10 @@ def train(factory: Factory, z: Array, y: Array) -> Regression:
         raise ValueError("the thesis's recipe is for the kernels se and spectral")
     spectral = isinstance(kernel, Spectral)
     kernel.log_alpha.requires_grad_(False).fill_(math.log(0.5 if spectral else 1.0))
+    kernel.log_lengthscale.data[:] = torch.from_numpy(4 * z.var(axis=0))
     register_parametrization(kernel, "log_lengthscale", _Softplus())
     if spectral:
-        kernel.mu.data.uniform_(0, 1)
+        kernel.mu.data.uniform_(0, 1).div_(torch.from_numpy(z.std(axis=0)).clamp_min(1))
         register_parametrization(kernel, "mu", torch.nn.ReLU())
     gp = Regression(kernel, Features.raw(z.shape[1]), 1.0)
     inputs, targets = torch.from_numpy(z), torch.from_numpy(y)

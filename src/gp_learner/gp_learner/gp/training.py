@@ -18,7 +18,7 @@ ROWS = 600
 POINTS = 100
 WORTH = 5.0
 """The least evidence, in nats, for which an input is kept."""
-WORTH_PER_ROW = 0.05
+WORTH_PER_ROW = 0.01
 """Neighbouring rows are not independent, so the evidence that is asked for grows with their number."""
 
 

@@ -48,7 +48,9 @@ class Spectral(Kernel):
     def start_from(self, inputs: Tensor, targets: Tensor) -> None:
         """The first component takes the trend, unless it is alone. The others start at the spectrum's peaks."""
         count = max(len(self.mu) - 1, 1)
-        self.mu.data[-count:] += peaks(inputs, targets, count)
+        found = peaks(inputs, targets, count)
+        self.mu.data[-count:] += found
+        self.mu_prior.loc[-count:] = found
 
 
 class SpectralMixture(Spectral):

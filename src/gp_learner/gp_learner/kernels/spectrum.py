@@ -5,7 +5,7 @@ import torch
 from scipy.signal import lombscargle
 from torch import Tensor
 
-_FREQUENCIES = np.linspace(0.75, 12, 91)
+_FREQUENCIES = np.arange(0.75, 50, 0.2)
 """In radians for each standard deviation of an input. Anything slower is a trend."""
 
 

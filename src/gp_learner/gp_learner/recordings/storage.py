@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import struct
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,7 +12,8 @@ from typing import NamedTuple
 import zstandard
 from mcap import records
 from mcap.stream_reader import StreamReader
-from rosbags import rosbag1
+
+from gp_learner.recordings import ros1
 
 SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -79,11 +81,18 @@ def _sqlite(path: Path) -> Iterator[Item]:
 
 
 def _ros1(path: Path) -> Iterator[Item]:
-    with rosbag1.Reader(path) as reader:
-        topics = {c.id: Topic(c.topic, c.msgtype, ros1=True) for c in reader.connections}
-        yield from topics.values()
-        for connection, received, data in reader.messages():
-            yield Message(topics[connection.id], received, data)
+    topics: dict[bytes, Topic] = {}
+    with path.open("rb") as file:
+        if file.read(len(ros1.MAGIC)) != ros1.MAGIC:
+            raise ValueError("it does not start as a ROS 1 bag does")
+        for header, data in ros1.records(file):
+            if header[b"op"] == ros1.CONNECTION:
+                kind = ros1.fields(data)[b"type"].decode().replace("/", "/msg/")
+                topics[header[b"conn"]] = Topic(header[b"topic"].decode(), kind, ros1=True)
+                yield topics[header[b"conn"]]
+            elif header[b"op"] == ros1.MESSAGE:
+                seconds, nanoseconds = struct.unpack("<II", header[b"time"])
+                yield Message(topics[header[b"conn"]], seconds * 10**9 + nanoseconds, data)
 
 
 def _compressed(path: Path) -> Iterator[Item]:

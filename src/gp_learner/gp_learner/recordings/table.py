@@ -79,8 +79,10 @@ def _text(path: Path, plant: Plant, named: Mapping[str, Source]) -> tuple[list[s
         skip_blank_lines=False,
         skipinitialspace=True,
         low_memory=False,
-        float_precision="round_trip",
-    ).set_axis(pd.RangeIndex(1, body.removesuffix("\n").count("\n") + 2, name="line"))
+    )
+    if not isinstance(cells.index, pd.RangeIndex):  # pandas takes surplus cells in the first line for an index
+        raise ValueError(f"line {line + 2} has more cells than the header's {len(headings)}")
+    cells.index = pd.RangeIndex(1, len(cells) + 1, name="line")
     if (extra := cells[len(headings)].first_valid_index()) is not None:
         raise ValueError(f"line {extra} has more cells than the header's {len(headings)}")
     return headings, cells

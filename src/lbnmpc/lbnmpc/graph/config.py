@@ -6,7 +6,7 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, YAMLError
 
 from lbnmpc.graph.programs import PROGRAMS
 from lbnmpc_core.names import unknown
@@ -19,8 +19,8 @@ Sections = dict[str, dict[str, Any]]
 def read_sections(path: Path) -> Sections:
     try:
         with path.open("rb") as file:
-            content = yaml.safe_load(file)
-    except (OSError, yaml.YAMLError) as error:
+            content = YAML(typ="safe", pure=True).load(file)  # unlike PyYAML, it refuses a key that is given twice
+    except (OSError, YAMLError) as error:
         raise ValueError(f"{path} cannot be read: {error}") from None
     if not isinstance(content, dict):
         raise ValueError(f"{path} must hold sections, such as `controller:`")

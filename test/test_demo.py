@@ -1,0 +1,117 @@
+"""The demo and the launch files, as a user runs them."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import yaml
+from graphs import processes_of
+
+import lbnmpc
+from gp_learner.recordings.bag import Bag
+from lbnmpc.graph.config import SHIPPED, read_sections
+from lbnmpc.graph.loopback import private_domain
+
+LBNMPC = [sys.executable, "-m", "lbnmpc"]
+
+
+def command(*arguments):
+    result = subprocess.run([*LBNMPC, *map(str, arguments), "--json"], capture_output=True, text=True, timeout=400)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def wait_for(condition):
+    end = time.monotonic() + 200
+    while not condition():
+        assert time.monotonic() < end
+        time.sleep(0.1)
+
+
+def test_the_demo_learns_without_a_restart_and_its_bag_teaches_as_much(tmp_path):
+    result = command("demo", "--runs", tmp_path)
+    first, *_, last = result["episodes"]
+    assert (first["cost_ratio"], first["model_version"]) == (pytest.approx(1.75, abs=0.05), 0)
+    assert last["cost_ratio"] < 1.02
+    assert last["model_version"] > 0
+    model = lbnmpc.load(result["model"])
+    assert (model.kernel, model.plant.values["l"]) == ("spectral", 0.8)
+    assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
+    assert not processes_of(tmp_path)
+    assert command("inspect", result["bag"])["topics"] == {"/transition": 5 * 240}
+    learned = command("learn", result["bag"], "-o", tmp_path / "again.model")
+    assert learned["data"]["nominal"]["l"] == 0.8
+    assert command("simulate", "--model", learned["model"])["cost_ratio"] < 1.02
+
+
+def test_the_demo_on_the_mujoco_rig(tmp_path):
+    sections = read_sections(SHIPPED / "mujoco.yaml")
+    sections["bridge"] |= {"stale_after": 0.5, "silent_after": 0.5}  # the test machine may be busy
+    (tmp_path / "rig.yaml").write_text(yaml.safe_dump(sections | {"operator": {"swing_ups": 1}}))
+    before, after = command("demo", "--rig", "mujoco", "--config", tmp_path / "rig.yaml", "--runs", tmp_path)["episodes"]
+    assert (before["model_version"], after["model_version"]) == (0, 1)
+    assert after["cost_ratio"] < min(1.5, before["cost_ratio"])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_ending_the_demo_leaves_no_process_and_a_whole_bag(tmp_path, number):
+    with subprocess.Popen([*LBNMPC, "demo", "--runs", tmp_path], stdout=subprocess.PIPE, text=True) as demo:
+        assert "cost ratio" in demo.stdout.readline()
+        demo.stdout.readline()
+        demo.send_signal(number)
+    if number == signal.SIGKILL:
+        wait_for(lambda: not processes_of(tmp_path))
+    assert not processes_of(tmp_path)
+    (path,) = tmp_path.glob("*/bag")
+    bag = Bag(path)
+    assert bag.counts["/transition"] > 200
+    assert not bag.problems
+    assert (path / "metadata.yaml").exists()
+
+
+def test_a_node_that_cannot_start_ends_the_demo_with_its_reason(tmp_path):
+    (tmp_path / "bad.yaml").write_text("controller: {state_weights: [1, 2]}")
+    result = subprocess.run([*LBNMPC, "demo", "--config", tmp_path / "bad.yaml", "--runs", tmp_path], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "state_weights must have 4 entries" in result.stderr
+    assert not processes_of(tmp_path)
+
+
+def installed():
+    if not (find_spec("launch_ros") and shutil.which("ros2")):
+        return False
+    return subprocess.run(["ros2", "pkg", "prefix", "lbnmpc"], capture_output=True).returncode == 0
+
+
+@pytest.mark.skipif(not installed(), reason="needs launch_ros, ros2cli and a sourced colcon workspace")
+@pytest.mark.parametrize(
+    ("arguments", "ready"),
+    [
+        (["sim.launch.py", "learner:=false"], "runs on by the wall clock"),
+        (["robot.launch.py", f"config:={SHIPPED}/mujoco.yaml", "loopback:=true"], "Model 0"),
+        (["record.launch.py", f"config:={SHIPPED}/mujoco.yaml", "loopback:=true"], "disarmed"),
+    ],
+    ids=["sim", "robot", "record"],
+)
+def test_launch_files(tmp_path, arguments, ready):
+    with private_domain() as environment, (tmp_path / "output").open("w") as output:
+        environment |= {"ROS_LOG_DIR": str(tmp_path), "PYTHONUNBUFFERED": "1"}
+        launch = ["ros2", "launch", "--noninteractive", "lbnmpc", *arguments, f"runs:={tmp_path}"]
+        with subprocess.Popen(launch, env=environment, stdout=output, stderr=output) as process:
+            try:
+                wait_for(lambda: all(words in (tmp_path / "output").read_text() for words in (ready, "Recording to")))
+                if "record" not in arguments[0]:
+                    setting = ["ros2", "param", "set", "--no-daemon", "--spin-time", "5", "/controller", "model_path", "/absent"]
+                    answer = subprocess.run(setting, env=environment, capture_output=True, text=True, timeout=60)
+                    assert "does not exist" in answer.stdout + answer.stderr
+            finally:
+                process.send_signal(signal.SIGINT)
+    assert not processes_of(tmp_path)
+    assert "process has died" not in (tmp_path / "output").read_text()
+    assert list(tmp_path.glob("*/bag/metadata.yaml"))
