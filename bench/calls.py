@@ -44,7 +44,9 @@ def main(folder):
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     for _ in range(1_000_000):
         plain.step(x)
-    print(f"| growth in memory over a million steps | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before} kB |")
+    print(
+        f"| growth in memory over a million steps | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before} kB |"
+    )
     for rows in (10_000, 1_000_000):
         table = np.c_[np.arange(rows) / 100, np.random.default_rng(0).normal(size=(rows, 5))]
         np.savetxt(folder / "log.csv", table, "%.6f", ",", header="t,p,theta,v,omega,F")

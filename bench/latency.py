@@ -2,6 +2,7 @@
 
 Both graphs have the same topics, messages and executor, and the same load: a logger, a process that trains without
 pause as the learner does, and a swap of the model (spectral, 200 points) every half second. They take turns.
+Our nodes run as on a robot, so with real-time priority where that is allowed; the echo nodes ask for none.
 """
 
 import os
@@ -19,6 +20,7 @@ from random_models import spectral_model
 from rcl_interfaces.srv import SetParameters
 from rclpy.experimental import EventsExecutor
 from rclpy.parameter import Parameter
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
@@ -37,7 +39,7 @@ LIMITS = {"max_effort": {"F": 30}, "max_speed": {"v": 6}, "track": {"p": [-2, 2]
 
 
 def started(name):
-    rclpy.init(args=[])
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     node, executor = rclpy.create_node(name), EventsExecutor()
     executor.add_node(node)
     return node, executor
@@ -46,7 +48,10 @@ def started(name):
 def echo(name):
     node, executor = started(name)
     if name == "bridge":
-        states, efforts = node.create_publisher(State, "state", ALL), node.create_publisher(Float64MultiArray, EFFORTS, LATEST)
+        states, efforts = (
+            node.create_publisher(State, "state", ALL),
+            node.create_publisher(Float64MultiArray, EFFORTS, LATEST),
+        )
         state, effort = State(x=[0.0] * 4, applied=[0.0]), Float64MultiArray(data=[0.0])
 
         def on_joints(_):
@@ -87,7 +92,9 @@ class Robot:
     def on_timer(self):
         self.x = self.step(self.x, self.u) if self.u and self.u[0] else self.x
         self.ticks += 1
-        self.message.header.stamp.sec, self.message.header.stamp.nanosec = divmod(self.ticks * 10**9 // self.rate, 10**9)
+        self.message.header.stamp.sec, self.message.header.stamp.nanosec = divmod(
+            self.ticks * 10**9 // self.rate, 10**9
+        )
         self.message.position = (np.round(self.x[:2] / [5e-5, 1.5e-3]) * [5e-5, 1.5e-3]).tolist()
         self.waiting.append(time.perf_counter())
         self.joints.publish(self.message)
@@ -122,7 +129,10 @@ def measure(rate, ours, folder):
             else:
                 processes.running[name] = subprocess.Popen([sys.executable, __file__, name])
         plant = Robot(rate)
-        arm, setter = plant.node.create_client(Trigger, "bridge/arm"), plant.node.create_client(SetParameters, "controller/set_parameters")
+        arm, setter = (
+            plant.node.create_client(Trigger, "bridge/arm"),
+            plant.node.create_client(SetParameters, "controller/set_parameters"),
+        )
         plant.wait(lambda: setter.service_is_ready() and arm.service_is_ready())
         plant.pause(2)
         assert plant.call(arm, Trigger.Request()).success
@@ -140,7 +150,9 @@ def measure(rate, ours, folder):
 
 
 def main():
-    print("| rate | graph | median / p99, µs | over the echo's | ticks missed: in all, during swaps |\n|---|---|---|---|---|")
+    print(
+        "| rate | graph | median / p99, µs | over the echo's | ticks missed: in all, during swaps |\n|---|---|---|---|---|"
+    )
     with tempfile.TemporaryDirectory() as name, private_domain() as environment:
         os.environ.clear()
         os.environ.update(environment | {"ROS_LOG_DIR": name})
@@ -154,7 +166,10 @@ def main():
                     times = [np.percentile(table[0], [50, 99]) * 1e6 for table in tables]
                     for label, (_, missed, swapping), own in zip(("echo", "lbnmpc"), tables, times, strict=True):
                         figures = "{:.0f} / {:.0f} | {:.2f} / {:.2f}".format(*own, *own / times[0])
-                        print(f"| {rate} Hz | {label} | {figures} | {missed.sum():.0f} of {len(missed)}, {missed @ swapping:.0f} |", flush=True)
+                        print(
+                            f"| {rate} Hz | {label} | {figures} | {missed.sum():.0f} of {len(missed)}, {missed @ swapping:.0f} |",
+                            flush=True,
+                        )
             finally:
                 trainer.terminate()
 

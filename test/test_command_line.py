@@ -55,8 +55,13 @@ def test_each_command_has_help(name, capsys):
 
 
 def test_only_learning_imports_torch():
-    modules = "lbnmpc, lbnmpc.graph.graphs, lbnmpc_controller.node.main, gp_learner.logger.node, cartpole_sim.bridge.node"
-    assert subprocess.run([sys.executable, "-c", f"import sys, {modules}; sys.exit('torch' in sys.modules)"]).returncode == 0
+    modules = (
+        "lbnmpc, lbnmpc.graph.graphs, lbnmpc_controller.node.main, gp_learner.logger.node, cartpole_sim.bridge.node"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", f"import sys, {modules}; sys.exit('torch' in sys.modules)"]).returncode
+        == 0
+    )
 
 
 def parameters(graph):
@@ -64,7 +69,9 @@ def parameters(graph):
 
 
 def test_yaml_as_people_write_it(tmp_path):
-    (tmp_path / "a.yaml").write_bytes(b"\xef\xbb\xbfcontroller:\r\n  tolerance: 1e-4\r\n  state_max: [2, null, 1e1, .inf]\r\n")
+    (tmp_path / "a.yaml").write_bytes(
+        b"\xef\xbb\xbfcontroller:\r\n  tolerance: 1e-4\r\n  state_max: [2, null, 1e1, .inf]\r\n"
+    )
     controller = parameters(simulation(read_sections(tmp_path / "a.yaml"), tmp_path))["controller"]
     assert (controller["tolerance"], repr(controller["state_max"])) == (1e-4, "[2.0, inf, 10.0, inf]")
 
@@ -90,6 +97,10 @@ def test_a_bad_configuration_is_named_before_anything_is_made(tmp_path, text, me
 def test_on_a_robot_the_controller_has_the_rigs_limits_and_nothing_is_automatic(tmp_path):
     nodes = parameters(robot(read_sections(SHIPPED / "mujoco.yaml"), tmp_path))
     controller = nodes["controller"]
-    assert (controller["input_max"], controller["state_max"][0], controller["period"]) == ([30], pytest.approx(1.425), 0.01)
+    assert (controller["input_max"], controller["state_max"][0], controller["period"]) == (
+        [30],
+        pytest.approx(1.425),
+        0.01,
+    )
     assert "excitation" not in controller
     assert nodes["learner"]["handover"] == "propose"

@@ -54,7 +54,9 @@ def test_the_demo_on_the_mujoco_rig(tmp_path):
     sections = read_sections(SHIPPED / "mujoco.yaml")
     sections["bridge"] |= {"stale_after": 0.5, "silent_after": 0.5}  # the test machine may be busy
     (tmp_path / "rig.yaml").write_text(yaml.safe_dump(sections | {"operator": {"swing_ups": 1}}))
-    before, after = command("demo", "--rig", "mujoco", "--config", tmp_path / "rig.yaml", "--runs", tmp_path)["episodes"]
+    before, after = command("demo", "--rig", "mujoco", "--config", tmp_path / "rig.yaml", "--runs", tmp_path)[
+        "episodes"
+    ]
     assert (before["model_version"], after["model_version"]) == (0, 1)
     assert after["cost_ratio"] < min(1.5, before["cost_ratio"])
 
@@ -77,7 +79,9 @@ def test_ending_the_demo_leaves_no_process_and_a_whole_bag(tmp_path, number):
 
 def test_a_node_that_cannot_start_ends_the_demo_with_its_reason(tmp_path):
     (tmp_path / "bad.yaml").write_text("controller: {state_weights: [1, 2]}")
-    result = subprocess.run([*LBNMPC, "demo", "--config", tmp_path / "bad.yaml", "--runs", tmp_path], capture_output=True, text=True)
+    result = subprocess.run(
+        [*LBNMPC, "demo", "--config", tmp_path / "bad.yaml", "--runs", tmp_path], capture_output=True, text=True
+    )
     assert result.returncode == 1
     assert "state_weights must have 4 entries" in result.stderr
     assert not processes_of(tmp_path)
@@ -107,7 +111,17 @@ def test_launch_files(tmp_path, arguments, ready):
             try:
                 wait_for(lambda: all(words in (tmp_path / "output").read_text() for words in (ready, "Recording to")))
                 if "record" not in arguments[0]:
-                    setting = ["ros2", "param", "set", "--no-daemon", "--spin-time", "5", "/controller", "model_path", "/absent"]
+                    setting = [
+                        "ros2",
+                        "param",
+                        "set",
+                        "--no-daemon",
+                        "--spin-time",
+                        "5",
+                        "/controller",
+                        "model_path",
+                        "/absent",
+                    ]
                     answer = subprocess.run(setting, env=environment, capture_output=True, text=True, timeout=60)
                     assert "does not exist" in answer.stdout + answer.stderr
             finally:

@@ -31,7 +31,9 @@ class Robot:
         self.joints = self.node.create_publisher(JointState, "joint_states", 1)
         self.commands = self.node.create_publisher(Command, "command", 1)
         self.stop = self.node.create_publisher(Bool, "stop", 1)
-        self.node.create_subscription(Float64MultiArray, "effort_controller/commands", lambda m: self.efforts.append(m.data[0]), 1000)
+        self.node.create_subscription(
+            Float64MultiArray, "effort_controller/commands", lambda m: self.efforts.append(m.data[0]), 1000
+        )
         self.node.create_subscription(State, "state", self.answer, 1)
         self.node.create_timer(0.01, self.tick)
         probe.listen(BridgeStatus, STATUS, LATCHED)
@@ -52,7 +54,9 @@ class Robot:
             self.joints.publish(message)
 
     def answer(self, state):
-        if message := self.command(Command(episode=state.episode, step=state.step, u=[3 * (self.speed - self.v)], ok=True)):
+        if message := self.command(
+            Command(episode=state.episode, step=state.step, u=[3 * (self.speed - self.v)], ok=True)
+        ):
             self.commands.publish(message)
 
     def call(self, service):

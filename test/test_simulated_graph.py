@@ -46,7 +46,9 @@ def probe(tmp_path_factory):
 def test_by_the_wall_clock_it_balances_and_follows_the_reference_topic(probe):
     publisher = probe.node.create_publisher(Float64MultiArray, "reference", 1)
     probe.until(publisher.get_subscription_count)
-    probe.next("state", lambda state: publisher.publish(Float64MultiArray(data=[0.5, 0, 0, 0])) or abs(state.x[0] - 0.5) < 0.02)
+    probe.next(
+        "state", lambda state: publisher.publish(Float64MultiArray(data=[0.5, 0, 0, 0])) or abs(state.x[0] - 0.5) < 0.02
+    )
     assert probe.set("controller", "reference", [-1, 0, 0, 0]).successful
     assert probe.next("state", lambda state: abs(cartpole.difference(np.array(state.x), [-1, 0, 0, 0])).max() < 0.02)
 
@@ -83,7 +85,11 @@ def test_parameters_change_or_say_why_not(probe):
     assert probe.set("controller", "state_weights", [20, 20, 1, 1]).successful
     assert probe.set("controller", "parameters.l", 0.55).successful
     probe.until(lambda: b'"l": 0.55' in bytes(probe.heard["model"][-1].content))
-    for name, value, reason in [("input_min", 99, "input_min"), ("horizon", 10, "read-only"), ("parameters.M", -1, "positive")]:
+    for name, value, reason in [
+        ("input_min", 99, "input_min"),
+        ("horizon", 10, "read-only"),
+        ("parameters.M", -1, "positive"),
+    ]:
         result = probe.set("controller", name, value)
         assert not result.successful
         assert reason in result.reason
@@ -93,19 +99,29 @@ def test_transitions_are_the_plants_own_across_a_reset(probe):
     assert "4 entries" in probe.call(Reset, "simulator/reset", x=[1.0]).message
     episode = probe.call(Reset, "simulator/reset", x=[1.0, 0.5, 0.0, 0.0]).episode
     probe.next("transition", lambda transition: transition.episode == episode and transition.step > 20)
-    x, u, following = (np.array([getattr(t, name) for t in probe.heard["transition"][-100:]]) for name in ("x", "u", "x_next"))
+    x, u, following = (
+        np.array([getattr(t, name) for t in probe.heard["transition"][-100:]]) for name in ("x", "u", "x_next")
+    )
     np.testing.assert_allclose(lbnmpc.Model(cartpole).step(x, u), following, atol=1e-12)
 
 
 def test_it_can_be_seen(probe):
-    for kind, topic in [(Plan, "plan"), (DiagnosticArray, "/diagnostics"), (MarkerArray, "display/markers"), (JointState, "display/joint_states")]:
+    for kind, topic in [
+        (Plan, "plan"),
+        (DiagnosticArray, "/diagnostics"),
+        (MarkerArray, "display/markers"),
+        (JointState, "display/joint_states"),
+    ]:
         probe.listen(kind, topic)
     probe.listen(String, "display/robot_description", LATCHED)
     assert len(probe.next("plan", lambda plan: plan.states).states) == 41 * 4
     probe.next("display/markers", lambda markers: [len(marker.points) for marker in markers.markers] == [2, 41])
     description = probe.until(lambda: probe.heard["display/robot_description"])[0].data
     assert all(f'"{name}"' in description for name in probe.next("display/joint_states").name)
-    values = {pair.key: float(pair.value) for pair in probe.next("/diagnostics", lambda d: len(d.status[0].values) > 5).status[0].values}
+    values = {
+        pair.key: float(pair.value)
+        for pair in probe.next("/diagnostics", lambda d: len(d.status[0].values) > 5).status[0].values
+    }
     assert {"median solve time, s", "deadline misses", "model version", "longest gap between commands, s"} < set(values)
     assert values["prediction error"] >= 0
 
@@ -113,12 +129,19 @@ def test_it_can_be_seen(probe):
 def test_the_stored_transition_is_the_message():
     fields = typestore().fielddefs[TRANSITION][1]
     assert [name for name, _ in fields] == list(Transition.get_fields_and_field_types())
-    assert [kind[0].name == "SEQUENCE" for _, kind in fields] == [isinstance(t, AbstractSequence) for t in Transition.SLOT_TYPES]
+    assert [kind[0].name == "SEQUENCE" for _, kind in fields] == [
+        isinstance(t, AbstractSequence) for t in Transition.SLOT_TYPES
+    ]
 
 
 def test_control_goes_on_through_a_killed_logger_a_full_disk_and_a_killed_learner(tmp_path):
     sections = {"model": {"parameters": {"l": 0.6}}, "controller": {"excitation": 0.5}}
-    sections["learner"] = {"handover": "upload", "folder": str(tmp_path / "elsewhere"), "kernel": "none", "retrain_after": 3}
+    sections["learner"] = {
+        "handover": "upload",
+        "folder": str(tmp_path / "elsewhere"),
+        "kernel": "none",
+        "retrain_after": 3,
+    }
     with probed(simulation(sections, tmp_path)) as probe:
         running, folder = listen(probe).processes.running, probe.graph.folder
         assert str(folder) in probe.until(lambda: probe.heard["model"][-1].path)

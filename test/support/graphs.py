@@ -31,7 +31,9 @@ class Probe:
     def until(self, condition, timeout=120):
         end = time.monotonic() + timeout
         while not (result := condition()):
-            assert time.monotonic() < end, "\n".join(self.processes.log(name).read_text() for name in self.processes.running)
+            assert time.monotonic() < end, "\n".join(
+                self.processes.log(name).read_text() for name in self.processes.running
+            )
             time.sleep(0.01)
         return result
 
@@ -63,7 +65,11 @@ def probed(graph, nodes=None):
             processes.start(name)
         context = rclpy.Context()
         rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-        probe, executor, done = Probe(context, processes, graph), SingleThreadedExecutor(context=context), threading.Event()
+        probe, executor, done = (
+            Probe(context, processes, graph),
+            SingleThreadedExecutor(context=context),
+            threading.Event(),
+        )
         executor.add_node(probe.node)
 
         def spin():

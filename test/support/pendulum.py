@@ -8,7 +8,11 @@ from lbnmpc import Input, Parameter, Plant, State, Task
 
 
 def dynamics(x, u, p):
-    return [x.omega, (x.torque - p.b * x.omega) / (p.m * p.l**2) - 9.81 / p.l * sin(x.theta), (u.wanted - x.torque) / p.lag]
+    return [
+        x.omega,
+        (x.torque - p.b * x.omega) / (p.m * p.l**2) - 9.81 / p.l * sin(x.theta),
+        (u.wanted - x.torque) / p.lag,
+    ]
 
 
 pendulum = Plant(
@@ -20,6 +24,11 @@ pendulum = Plant(
         State("torque", "N m", weight=0),
     ],
     inputs=[Input("wanted", "N m", weight=0.1, bounds=(-4, 4))],
-    parameters=[Parameter("m", 0.7), Parameter("l", 0.45), Parameter("b", 0, spread=0.1, minimum=0), Parameter("lag", 0.05)],
+    parameters=[
+        Parameter("m", 0.7),
+        Parameter("l", 0.45),
+        Parameter("b", 0, spread=0.1, minimum=0),
+        Parameter("lag", 0.05),
+    ],
     tasks=[Task("swing-up", start=[0, 0, 0], references=[[pi, 0, 0]], duration=4)],
 )

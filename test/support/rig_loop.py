@@ -29,7 +29,9 @@ class RigLoop:
         self.run(0.1)
 
     def use(self, model):
-        self.controller = lbnmpc.Controller(model, period=self.settings.period, delay=model.delay, **self.bounds)
+        self.controller = lbnmpc.Controller(
+            model, period=self.settings.period, delay=model.delay, max_iterations=1, **self.bounds
+        )
         self.bridge.set_model(model)
 
     def run(self, seconds, until=lambda: False):

@@ -77,7 +77,9 @@ def _robust_fit(parameters: Parameters, theta: Array, data: Transitions, steps: 
     rows, unbroken = data.windows(steps, 2000 if steps == 1 else 600)
     used = unbroken & np.isin(np.arange(1, steps + 1), [1, steps // 2, steps])[:, None]
     sizes = abs(errors(parameters, theta, data, rows)[..., 0])
-    typical = np.array([np.quantile(size[own | ~own.any()], quantile, axis=0) for size, own in zip(sizes, used, strict=True)])
+    typical = np.array(
+        [np.quantile(size[own | ~own.any()], quantile, axis=0) for size, own in zip(sizes, used, strict=True)]
+    )
     scale = 3 * (typical + EXACT / 10 * motion(data))[:, None, :, None]
 
     def weighted(theta: Array) -> Array:

@@ -45,6 +45,9 @@ class LearnerNodeSettings(OnlineSettings, PlantSettings):
         "How a model that passes reaches the controller: `parameter` sets its `model_path`, `upload` needs no shared "
         "disk, and `propose` uploads it to await approval.",
     )
+    niceness: int = setting(
+        0, "How far training gives way to other processes. On a robot, 10.", fixed=True, ge=0, le=19
+    )
     controller: str = setting("controller", "The controller's node.", fixed=True)
 
 

@@ -23,7 +23,9 @@ def header(store, nanoseconds):
 def write_ours(path, ticks):
     writer, store = BagWriter(path, "/transition", PlantSettings()), typestore()
     for count, (episode, k) in enumerate(ticks):
-        message = store.types[TRANSITION](header(store, 0), episode, k, 0.025, np.full(4, k + 0.0), np.full(1, -k + 0.0), np.full(4, k + 1.0))
+        message = store.types[TRANSITION](
+            header(store, 0), episode, k, 0.025, np.full(4, k + 0.0), np.full(1, -k + 0.0), np.full(4, k + 1.0)
+        )
         writer.write(10**18 + count, bytes(store.serialize_cdr(message, TRANSITION)))
         if count % 10 == 9:
             writer.flush()
@@ -53,21 +55,29 @@ def test_the_intact_part_of_a_cut_bag_is_read_and_the_loss_is_told(tmp_path, cap
 def test_a_bag_of_format_1_still_opens():
     (episode,) = lbnmpc.read(Path(__file__).resolve().parents[3] / "test/data/format_1_bag")
     assert len(episode) == 21
-    np.testing.assert_allclose(lbnmpc.Model(lbnmpc.plants.cartpole).step(episode.x, episode.u)[:-1], episode.x[1:], atol=1e-9)
+    np.testing.assert_allclose(
+        lbnmpc.Model(lbnmpc.plants.cartpole).step(episode.x, episode.u)[:-1], episode.x[1:], atol=1e-9
+    )
 
 
 def write_robot(writer, store, ticks=range(400), commands="/effort_controller/commands"):
     """A simulation at half speed, stamped in its own time, with joints in changing order and an extra one."""
     encode = store.serialize_ros1 if isinstance(writer, rosbag1.Writer) else store.serialize_cdr
-    joints, efforts = (writer.add_connection(*pair, typestore=store) for pair in [("/joint_states", JOINT_STATE), (commands, COMMANDS)])
+    joints, efforts = (
+        writer.add_connection(*pair, typestore=store) for pair in [("/joint_states", JOINT_STATE), (commands, COMMANDS)]
+    )
     for k in ticks:
         order, received = np.roll([0, 1, 2], k), 10**18 + k * 20_000_000
         names, positions = np.array(["slider", "pivot", "gripper"])[order], np.array([k / 100, -k / 50, 9])[order]
-        state = store.types[JOINT_STATE](header(store, 10**9 + k * 10_000_000), list(names), positions, np.full(3, np.nan), np.zeros(0))
+        state = store.types[JOINT_STATE](
+            header(store, 10**9 + k * 10_000_000), list(names), positions, np.full(3, np.nan), np.zeros(0)
+        )
         writer.write(joints, received, encode(state, JOINT_STATE))
         if k >= 10:
             layout = store.types["std_msgs/msg/MultiArrayLayout"]([], 0)
-            writer.write(efforts, received + 5_000_000, encode(store.types[COMMANDS](layout, np.array([k + 0.0])), COMMANDS))
+            writer.write(
+                efforts, received + 5_000_000, encode(store.types[COMMANDS](layout, np.array([k + 0.0])), COMMANDS)
+            )
 
 
 def robot_bag(path, storage="MCAP", compression=None, **options):
@@ -116,7 +126,7 @@ def test_a_robots_bag_gives_episodes_with_the_clocks_lined_up(tmp_path, make):
 @pytest.mark.parametrize("kind", ["SQLITE3", "ROS1"])
 def test_other_storage_that_is_cut_short_gives_its_start(tmp_path, kind):
     if kind == "ROS1":
-        file = (tmp_path / "cut.bag")
+        file = tmp_path / "cut.bag"
         writer = rosbag1.Writer(file)
         writer.chunk_threshold = 4096
         with writer:

@@ -21,7 +21,9 @@ def test_contract(name, seed):
 
 
 def set_on(kernel, **values):
-    return kernel.double().initialize(**{name: torch.as_tensor(value, dtype=torch.float64) for name, value in values.items()})
+    return kernel.double().initialize(
+        **{name: torch.as_tensor(value, dtype=torch.float64) for name, value in values.items()}
+    )
 
 
 L = np.e  # every lengthscale starts here
@@ -35,7 +37,10 @@ G = gpytorch.kernels
         (kernels.Exponential(3), set_on(G.MaternKernel(0.5), lengthscale=L)),
         (kernels.Matern32(3), set_on(G.MaternKernel(1.5), lengthscale=L)),
         (kernels.Matern52(3), set_on(G.MaternKernel(2.5), lengthscale=L)),
-        (kernels.Periodic(3), set_on(G.PeriodicKernel(ard_num_dims=3), lengthscale=[L**2 / 2] * 3, period_length=[4 * np.pi] * 3)),
+        (
+            kernels.Periodic(3),
+            set_on(G.PeriodicKernel(ard_num_dims=3), lengthscale=[L**2 / 2] * 3, period_length=[4 * np.pi] * 3),
+        ),
         (kernels.Polynomial(3), lambda a, b: set_on(G.PolynomialKernel(3), offset=1.0)(a / L, b / L)),
         (kernels.RandomFourier(3, frequencies=200_000), set_on(G.RBFKernel(), lengthscale=L / 2**0.5)),
     ],
@@ -49,8 +54,13 @@ def test_formulas_agree_with_gpytorch(ours, theirs):
 def test_spectral_kernels_are_their_formulas():
     tau, mu = (A[:, None] - B).numpy(), np.array([[0.5, -2, 1], [0, 3, 0.2]])
     envelope = np.exp(-((tau / L) ** 2).sum(-1))
-    for kind, waves in [(kernels.Spectral, np.cos(tau @ mu.T)), (kernels.SpectralMixture, np.cos(tau[:, :, None] * mu).prod(-1))]:
-        np.testing.assert_allclose(set_on(kind(3), mu=mu)(A, B).to_dense().detach(), envelope * waves.sum(-1), atol=1e-7)
+    for kind, waves in [
+        (kernels.Spectral, np.cos(tau @ mu.T)),
+        (kernels.SpectralMixture, np.cos(tau[:, :, None] * mu).prod(-1)),
+    ]:
+        np.testing.assert_allclose(
+            set_on(kind(3), mu=mu)(A, B).to_dense().detach(), envelope * waves.sum(-1), atol=1e-7
+        )
 
 
 class Exact(gpytorch.models.ExactGP):
@@ -67,8 +77,13 @@ def test_the_bound_on_all_points_is_gpytorchs_marginal_likelihood():
     exact = Exact(gp.kernel, y).double()
     exact.likelihood.noise = gp.variance.item()
     expected = -exact.likelihood(exact(A)).log_prob(y)
-    surprise = sum(prior.log_prob(prior.loc).sum() - prior.log_prob(get(module)).sum() for _, module, prior, get, _ in gp.named_priors())
-    assert gp.loss(A, y, torch.zeros(0, len(y)).double(), A).item() == pytest.approx((expected + surprise).item() - 6 * np.log(2 * np.pi), rel=1e-5)
+    surprise = sum(
+        prior.log_prob(prior.loc).sum() - prior.log_prob(get(module)).sum()
+        for _, module, prior, get, _ in gp.named_priors()
+    )
+    assert gp.loss(A, y, torch.zeros(0, len(y)).double(), A).item() == pytest.approx(
+        (expected + surprise).item() - 6 * np.log(2 * np.pi), rel=1e-5
+    )
 
 
 def test_frequencies_start_at_the_datas_peak():

@@ -132,7 +132,10 @@ def untidy(delay=0, knock=False):
     t = fine.dt * np.arange(2400)
     u, x = 6 * np.sin(5 * t) + 5 * np.sin(11 * t + 1) + 4 * np.cos(2.3 * t), [np.array([0, 2.0, 0, 0])]
     for k in range(len(t) - 1):
-        x.append(fine.step(x[-1], [u[max(k - delay, 0)] * (not (knock and 1500 < k < 1900))]) + [0, 0, 1, 3] * np.array(knock and k == 700))
+        x.append(
+            fine.step(x[-1], [u[max(k - delay, 0)] * (not (knock and 1500 < k < 1900))])
+            + [0, 0, 1, 3] * np.array(knock and k == 700)
+        )
     return t, np.array(x), u, rng
 
 

@@ -34,7 +34,9 @@ def trained(**settings):
 def test_pairs_never_span_a_reset_a_gap_or_a_repeat():
     pairer, ticks = Pairer(), [(1, 0), (1, 1), (1, 1), (1, 2), (1, 4), (1, 5), (2, 6), (2, 7), (2, 0)]
     pairs = [pairer.add(SimpleNamespace(episode=e, step=k, time=k / 10, x=[k], applied=[-k])) for e, k in ticks]
-    assert [(p.episode, p.x, p.u, p.x_next) for p in pairs if p] == [(e, [k], [-k - 1], [k + 1]) for e, k in [(1, 0), (1, 1), (1, 4), (2, 6)]]
+    assert [(p.episode, p.x, p.u, p.x_next) for p in pairs if p] == [
+        (e, [k], [-k - 1], [k + 1]) for e, k in [(1, 0), (1, 1), (1, 4), (2, 6)]
+    ]
 
 
 def test_a_good_model_stays_and_the_next_must_beat_it():

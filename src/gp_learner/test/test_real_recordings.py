@@ -14,7 +14,9 @@ def position_errors(model, episodes):
 
 
 def test_the_vendors_model_has_its_known_error():
-    np.testing.assert_allclose(position_errors(lbnmpc.Model(real.VENDOR, 0.01), real.cart("rtc")), [0.0139, 0.085], rtol=0.02)
+    np.testing.assert_allclose(
+        position_errors(lbnmpc.Model(real.VENDOR, 0.01), real.cart("rtc")), [0.0139, 0.085], rtol=0.02
+    )
 
 
 @pytest.mark.parametrize("runs", [["dirtran"], ["dirtran", "dirtrandist"]])
@@ -25,11 +27,17 @@ def test_cart_pendulum(runs):
 
 @pytest.mark.parametrize(
     ("plant", "read", "training", "test", "gain"),
-    [(double_pendulum, real.double, "055640", "055032", 3), (double_pendulum, real.double, "055032", "055640", 1), (furuta, real.rotary, 0, 1, 3)],
+    [
+        (double_pendulum, real.double, "055640", "055032", 3),
+        (double_pendulum, real.double, "055032", "055640", 1),
+        (furuta, real.rotary, 0, 1, 3),
+    ],
 )
 def test_other_pendulums(plant, read, training, test, gain):
     nominal = lbnmpc.Model(plant)
-    before, after = (np.linalg.norm(position_errors(m, read(test))) for m in (nominal, lbnmpc.learn(read(training), nominal)))
+    before, after = (
+        np.linalg.norm(position_errors(m, read(test))) for m in (nominal, lbnmpc.learn(read(training), nominal))
+    )
     assert before > gain * after
 
 

@@ -47,14 +47,22 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, name):
 
 def test_parquet_with_dates(tmp_path):
     frame = pd.DataFrame(ROWS, columns=HEADER.split(","))
-    frame.assign(t=pd.Timestamp("2026-01-01") + pd.to_timedelta(frame.t, "s")).set_index("t").to_parquet(tmp_path / "log.parquet")
+    frame.assign(t=pd.Timestamp("2026-01-01") + pd.to_timedelta(frame.t, "s")).set_index("t").to_parquet(
+        tmp_path / "log.parquet"
+    )
     np.testing.assert_allclose(table(lbnmpc.read(tmp_path / "log.parquet")[0]), ROWS, atol=1e-8)
 
 
 def test_columns_are_named_scaled_and_may_lack_velocities(tmp_path):
-    columns = {"t": {"name": "ms", "scale": 1e-3}, "p": "x", "theta": {"name": "a", "scale": 2, "sign": -1, "offset": 1}}
+    columns = {
+        "t": {"name": "ms", "scale": 1e-3},
+        "p": "x",
+        "theta": {"name": "a", "scale": 2, "sign": -1, "offset": 1},
+    }
     (episode,) = read(tmp_path, "a,note,x,ms,F\n1,up,5,0,7\n2,,n/a,10,8\n", columns=columns)
-    np.testing.assert_array_equal(table(episode), [[0, 5, -1, np.nan, np.nan, 7], [0.01, np.nan, -3, np.nan, np.nan, 8]])
+    np.testing.assert_array_equal(
+        table(episode), [[0, 5, -1, np.nan, np.nan, 7], [0.01, np.nan, -3, np.nan, np.nan, 8]]
+    )
 
 
 def test_logs_that_follow_each_other_are_episodes(tmp_path):

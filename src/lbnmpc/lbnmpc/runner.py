@@ -39,7 +39,10 @@ def simulate(
     if plant.names != controller.model.plant.names:
         raise ValueError(f"the controller is for {controller.model.plant.name}, and cannot drive {plant.name}")
     task = plant.task(task) if isinstance(task, str) else task
-    simulator, signal = Simulator(plant, dt, noise=noise, seed=seed), controller.excitation(seed, scale=excitation) if excitation else None
+    simulator, signal = (
+        Simulator(plant, dt, noise=noise, seed=seed),
+        controller.excitation(seed, scale=excitation) if excitation else None,
+    )
     simulator.reset(task.start)
     controller.reset()
     t = dt * np.arange(round(task.duration / dt) + 1)

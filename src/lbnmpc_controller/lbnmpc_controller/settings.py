@@ -64,4 +64,7 @@ class ControllerNodeSettings(ControllerSettings, PlantSettings):
     task: str = setting("", "A task whose references to follow, in place of `reference`.")
     excitation: float = setting(0.0, "The size of the excitation added to the input; 1 is standard.", ge=0, le=10)
     seed: int = setting(0, "Of the excitation, which also differs from episode to episode.", ge=0)
+    priority: int = setting(
+        0, "The real-time priority to ask for; 0 is none. On a robot, the bridge's.", fixed=True, ge=0, le=99
+    )
     folder: str = setting("runs/models", "Where uploaded models are stored.", fixed=True)

@@ -57,17 +57,27 @@ def test_changes_compile_nothing_and_act_as_on_a_fresh_controller():
     controller.configure(rate_weights=1, rate_max=50)
     controller.configure(rate_weights=0, rate_max=None, **settings)
     assert set(cache._engines) == loaded
-    np.testing.assert_allclose(controller.step(X).states, Controller(model, max_iterations=500, tolerance=1e-7, **settings).step(X).states, atol=1e-4)
+    np.testing.assert_allclose(
+        controller.step(X).states,
+        Controller(model, max_iterations=500, tolerance=1e-7, **settings).step(X).states,
+        atol=1e-4,
+    )
 
 
 def test_scaling_all_weights_changes_nothing():
     scaled = Controller(MODEL, state_weights=[1e7, 1e7, 1e5, 1e5], input_weights=1e4)
-    np.testing.assert_allclose(scaled.step([1.9, -0.3, 1, 0]).states, Controller(MODEL).step([1.9, -0.3, 1, 0]).states, atol=1e-6)
+    np.testing.assert_allclose(
+        scaled.step([1.9, -0.3, 1, 0]).states, Controller(MODEL).step([1.9, -0.3, 1, 0]).states, atol=1e-6
+    )
 
 
 def test_a_refused_change_leaves_all_as_it_was():
     controller = Controller(MODEL)
-    for model, message in [(Model(furuta, 0.025), "another plant"), (Model(cogging), "another plant"), (Model(cartpole, 0.02), "dt")]:
+    for model, message in [
+        (Model(furuta, 0.025), "another plant"),
+        (Model(cogging), "another plant"),
+        (Model(cartpole, 0.02), "dt"),
+    ]:
         with pytest.raises(ValueError, match=message):
             controller.set_model(model)
     with pytest.raises(ValueError, match="input_min"):

@@ -101,7 +101,11 @@ def test_random_qps_agree_with_an_independent_solver(seed):
     price = settings["penalty"] * max(np.max(value) for name, value in settings.items() if "weights" in name)
     U, S = ca.SX.sym("U", NU, N), ca.SX.sym("S", 2 * NX * N)
     cost, excess = objective(plant, x, U, settings)
-    problem = {"x": ca.veccat(U, S), "f": cost + price * ca.sum1(S), "g": ca.veccat(ca.diff(ca.horzcat(ca.DM(NU, 1), U), 1, 1), excess - S)}
+    problem = {
+        "x": ca.veccat(U, S),
+        "f": cost + price * ca.sum1(S),
+        "g": ca.veccat(ca.diff(ca.horzcat(ca.DM(NU, 1), U), 1, 1), excess - S),
+    }
     change, free = np.tile(settings["rate_max"] * plant.dt, N), np.full(S.numel(), np.inf)
     best = ca.nlpsol("qp", "ipopt", problem, QUIET | {"ipopt.tol": 1e-10, "ipopt.bound_relax_factor": 0})(
         lbx=np.r_[np.tile(settings["input_min"], N), np.zeros(len(free))],
@@ -111,7 +115,9 @@ def test_random_qps_agree_with_an_independent_solver(seed):
     )
     cost, excess = objective(plant, x, ca.DM(command.inputs.T), settings)
     assert command.ok
-    assert float(cost + price * ca.sum1(ca.fmax(excess, 0))) == pytest.approx(float(best["f"]), rel=1e-5, abs=1e-6 * price)
+    assert float(cost + price * ca.sum1(ca.fmax(excess, 0))) == pytest.approx(
+        float(best["f"]), rel=1e-5, abs=1e-6 * price
+    )
     assert (abs(np.diff(np.r_[np.zeros((1, NU)), command.inputs], axis=0)).ravel() <= change + 1e-6).all()
     assert ((settings["input_min"] - 1e-6 <= command.inputs) & (command.inputs <= settings["input_max"] + 1e-6)).all()
 

@@ -159,6 +159,7 @@ def run(make: Callable[[], SettingsNode[Any]]) -> None:
         sys.exit(f"error: {error}")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: node.stopping.set())
+    sys.setswitchinterval(5e-5)  # a tick waits no longer than this for a thread that is loading a model
     gc.freeze()  # a full collection of all that was imported would take several ticks
     try:
         node.serve()

@@ -27,7 +27,9 @@ def test_jacobians_are_those_of_the_step(plant, box):
     model, (x, u) = replace(spectral_model(plant, 7, size=0.1), box=box), samples(plant)
     z = np.c_[x, u][:, None] + 1e-6 * np.array([1, -1])[:, None, None, None] * np.eye(len(plant.names))
     ahead, behind = model.step(z[..., : plant.nx], z[..., plant.nx :])
-    np.testing.assert_allclose(np.concatenate(model.jacobians(x, u), axis=2), (ahead - behind).swapaxes(1, 2) / 2e-6, atol=1e-7)
+    np.testing.assert_allclose(
+        np.concatenate(model.jacobians(x, u), axis=2), (ahead - behind).swapaxes(1, 2) / 2e-6, atol=1e-7
+    )
 
 
 def test_a_gp_moves_a_position_by_half_a_step_and_any_other_state_directly():
@@ -70,7 +72,11 @@ def test_a_model_survives_its_file_and_another_process(tmp_path):
 
 
 def test_storing_overwrites_nothing(tmp_path):
-    assert [store(content, tmp_path).name for content in (b"a", b"b", b"a")] == ["model_1.model", "model_2.model", "model_1.model"]
+    assert [store(content, tmp_path).name for content in (b"a", b"b", b"a")] == [
+        "model_1.model",
+        "model_2.model",
+        "model_1.model",
+    ]
 
 
 def test_a_plant_of_ones_own_is_passed_in_and_checked():
@@ -116,7 +122,7 @@ def test_a_damaged_file_is_refused_or_unharmed():
     for place in rng.integers(len(content), size=300):
         for damaged in content[:place], content[:place] + rng.bytes(1) + content[place + 1 :]:
             try:
-                assert encode(decode(damaged)) == content
+                assert encode(replace(decode(damaged))) == content
             except ValueError:
                 refused += 1
     assert refused > 550

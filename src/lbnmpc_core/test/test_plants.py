@@ -21,7 +21,10 @@ def test_cartpole_is_the_textbook_point_mass():
     M, m, l, g, F, (_, theta, v, omega) = 1.3, 0.2, 0.7, 9.81, 3.0, (0.1, 0.9, -0.4, 2.0)
     s, c = math.sin(theta), math.cos(theta)
     d = M + m - m * c**2
-    expected = [(F + m * g * s * c - m * l * omega**2 * s) / d, (F * c + (M + m) * g * s - m * l * omega**2 * s * c) / (l * d)]
+    expected = [
+        (F + m * g * s * c - m * l * omega**2 * s) / d,
+        (F * c + (M + m) * g * s - m * l * omega**2 * s * c) / (l * d),
+    ]
     np.testing.assert_allclose(derivative(cartpole(M=M, m=m, l=l))([0.1, theta, v, omega], F), [v, omega, *expected])
 
 
@@ -49,7 +52,9 @@ def test_energy_is_kept_without_friction(plant, energy):
     assert np.ptp(energy(path, plant.values)) < 1e-8
 
 
-@pytest.mark.parametrize("plant", [cartpole(cart_drag=1, pivot_friction=1e-3, inertia=0.01), furuta, double_pendulum, pendulum])
+@pytest.mark.parametrize(
+    "plant", [cartpole(cart_drag=1, pivot_friction=1e-3, inertia=0.01), furuta, double_pendulum, pendulum]
+)
 def test_a_step_agrees_with_scipy(plant):
     x, u, f = np.linspace(1, 2, plant.nx), np.full(plant.nu, 0.5), derivative(plant)
     expected = solve_ivp(lambda _, x: f(x, u), [0, plant.dt], x, rtol=1e-10, atol=1e-12).y[:, -1]

@@ -8,6 +8,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from cartpole_sim.bridge.settings import BridgeSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.history import History
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.stepper import Stepper
 
 ARMED = ("control", "homing", "exciting")
 SETTLING = 5
@@ -39,6 +41,15 @@ class Tick:
     measured: Array
 
 
+class Physics(NamedTuple):
+    """All that the bridge takes from a model. `reaction` is the time from a state to the brake's effect."""
+
+    step: Stepper
+    drive: Drive
+    delay: float
+    reaction: float
+
+
 class Bridge:
     """`send` gets every effort, and `publish` every tick. `mode` and `reason` are those of BridgeStatus."""
 
@@ -52,11 +63,10 @@ class Bridge:
         self.settings, self._send, self._publish, self._clock = settings, send, publish, clock
         self.plant, self._period = settings.make_plant(), settings.period or settings.step
         self._joints, self._limits = Joints(self.plant, settings), Limits(self.plant, settings)
-        nominal = Model(self.plant, settings.step)
-        self._estimator = Estimator(nominal, settings, self._period)
-        self.set_model(nominal)
+        self._estimator = Estimator(self.plant, settings, self._period)
+        self.set_model(Model(self.plant, settings.step))
         self.episode, self.stop_pressed = 0, False
-        self._zero = np.zeros(self.plant.nu)
+        self._least, self._zero = -self._limits.effort, np.zeros(self.plant.nu)
         self._stamp = self._heard = self._ticked = -math.inf
         self._step, self._began, self._after = -1, 0.0, "disarmed"
         self._asked: float | None = None
@@ -66,10 +76,16 @@ class Bridge:
         self.let_go("no joint state has come")
 
     def set_model(self, model: Model) -> None:
-        self._delay = model.delay if self.settings.delay is None else self.settings.delay
-        self._reaction = max(self._delay, UNKNOWN_DELAY) + self._period
-        self._estimator.set_model(model)
-        self._drive = Drive(model, self._limits, self._reaction)
+        self.apply(self.prepare(model))
+
+    def prepare(self, model: Model) -> Physics:
+        """The slow part of changing the model, which another thread may do meanwhile."""
+        delay = model.delay if self.settings.delay is None else self.settings.delay
+        reaction = max(delay, UNKNOWN_DELAY) + self._period
+        return Physics(Stepper(model, self._period), Drive(model, self._limits, reaction), delay, reaction)
+
+    def apply(self, physics: Physics) -> None:
+        self._step_model, self._drive, self._delay, self._reaction = physics
 
     def obstacle(self, mode: str = "control") -> str:
         """What keeps the bridge from being armed, or nothing."""
@@ -82,7 +98,7 @@ class Bridge:
         if self.mode == "braking":
             return "it is still braking"
         outside = self._limits.outside(self._estimator.x) if mode != "homing" else ""
-        return f"{outside}: home first" if outside else self._breach()
+        return f"{outside}: home first" if outside else self._breach(self._estimator.x.tolist())
 
     def arm(self, mode: str = "control") -> None:
         """Start a new episode in one of the modes `ARMED`. This is the only way out of a trip."""
@@ -167,10 +183,11 @@ class Bridge:
         self._step, self._ticks, self._ticked, self._ahead = self._step + 1, self._ticks + 1, stamp, False
         self._due = max(self._due + self._period, stamp + self._period / 2)
         self._began = self._began if self._step else stamp
-        if not math.isfinite(self._estimator.x.sum()):
+        x = self._estimator.x.tolist()
+        if not math.isfinite(sum(x)):
             self.let_go("the estimate is not finite")
             return
-        if self.mode in ARMED and (breach := self._breach()):
+        if self.mode in ARMED and (breach := self._breach(x)):
             self.halt(breach)
         elif self.mode != "control":
             self._run_move()
@@ -180,11 +197,11 @@ class Bridge:
     def _look_ahead(self) -> None:
         if not self._ahead:
             start = self._ticked - self._delay
-            self._estimator.look_ahead(self._sent.mean(start, start + self._period))
+            self._estimator.look_ahead(self._step_model, self._sent.mean(start, start + self._period))
             self._ahead = True
 
-    def _breach(self) -> str:
-        return self._limits.breach(self._estimator.x.tolist(), self._drive.deceleration, self._reaction, self._drive.lag)
+    def _breach(self, x: list[float]) -> str:
+        return self._limits.breach(x, self._drive.deceleration, self._reaction, self._drive.lag)
 
     def _enter(self, mode: str, reason: str, move: Callable[[Array, float], Array | None] | None = None) -> None:
         self.mode, self.reason, self._move, self._moved = mode, reason, move, self._stamp
@@ -199,6 +216,6 @@ class Bridge:
         self._apply(self._zero if u is None else u)
 
     def _apply(self, u: Array) -> None:
-        u = np.minimum(np.maximum(u, -self._limits.effort), self._limits.effort)
+        u = np.minimum(np.maximum(u, self._least), self._limits.effort)
         self._send(self._joints.effort(u))
         self._sent.add(self._ticked, u)

@@ -7,8 +7,8 @@ import numpy as np
 from cartpole_sim.bridge.joints import check_names
 from cartpole_sim.bridge.settings import BridgeSettings
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.stepper import Stepper
+from lbnmpc_core.plants import Plant
 
 RESOLUTION = 1e-3
 
@@ -16,8 +16,8 @@ RESOLUTION = 1e-3
 class Estimator:
     """`look_ahead` does the prediction and the gain before a measurement comes, which leaves `update` one product."""
 
-    def __init__(self, model: Model, settings: BridgeSettings, period: float) -> None:
-        plant = self._plant = model.plant
+    def __init__(self, plant: Plant, settings: BridgeSettings, period: float) -> None:
+        self._plant = plant
         check_names("resolution", settings.resolution, (plant.names[i] for i in plant.pairs))
         self._period, self._noise = period, np.zeros(plant.nx)
         self._Q = np.eye(plant.nx) * (settings.model_error * period) ** 2
@@ -26,22 +26,18 @@ class Estimator:
             self._noise[q] = settings.resolution.get(plant.names[q], RESOLUTION) ** 2 / 12
             self._noise[v] = 2 * self._noise[q] / period**2
             self._Q[np.ix_([q, v], [q, v])] = self._Q[v, v] * np.array([[period**2 / 3, period / 2], [period / 2, 1]])
-        self.set_model(model)
         self.x = np.zeros(plant.nx)
         self._known = np.zeros(plant.nx, dtype=bool)
-
-    def set_model(self, model: Model) -> None:
-        self._step = Stepper(model, self._period)
 
     def start(self, measured: Array) -> None:
         """From one measurement, knowing nothing of the rest."""
         self._known = ~np.isnan(measured)
         self.x, self._P = np.nan_to_num(measured), np.diag(np.where(self._known, self._noise, 100.0))
 
-    def look_ahead(self, u: Array) -> None:
+    def look_ahead(self, step: Stepper, u: Array) -> None:
         """Prepare for a measurement one period on, with `u` acting meanwhile."""
-        self._change = self._step(self.x, u) - self.x
-        self._predicted = self._step.A @ self._P @ self._step.A.T + self._Q
+        self._change = step(self.x, u) - self.x
+        self._predicted = step.A @ self._P @ step.A.T + self._Q
         self._find_gain()
 
     def update(self, measured: Array, elapsed: float) -> None:

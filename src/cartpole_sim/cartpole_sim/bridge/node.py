@@ -2,6 +2,7 @@
 
 import time
 from array import array
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -15,13 +16,14 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import Trigger
 
-from cartpole_sim.bridge.bridge import Bridge, Tick
+from cartpole_sim.bridge.bridge import Bridge, Physics, Tick
 from cartpole_sim.bridge.moves import Brake
 from cartpole_sim.bridge.settings import BridgeSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.file import decode
 from lbnmpc_core.model.packing import mean_address
 from lbnmpc_core.node import ALL, LATCHED, LATEST, Diagnostics, SettingsNode, run, service
+from lbnmpc_core.scheduling import Lull, step_back, take_priority
 
 
 def _qos(reliability: str, depth: int = 1) -> QoSProfile:
@@ -37,7 +39,10 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         self._states = self.create_publisher(State, "state", ALL)
         self._statuses = self.create_publisher(BridgeStatus, "~/status", LATCHED)
         self._effort, self._state, self._status = Float64MultiArray(), State(), BridgeStatus()
+        self._lull = Lull()
         self._bridge = Bridge(settings, self._send, self._publish)
+        self._loader = ThreadPoolExecutor(1, initializer=step_back)
+        self._loading: Future[Physics] | None = None
         self._diagnostics = Diagnostics(self)
         self.create_subscription(
             JointState, settings.joint_states_topic, self._on_joints, _qos(settings.joint_states_qos)
@@ -56,6 +61,7 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         self._bridge.settings = settings
 
     def serve(self) -> None:
+        take_priority(self.settings.priority)
         try:
             while not self.stopping.is_set():
                 self._spin()
@@ -80,6 +86,7 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         """The watch is no timer, because timers stand still with simulated time."""
         self.events.spin_once(0.01)
         self._bridge.watch()
+        self._take_model()
         self._announce()
 
     def _on_joints(self, message: JointState) -> None:
@@ -96,10 +103,21 @@ class BridgeNode(SettingsNode[BridgeSettings]):
             self._bridge.halt("the stop was pressed")
 
     def _on_model(self, message: ModelInUse) -> None:
-        try:
-            self._bridge.set_model(decode(bytes(message.content), plant=self._bridge.plant))
-        except ValueError as error:
-            self._bridge.halt(f"the controller's model does not fit the bridge's plant: {error}")
+        self._loading = self._loader.submit(self._load, bytes(message.content))
+
+    def _load(self, content: bytes) -> Physics:
+        self._lull.wait()
+        model = decode(content, plant=self._bridge.plant)
+        self._lull.wait()
+        return self._bridge.prepare(model)
+
+    def _take_model(self) -> None:
+        if self._loading and self._loading.done():
+            loaded, self._loading = self._loading, None
+            try:
+                self._bridge.apply(loaded.result())
+            except ValueError as error:
+                self._bridge.halt(f"the controller's model does not fit the bridge's plant: {error}")
 
     def _arm(self, mode: str, _: Any) -> str:
         self._bridge.arm(mode)
@@ -112,6 +130,7 @@ class BridgeNode(SettingsNode[BridgeSettings]):
     def _send(self, effort: Array) -> None:
         self._effort.data = array("d", effort.tobytes())
         self._efforts.publish(self._effort)
+        self._lull.begin()
 
     def _publish(self, tick: Tick) -> None:
         state = self._state

@@ -57,6 +57,7 @@ class BridgeSettings(PlantSettings):
     stale_after: float = setting(0.06, "Silence of the joint states that trips.", "s", fixed=True, gt=0, le=10)
     silent_after: float = setting(0.06, "A wait for the controller's answer that trips.", "s", fixed=True, gt=0, le=10)
     failing_after: float = setting(0.2, "A run of commands that are not ok that trips.", "s", fixed=True, gt=0, le=10)
+    priority: int = setting(40, "The real-time priority to ask for; 0 is none.", fixed=True, ge=0, le=99)
     excitation: float = setting(
         0.5, "The size of the open-loop excitation; at 1 it peaks near half of `max_effort`.", gt=0, le=2
     )

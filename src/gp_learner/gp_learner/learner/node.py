@@ -36,7 +36,7 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
         self._learner.nominal, self._learner.settings = Model(settings.make_plant(), settings.step), settings
 
     def serve(self) -> None:
-        os.nice(10)  # on a small computer, control comes first
+        os.nice(self.settings.niceness)
         while True:
             self.spin_until(lambda: self._learner.due or self._learner.unchecked)
             self._status.busy = True

@@ -44,7 +44,7 @@ def simulation(sections: Sections, runs: Path) -> Graph:
 
 
 def robot(sections: Sections, runs: Path) -> Graph:
-    """The controller gets the bridge's period, delay and limits, and the learner only proposes."""
+    """The controller gets the bridge's period, delay and limits, and runs real-time iterations. The learner only proposes."""
     nominal = _nominal(sections)
     bridge = checked("bridge", BridgeSettings, nominal | sections.get("bridge", {}))
     Joints(bridge.make_plant(), bridge)
@@ -55,9 +55,11 @@ def robot(sections: Sections, runs: Path) -> Graph:
     inherited = {
         "rig": {},
         "bridge": nominal,
-        "controller": nominal | bounds | {"period": period, "delay": bridge.delay},
+        "controller": nominal
+        | bounds
+        | {"period": period, "delay": bridge.delay, "priority": bridge.priority, "max_iterations": 1},
         "logger": nominal,
-        "learner": nominal | {"handover": "propose"},
+        "learner": nominal | {"handover": "propose", "niceness": 10},
         "display": {},
         "operator": nominal | {"period": period, "bounds": bounds, "wait_for_learner": "learner" in sections},
     }

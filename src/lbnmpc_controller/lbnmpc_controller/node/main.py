@@ -1,6 +1,5 @@
 """Parameters, services and diagnostics, on a thread that is not the control path's."""
 
-import sys
 import threading
 from contextlib import suppress
 
@@ -13,6 +12,7 @@ from lbnmpc_controller.node.models import ModelServices
 from lbnmpc_controller.node.ticks import Ticks
 from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.node import LATEST, Diagnostics, SettingsNode, Stopped, run
+from lbnmpc_core.scheduling import step_back, take_priority
 
 
 class ControllerNode(SettingsNode[ControllerNodeSettings]):
@@ -27,11 +27,13 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
         self._thread = threading.Thread(target=self._serve_the_rest)
 
     def reconfigure(self, settings: ControllerNodeSettings, names: set[str]) -> None:
+        self._ticks.lull.wait()
         self._loop.configure(settings, names)
+        self._ticks.lull.wait()
         self._models.announce(settings.model_path)
 
     def serve(self) -> None:
-        sys.setswitchinterval(1e-4)  # a tick waits no longer than this for a model that is being loaded
+        take_priority(self.settings.priority)
         self._thread.start()
         self._ticks.serve(self.stopping)
 
@@ -41,6 +43,7 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
 
     def _serve_the_rest(self) -> None:
         try:
+            step_back()
             with suppress(Stopped):
                 super().serve()
         finally:
@@ -55,6 +58,7 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
             self.get_logger().error(problem, throttle_duration_sec=2)
 
     def _report(self) -> None:
+        self._ticks.lull.wait()
         controller = self._loop.controller
         values = self._ticks.health.report(controller.model.dt, controller.settings.delay or 0.0)
         values |= {"deadline misses": controller.missed_deadlines, "model version": self._loop.version}

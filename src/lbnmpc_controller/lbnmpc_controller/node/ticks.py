@@ -12,6 +12,7 @@ from rclpy.node import Node
 from lbnmpc_controller.health import Health
 from lbnmpc_controller.loop import Answer, ControlLoop
 from lbnmpc_core.node import ALL, LATEST
+from lbnmpc_core.scheduling import Lull
 
 
 class Ticks:
@@ -24,7 +25,7 @@ class Ticks:
         self._commands = owner.create_publisher(Command, "command", LATEST)
         self._statuses = owner.create_publisher(ControllerStatus, "~/status", ALL)
         self._plans = owner.create_publisher(Plan, "plan", LATEST)
-        self._command = Command()
+        self._command, self.lull = Command(), Lull()
         self._node = Node(
             f"_{owner.get_name()}_ticks",
             namespace=owner.get_namespace(),
@@ -55,6 +56,7 @@ class Ticks:
         self._commands.publish(message)
         self.health.record(time.monotonic(), state.step, state.time, x, answer.command)
         self._describe(state, answer)
+        self.lull.begin()
 
     def _describe(self, state: State, answer: Answer) -> None:
         command, model = answer.command, answer.model

@@ -4,11 +4,13 @@ import io
 import itertools
 import json
 import math
+import os
 import zipfile
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
@@ -21,7 +23,10 @@ from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.plants import SHIPPED, Plant
 
 FORMAT = 1
-_LIMITS = {"model.json": 4 << 20, "numbers.bin": 256 << 20}
+MAX_BYTES = 128 << 20
+_LIMITS = {"model.json": 4 << 20, "numbers.bin": MAX_BYTES}
+_files: WeakKeyDictionary[Model, bytes] = WeakKeyDictionary()
+"""What each model was read from, which spares a running controller the work of encoding it again."""
 
 
 class _Entry(BaseModel):
@@ -61,6 +66,8 @@ class _Header(_Entry):
 
 
 def encode(model: Model) -> bytes:
+    if model in _files:
+        return _files[model]
     arrays = [_arrays(term) for term in model.terms]
     header = _Header(
         format=FORMAT,
@@ -102,19 +109,25 @@ def load(path: str | PathLike[str], *, plant: Plant | None = None) -> Model:
     """Read a model. `plant` is needed for a plant of your own; its parameters come from the file."""
     if not Path(path).is_file():
         raise ValueError(f"the model file {path} does not exist, or is not a file")
-    return _open(Path(path), str(path), plant)
+    try:
+        with Path(path).open("rb") as file:
+            if os.fstat(file.fileno()).st_size > MAX_BYTES:
+                raise ValueError(f"{path} is not a model file: it has more than {MAX_BYTES >> 20} MiB")
+            return _open(file.read(), str(path), plant)
+    except OSError as error:
+        raise ValueError(f"{path} cannot be read: {error.strerror}") from None
 
 
 def decode(content: bytes, *, plant: Plant | None = None) -> Model:
-    return _open(io.BytesIO(content), "the model", plant)
+    return _open(content, "the model", plant)
 
 
-def _open(file: Path | io.BytesIO, name: str, plant: Plant | None) -> Model:
+def _open(content: bytes, name: str, plant: Plant | None) -> Model:
     try:
-        with zipfile.ZipFile(file) as archive:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             header = _header(_member(archive, "model.json"))
             numbers = np.frombuffer(_member(archive, "numbers.bin"), "<f8")
-        return _build(header, numbers, plant)
+        model = _build(header, numbers, plant)
     except (zipfile.BadZipFile, KeyError, EOFError, RuntimeError, OSError, OverflowError) as error:
         raise ValueError(f"{name} is not a model file, or is damaged: {error}") from None
     except ValidationError as error:
@@ -122,6 +135,8 @@ def _open(file: Path | io.BytesIO, name: str, plant: Plant | None) -> Model:
         raise ValueError(f"{name} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
+    _files[model] = content
+    return model
 
 
 def _arrays(term: Term) -> list[Array]:

@@ -1,6 +1,7 @@
 """The inputs that were sent lately, for looking across a delay."""
 
 from collections import deque
+from typing import Any
 
 from lbnmpc_core.arrays import Array
 
@@ -19,7 +20,8 @@ class History:
 
     def mean(self, start: float, end: float) -> Array:
         """The mean input between two times, the first being the earlier."""
-        total, until = 0 * self._sent[0][1], end
+        total: Any = 0.0
+        until = end
         for time, u in reversed(self._sent):
             if time <= start:
                 return u if until == end else (total + (until - start) * u) / (end - start)
