@@ -32,6 +32,7 @@ from lbnmpc.graph.processes import Processes
 from lbnmpc_core.model.stepper import Stepper
 from lbnmpc_core.node import ALL, LATEST
 from lbnmpc_core.plants import cartpole, cogging
+from lbnmpc_core.scheduling import take_priority
 
 SECONDS, TURNS = 8, 3
 EFFORTS = "effort_controller/commands"
@@ -87,7 +88,7 @@ class Robot:
         self.joints = self.node.create_publisher(JointState, "joint_states", LATEST)
         self.node.create_subscription(Float64MultiArray, EFFORTS, self.on_effort, LATEST)
         self.node.create_timer(1 / rate, self.on_timer)
-        self.ticks, self.rate = 0, rate
+        self.ticks, self.efforts, self.backlog, self.rate = 0, 0, [], rate
 
     def on_timer(self):
         self.x = self.step(self.x, self.u) if self.u and self.u[0] else self.x
@@ -100,6 +101,8 @@ class Robot:
         self.joints.publish(self.message)
 
     def on_effort(self, message):
+        self.efforts += 1
+        self.backlog.append((time.perf_counter(), self.ticks - self.efforts))
         if self.waiting:
             self.answers.append((self.waiting[0], time.perf_counter() - self.waiting[0], len(self.waiting) - 1))
         self.waiting, self.u = [], message.data
@@ -120,7 +123,7 @@ class Robot:
 
 
 def measure(rate, ours, folder):
-    """Rows of latency, ticks missed, and whether a swap was under way."""
+    """For each answer its latency and the ticks that it was late by, and for each swap the ticks never answered."""
     graph = robot({"bridge": LIMITS | {"period": 1 / rate}}, folder)
     with Processes(graph, os.environ) as processes:
         for name in graph.nodes:
@@ -129,6 +132,7 @@ def measure(rate, ours, folder):
             else:
                 processes.running[name] = subprocess.Popen([sys.executable, __file__, name])
         plant = Robot(rate)
+        take_priority(50)  # as ros2_control does
         arm, setter = (
             plant.node.create_client(Trigger, "bridge/arm"),
             plant.node.create_client(SetParameters, "controller/set_parameters"),
@@ -146,12 +150,25 @@ def measure(rate, ours, folder):
         assert abs(plant.x[1]) < 0.1
         plant.node.destroy_node()
         rclpy.shutdown()
-    return [(latency, missed, any(a < sent < b for a, b in swaps)) for sent, latency, missed in plant.answers]
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))  # or the next graph would inherit it
+    times, backlog = np.array(plant.backlog).T
+    lost = [backlog[abs(times - b - 0.02) < 0.02].min() - backlog[abs(times - a + 0.02) < 0.02].min() for a, b in swaps]
+    return np.array(plant.answers)[:, 1:], np.array(lost)
+
+
+def compare(rate, folder):
+    turns = [[measure(rate, ours, folder) for ours in (False, True)] for _ in range(TURNS)]
+    results = [[np.concatenate(part) for part in zip(*own, strict=True)] for own in zip(*turns, strict=True)]
+    times = [np.percentile(answers[:, 0], [50, 99]) * 1e6 for answers, _ in results]
+    for label, (answers, lost), own in zip(("echo", "lbnmpc"), results, times, strict=True):
+        figures = "{:.0f} / {:.0f} | {:.2f} / {:.2f}".format(*own, *own / times[0])
+        late = answers[:, 1].sum() / len(answers)
+        print(f"| {rate} Hz | {label} | {figures} | {late:.1%} | {lost.sum():.0f} in {len(lost)} |", flush=True)
 
 
 def main():
     print(
-        "| rate | graph | median / p99, µs | over the echo's | ticks missed: in all, during swaps |\n|---|---|---|---|---|"
+        "| rate | graph | median / p99, µs | over the echo's | answers after the next state | ticks lost in swaps |\n|---|---|---|---|---|---|"
     )
     with tempfile.TemporaryDirectory() as name, private_domain() as environment:
         os.environ.clear()
@@ -161,15 +178,7 @@ def main():
         with subprocess.Popen([sys.executable, __file__, "train"]) as trainer:
             try:
                 for rate in (100, 500):
-                    turns = [[measure(rate, ours, Path(name)) for ours in (False, True)] for _ in range(TURNS)]
-                    tables = [np.concatenate(rows).T for rows in zip(*turns, strict=True)]
-                    times = [np.percentile(table[0], [50, 99]) * 1e6 for table in tables]
-                    for label, (_, missed, swapping), own in zip(("echo", "lbnmpc"), tables, times, strict=True):
-                        figures = "{:.0f} / {:.0f} | {:.2f} / {:.2f}".format(*own, *own / times[0])
-                        print(
-                            f"| {rate} Hz | {label} | {figures} | {missed.sum():.0f} of {len(missed)}, {missed @ swapping:.0f} |",
-                            flush=True,
-                        )
+                    compare(rate, Path(name))
             finally:
                 trainer.terminate()
 

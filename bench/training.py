@@ -65,13 +65,8 @@ def at_scale(transitions):
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, model.points
 
 
-def main():
-    nominal = lbnmpc.Model(WRONG["length"])
-    lbnmpc.learn(record(cartpole, nominal, 5), nominal, kernel="se")  # imports and compilation are not training
-    print(
-        "| 1,000 transitions on cogging | seconds | faster by | held-out RMSE of v, ω in one step |\n|---|---|---|---|"
-    )
-    training, test = record(cogging, nominal, 25), record(cogging, nominal, 25, seed=1)
+def beside_tutorial(rig, nominal):
+    training, test = record(rig, nominal, 25), record(rig, nominal, 25, seed=1)
     slowest, errors = timed(lambda: tutorial(nominal, training, test))
     rows = {"GPyTorch's tutorial, SE": (slowest, errors)}
     for label, options in {
@@ -83,7 +78,17 @@ def main():
         rows[label] = seconds, residuals(model, test)[1]
     for label, (seconds, errors) in rows.items():
         v, omega = np.sqrt(np.mean(errors**2, axis=0))
-        print(f"| {label} | {seconds:.1f} | {slowest / seconds:.0f}x | {v:.1e}, {omega:.1e} |", flush=True)
+        print(f"| {rig.name} | {label} | {seconds:.1f} | {slowest / seconds:.0f}x | {v:.1e}, {omega:.1e} |", flush=True)
+
+
+def main():
+    nominal = lbnmpc.Model(WRONG["length"])
+    lbnmpc.learn(record(cartpole, nominal, 5), nominal, kernel="se")  # imports and compilation are not training
+    print(
+        "| rig | on 1,000 transitions | seconds | faster by | held-out RMSE of v, ω in one step |\n|---|---|---|---|---|"
+    )
+    for rig in (cartpole, cogging):
+        beside_tutorial(rig, nominal)
     print("\n| transitions | seconds | peak memory | GP points |\n|---|---|---|---|")
     for transitions in (10_000, 100_000, 1_000_000):
         with ProcessPoolExecutor(1, get_context("spawn")) as process:

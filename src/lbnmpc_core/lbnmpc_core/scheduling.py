@@ -17,9 +17,9 @@ def take_priority(priority: int) -> None:
 
 
 def step_back() -> None:
-    """Return this thread to ordinary scheduling."""
-    if hasattr(os, "sched_getparam") and os.sched_getparam(0).sched_priority:
-        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+    """Put this thread below the control path, but not so far that it could be held up while it has the GIL."""
+    if hasattr(os, "sched_getparam") and os.sched_getparam(0).sched_priority > 1:
+        os.sched_setparam(0, os.sched_param(1))
 
 
 class Lull:

@@ -11,6 +11,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from lbnmpc_msgs.msg import BridgeStatus, Command, ModelInUse, State
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
@@ -48,7 +49,10 @@ class BridgeNode(SettingsNode[BridgeSettings]):
             JointState, settings.joint_states_topic, self._on_joints, _qos(settings.joint_states_qos)
         )
         self._commands = self.create_subscription(Command, "command", self._on_command, LATEST)
-        self.create_subscription(Bool, "stop", self._on_stop, _qos("best_effort", 10))
+        # However it is published, a stop must be heard: even one that was latched before the bridge started.
+        for qos in (_qos("best_effort", 10), _qos("reliable", 10), LATCHED):
+            quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+            self.create_subscription(Bool, "stop", self._on_stop, qos, event_callbacks=quiet)
         self.create_subscription(ModelInUse, "model", self._on_model, LATCHED)
         for name, mode in {"arm": "control", "home": "homing", "excite": "exciting"}.items():
             self.create_service(Trigger, f"~/{name}", service(partial(self._arm, mode)))

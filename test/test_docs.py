@@ -1,0 +1,22 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from lbnmpc.graph.reference import page
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_the_reference_is_that_of_the_declared_settings():
+    assert (ROOT / "docs/settings.md").read_text() == page()
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_examples_run_and_links_lead_somewhere(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for example in re.findall(r"```python\n(.*?)```", path.read_text(), re.DOTALL):
+        exec(example, {})
+    for link in re.findall(r"\]\(([^)#:]+)[)#]", path.read_text()):
+        assert (path.parent / link).exists()
