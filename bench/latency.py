@@ -168,7 +168,8 @@ def compare(rate, folder):
 
 def main():
     print(
-        "| rate | graph | median / p99, µs | over the echo's | answers after the next state | ticks lost in swaps |\n|---|---|---|---|---|---|"
+        "| rate | graph | median / p99, µs | over the echo's | late answers | ticks lost in swaps |"
+        "\n|---|---|---|---|---|---|"
     )
     with tempfile.TemporaryDirectory() as name, private_domain() as environment:
         os.environ.clear()

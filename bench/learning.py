@@ -32,9 +32,7 @@ CASES = [
 
 
 def simulated(seeds):
-    print(
-        "| rig | data | runs | cost ratio: median, worst | worst over the wrong model's | worst final offset | GP points |"
-    )
+    print("| rig | data | runs | cost ratio: median, worst | worst over nominal | worst final offset | GP points |")
     print("|---|---|---|---|---|---|---|")
     for label, rig, wrong, seconds, noise, options in CASES:
         rows = []

@@ -85,7 +85,8 @@ def main():
     nominal = lbnmpc.Model(WRONG["length"])
     lbnmpc.learn(record(cartpole, nominal, 5), nominal, kernel="se")  # imports and compilation are not training
     print(
-        "| rig | on 1,000 transitions | seconds | faster by | held-out RMSE of v, ω in one step |\n|---|---|---|---|---|"
+        "| rig | on 1,000 transitions | seconds | faster by | held-out RMSE of v, ω in one step |"
+        "\n|---|---|---|---|---|"
     )
     for rig in (cartpole, cogging):
         beside_tutorial(rig, nominal)

@@ -10,12 +10,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-import yaml
 from graphs import processes_of
 
 import lbnmpc
 from gp_learner.recordings.bag import Bag
-from lbnmpc.graph.config import SHIPPED, read_sections
+from lbnmpc.graph.config import SHIPPED
 from lbnmpc.graph.loopback import private_domain
 
 LBNMPC = [sys.executable, "-m", "lbnmpc"]
@@ -51,13 +50,8 @@ def test_the_demo_learns_without_a_restart_and_its_bag_teaches_as_much(tmp_path)
 
 
 def test_the_demo_on_the_mujoco_rig(tmp_path):
-    sections = read_sections(SHIPPED / "mujoco.yaml")
-    sections["bridge"] |= {"stale_after": 0.5, "silent_after": 0.5}  # the test machine may be busy
-    (tmp_path / "rig.yaml").write_text(yaml.safe_dump(sections | {"operator": {"swing_ups": 1}}))
-    before, after = command("demo", "--rig", "mujoco", "--config", tmp_path / "rig.yaml", "--runs", tmp_path)[
-        "episodes"
-    ]
-    assert (before["model_version"], after["model_version"]) == (0, 1)
+    before, *_, after = command("demo", "--rig", "mujoco", "--runs", tmp_path)["episodes"]
+    assert before["model_version"] == 0 < after["model_version"]
     assert after["cost_ratio"] < min(1.5, before["cost_ratio"])
 
 

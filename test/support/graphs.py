@@ -1,4 +1,4 @@
-"""Real node processes on a private loopback domain, and a node in the test's own process that watches and pokes them."""
+"""Real node processes on a private loopback domain, and a node in this process that watches and pokes them."""
 
 import os
 import threading

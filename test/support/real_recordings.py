@@ -1,4 +1,8 @@
-"""Recordings of real rigs, which are not part of the project. LBNMPC_RECORDINGS names a folder with `data` and `bags`."""
+"""Recordings of real rigs, which are not part of the project.
+
+LBNMPC_RECORDINGS names a folder with `data` and `bags`. The cart-pendulum and the double pendulum are DFKI's
+(BSD-3-Clause), and the rotary pendulum is the DECAR group's (MIT).
+"""
 
 import os
 from pathlib import Path

@@ -81,9 +81,10 @@ def test_logs_that_follow_each_other_are_episodes(tmp_path):
         (CLEAN.replace(str(ROWS[3, 2]), "oops"), "line 5, column 'theta': 'oops'"),
         (CLEAN.replace(".", ","), "line 2"),
         (f"{HEADER}\n" + "1,2,3,4,5,6\n" * 9, "stands still"),
+        (f"{HEADER}\n0,1,2,3,4,\n1,1,2,3,4,", "'F' holds no values"),
         (CLEAN.encode("utf-16"), "UTF-8"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_cannot_be_understood_is_named(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 
 def take_priority(priority: int) -> None:
-    """Give every thread so far, those of DDS too, this real-time priority, where the system allows it. 0 does nothing."""
+    """Give every thread so far, those of DDS too, this real-time priority, if that is allowed. 0 does nothing."""
     try:
         for thread in os.listdir("/proc/self/task") if priority else ():
             with suppress(ProcessLookupError):

@@ -146,8 +146,8 @@ class BridgeNode(SettingsNode[BridgeSettings]):
 
     def _announce(self, *, always: bool = False) -> None:
         bridge, status = self._bridge, self._status
-        changed = (bridge.mode, bridge.episode) != (status.mode, status.episode)
-        if changed or always:
+        changed = bridge.mode != status.mode
+        if changed or always or bridge.episode != status.episode:
             obstacle = bridge.obstacle() if bridge.mode == "disarmed" else ""
             status.mode, status.episode, status.reason = bridge.mode, bridge.episode, obstacle or bridge.reason
             self._statuses.publish(status)

@@ -10,6 +10,7 @@ from std_msgs.msg import Float64MultiArray
 from cartpole_sim.rig.rig import JOINTS, STEP, Rig
 from cartpole_sim.rig.settings import RigSettings
 from lbnmpc_core.node import LATEST, SettingsNode, run
+from lbnmpc_core.scheduling import take_priority
 
 CATCH_UP = 20
 """The most steps at once. If this process is held up for longer, the rig's time falls behind and it does not jump."""
@@ -24,6 +25,7 @@ class RigNode(SettingsNode[RigSettings]):
         self._message = JointState(name=JOINTS)
         self.create_subscription(Float64MultiArray, "effort_controller/commands", self._on_command, LATEST)
         self.create_timer(1 / self.settings.rate, self._on_timer)
+        take_priority(50)  # as ros2_control does
 
     def reconfigure(self, settings: RigSettings, names: set[str]) -> None:
         self._rig.reset(settings.seed)

@@ -44,7 +44,7 @@ def simulation(sections: Sections, runs: Path) -> Graph:
 
 
 def robot(sections: Sections, runs: Path) -> Graph:
-    """The controller gets the bridge's period, delay and limits, and runs real-time iterations. The learner only proposes."""
+    """The controller runs real-time iterations with the bridge's timing and limits. The learner only proposes."""
     nominal = _nominal(sections)
     bridge = checked("bridge", BridgeSettings, nominal | sections.get("bridge", {}))
     Joints(bridge.make_plant(), bridge)
@@ -54,7 +54,7 @@ def robot(sections: Sections, runs: Path) -> Graph:
     period = bridge.period or bridge.step
     inherited = {
         "rig": {},
-        "bridge": nominal,
+        "bridge": nominal | _patience(sections),
         "controller": nominal
         | bounds
         | {"period": period, "delay": bridge.delay, "priority": bridge.priority, "max_iterations": 1},
@@ -70,8 +70,16 @@ def recording(sections: Sections, runs: Path) -> Graph:
     nominal = _nominal(sections)
     wanted = {name: values for name, values in sections.items() if name not in ("controller", "learner")}
     return _prepare(
-        wanted, runs, {"rig": {}, "bridge": nominal, "logger": nominal, "display": {}}, ("bridge", "logger")
+        wanted,
+        runs,
+        {"rig": {}, "bridge": nominal | _patience(sections), "logger": nominal, "display": {}},
+        ("bridge", "logger"),
     )
+
+
+def _patience(sections: Sections) -> dict[str, object]:
+    """The MuJoCo rig shares this computer and stands still when it stalls, so a short silence means no danger."""
+    return {"stale_after": 0.5, "silent_after": 0.5} if "rig" in sections else {}
 
 
 def _nominal(sections: Sections) -> dict[str, object]:

@@ -30,9 +30,8 @@ def _table(title: str, kind: type[Settings], without: Collection[str] = ()) -> s
                 f"{s} {getattr(m, key):g}" for m in field.metadata for key, s in _SIGNS.items() if hasattr(m, key)
             ]
             unit, live = extra(field)["unit"], "" if extra(field)["fixed"] or kind is Source else "yes"
-            lines.append(
-                f"| `{name}`{f', {unit}' * bool(unit)} | {default} | {', '.join(limits)} | {live} | {field.description} |"
-            )
+            label = f"`{name}`, {unit}" if unit else f"`{name}`"
+            lines.append(f"| {label} | {default} | {', '.join(limits)} | {live} | {field.description} |")
     return "\n".join([*lines, ""])
 
 
