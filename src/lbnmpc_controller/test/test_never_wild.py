@@ -81,11 +81,11 @@ def test_a_cold_start_that_the_deadline_cuts_short_goes_on_in_later_ticks(monkey
     clock = itertools.count()
     monkeypatch.setattr("lbnmpc_controller.controller.perf_counter", lambda: next(clock))
     monkeypatch.setattr(workspace, "_CLOCK", type(workspace._CLOCK)(lambda: next(clock)))
-    controller = Controller(MODEL, deadline=11)
+    controller = Controller(MODEL, deadline=9)
     commands = [controller.step([0, np.pi, 0, 0]) for _ in range(10)]
     assert commands[0].status == "deadline"
     assert commands[-1].ok
-    assert max(command.solve_time for command in commands) <= 11 + 4
+    assert max(command.solve_time for command in commands) <= 9 + 4
 
 
 def test_whole_turns_change_nothing():

@@ -13,6 +13,7 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rcl_interfaces.srv import SetParameters
+from rclpy.clock import Clock, ClockType
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -69,6 +70,10 @@ class SettingsNode(Node, Generic[S]):
 
     def close(self) -> None:
         """Leave things safe and whole. This runs however `serve` ends."""
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+        """A timer on the wall clock, which goes on when simulated time stands still."""
+        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def spin_until(self, done: Callable[[], object], timeout: float = float("inf")) -> bool:
         end = time.monotonic() + timeout

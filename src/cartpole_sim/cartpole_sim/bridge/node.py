@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from lbnmpc_msgs.msg import BridgeStatus, Command, ModelInUse, State
-from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -57,7 +56,7 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         for name, mode in {"arm": "control", "home": "homing", "excite": "exciting"}.items():
             self.create_service(Trigger, f"~/{name}", service(partial(self._arm, mode)))
         self.create_service(Trigger, "~/disarm", service(self._disarm))
-        self.create_timer(1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.every(1.0, self._report)
 
     def reconfigure(self, settings: BridgeSettings, names: set[str]) -> None:
         if names != {"excitation"}:
@@ -87,7 +86,7 @@ class BridgeNode(SettingsNode[BridgeSettings]):
             self._announce()
 
     def _spin(self) -> None:
-        """The watch is no timer, because timers stand still with simulated time."""
+        """The watch is no timer, so that no queue of other events can hold it up."""
         self.events.spin_once(0.01)
         self._bridge.watch()
         self._take_model()

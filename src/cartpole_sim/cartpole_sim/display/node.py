@@ -27,7 +27,7 @@ class DisplayNode(SettingsNode[DisplaySettings]):
         self._markers = self.create_publisher(MarkerArray, "~/markers", LATEST)
         for kind, topic in {State: "state", Plan: "plan"}.items():
             self.create_subscription(kind, topic, lambda message: self._latest.update({type(message): message}), LATEST)
-        self.create_timer(1 / self.settings.rate, self._draw)
+        self.every(1 / self.settings.rate, self._draw)
 
     def _draw(self) -> None:
         state, plan = self._latest.pop(State, None), self._latest.get(Plan)

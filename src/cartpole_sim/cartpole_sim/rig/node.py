@@ -24,7 +24,7 @@ class RigNode(SettingsNode[RigSettings]):
         self._joints = self.create_publisher(JointState, "joint_states", LATEST)
         self._message = JointState(name=JOINTS)
         self.create_subscription(Float64MultiArray, "effort_controller/commands", self._on_command, LATEST)
-        self.create_timer(1 / self.settings.rate, self._on_timer)
+        self.every(1 / self.settings.rate, self._on_timer)
         take_priority(50)  # as ros2_control does
 
     def reconfigure(self, settings: RigSettings, names: set[str]) -> None:

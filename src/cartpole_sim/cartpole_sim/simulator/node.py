@@ -26,7 +26,7 @@ class SimulatorNode(SettingsNode[SimulatorSettings]):
         self._command: Command | None = None
         self.create_subscription(Command, "command", self._on_command, LATEST)
         self.create_service(Reset, "~/reset", self._on_reset)
-        self.create_timer(settings.step, self._on_timer)
+        self.every(settings.step, self._on_timer)
         self._observe([])
 
     def reconfigure(self, settings: SimulatorSettings, names: set[str]) -> None:

@@ -18,6 +18,7 @@ ROWS = 600
 POINTS = 100
 WORTH = 5.0
 """The least evidence, in nats, for which an input is kept."""
+FAINT = 0.1
 WORTH_PER_ROW = 0.01
 """Neighbouring rows are not independent, so the evidence that is asked for grows with their number."""
 
@@ -72,18 +73,28 @@ def train(factory: Factory, features: Features, sample: Sample) -> Regression:
         kernel.start_from(features(sample.z), torch.from_numpy(sample.y / scale))
     Objective(gp, sample, POINTS // 2).minimise(20)
     loss = Objective(gp, sample).minimise(25)
-    while len(set(gp.features.source)) > 1:
-        narrower = _without_weakest(gp, factory)
+    needed: set[int] = set()
+    while (entry := _weakest(gp, needed)) is not None:
+        narrower = _without(entry, gp, factory)
         narrower_loss = Objective(narrower, sample).minimise(8)
         if narrower_loss > loss + WORTH + WORTH_PER_ROW * len(sample.y):
-            break
-        gp, loss = narrower, narrower_loss
+            needed.add(entry)
+        else:
+            gp, loss = narrower, narrower_loss
     return gp
 
 
-def _without_weakest(gp: Regression, factory: Factory) -> Regression:
+def _weakest(gp: Regression, needed: set[int]) -> int | None:
+    """The entry of z to try without. Once one has proved needed, only those that hardly count are tried."""
     source, relevance = gp.features.source, gp.relevance()
-    kept = source != min(set(source), key=lambda entry: np.linalg.norm(relevance[source == entry]))
+    strength = {entry: float(np.linalg.norm(relevance[source == entry])) for entry in sorted(set(source.tolist()))}
+    limit = max(strength.values()) * (FAINT if needed else 1)
+    doubtful = [entry for entry, own in strength.items() if own < limit and entry not in needed]
+    return min(doubtful, key=strength.__getitem__, default=None)
+
+
+def _without(entry: int, gp: Regression, factory: Factory) -> Regression:
+    kept = gp.features.source != entry
     narrower = Regression(factory(int(kept.sum())), gp.features.keeping(kept), gp.scale)
     narrower.inherit(gp, kept)
     return narrower

@@ -29,7 +29,7 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
         self._statuses = self.create_publisher(LearnerStatus, "~/status", LATCHED)
         self.create_subscription(Transition, "transition", self._on_transition, ALL)
         self.create_subscription(ModelInUse, "model", self._on_model, LATCHED)
-        self.create_timer(0.1, self._publish)
+        self.every(0.1, self._publish)
 
     def reconfigure(self, settings: LearnerNodeSettings, names: set[str]) -> None:
         check_options(settings.learning)
@@ -81,6 +81,8 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
             self.get_logger().error(f"Ignored: {error}", throttle_duration_sec=5)
 
     def _on_model(self, message: ModelInUse) -> None:
+        if bytes(message.content) == encode(self._learner.in_use):
+            return
         try:
             model = decode(bytes(message.content), plant=self._learner.nominal.plant)
             if model.dt != self._learner.nominal.dt:

@@ -28,7 +28,7 @@ class LoggerNode(SettingsNode[LoggerSettings]):
         )
         self._status = LoggerStatus(bag=str(self._bag.path))
         self.create_subscription(State, "state", self._on_state, ALL)
-        self.create_timer(FLUSH, self._on_timer)
+        self.every(FLUSH, self._on_timer)
         self.get_logger().info(f"Recording to {self._bag.path}")
 
     def close(self) -> None:

@@ -23,7 +23,7 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
         self._models = ModelServices(self, self._loop)
         self._diagnostics = Diagnostics(self)
         self.create_subscription(Float64MultiArray, "reference", self._on_reference, LATEST)
-        self.create_timer(1.0, self._report)
+        self.every(1.0, self._report)
         self._thread = threading.Thread(target=self._serve_the_rest)
 
     def reconfigure(self, settings: ControllerNodeSettings, names: set[str]) -> None:
