@@ -1,8 +1,7 @@
 """How well a model predicts several steps ahead. It needs recordings only, and no true model."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -53,12 +52,12 @@ class HeldOut:
     def score(self, model: Model) -> float:
         return score(model, self.data, self.scale)
 
-    def drift(self, model: Model, average: Callable[[Array], Any] = np.mean) -> float:
+    def drift(self, model: Model) -> float:
         """How far one-step errors add up over `STEPS` steps. Sensor noise cancels in that sum, and a fault does not."""
         rows, unbroken = self.data.windows(STEPS, 2000)
         used, places = np.unique(rows, return_inverse=True)
         errors = (self.data[used].errors(model) / self.scale)[:, model.plant.outputs][places.reshape(rows.shape)]
-        return float(average(np.linalg.norm((errors * unbroken[..., None]).sum(axis=0), axis=1)))
+        return float(np.linalg.norm((errors * unbroken[..., None]).sum(axis=0), axis=1).mean())
 
 
 def evaluate(model: Model, episodes: Episode | Iterable[Episode], *, ahead: float = 0.2) -> dict[str, float]:

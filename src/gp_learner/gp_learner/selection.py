@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from gp_learner.data.transitions import Transitions
 from gp_learner.gate import beats, fault
 from gp_learner.parameters import Parameters
@@ -82,8 +80,5 @@ def choose(
 
 def _smallest(gp: "Residual", sizes: Sequence[int], held_out: HeldOut) -> Candidate:
     candidates = [Candidate(model := gp.model(size), held_out.score(model), gp, size) for size in sizes]
-    # The score is ruled by the fastest motion. The drift's median also holds it to the calm, where offsets arise.
-    calm = [held_out.drift(candidate.model, np.median) for candidate in candidates]
     enough = NO_LOSS * min(candidate.error for candidate in candidates) + EXACT / 10
-    accurate = [(c, drift) for c, drift in zip(candidates, calm, strict=True) if c.error <= enough]
-    return next(c for c, drift in accurate if drift <= 2 * min(drift for _, drift in accurate) + EXACT)
+    return next(candidate for candidate in candidates if candidate.error <= enough)

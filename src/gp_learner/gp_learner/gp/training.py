@@ -72,7 +72,8 @@ def train(factory: Factory, features: Features, sample: Sample) -> Regression:
     for kernel in summands(gp.kernel):
         kernel.start_from(features(sample.z), torch.from_numpy(sample.y / scale))
     Objective(gp, sample, POINTS // 2).minimise(20)
-    loss = Objective(gp, sample).minimise(25)
+    Objective(gp, sample).minimise(20)
+    loss = Objective(gp, sample).minimise(15)
     needed: set[int] = set()
     while (entry := _weakest(gp, needed)) is not None:
         narrower = _without(entry, gp, factory)
@@ -85,12 +86,18 @@ def train(factory: Factory, features: Features, sample: Sample) -> Regression:
 
 
 def _weakest(gp: Regression, needed: set[int]) -> int | None:
-    """The entry of z to try without. Once one has proved needed, only those that hardly count are tried."""
+    """The entry of z to try without. Once one has proved needed, only those that hardly count are tried.
+
+    Those go in the order of z, positions first and inputs last. In a short recording each can stand in for another,
+    and a faint dependence on the input is likelier to be real than one on the position.
+    """
     source, relevance = gp.features.source, gp.relevance()
     strength = {entry: float(np.linalg.norm(relevance[source == entry])) for entry in sorted(set(source.tolist()))}
-    limit = max(strength.values()) * (FAINT if needed else 1)
-    doubtful = [entry for entry, own in strength.items() if own < limit and entry not in needed]
-    return min(doubtful, key=strength.__getitem__, default=None)
+    strongest = max(strength.values())
+    faint = [entry for entry, own in strength.items() if own < FAINT * strongest and entry not in needed]
+    if faint or needed or len(strength) == 1:
+        return faint[0] if faint else None
+    return min(strength, key=strength.__getitem__)
 
 
 def _without(entry: int, gp: Regression, factory: Factory) -> Regression:
