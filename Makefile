@@ -31,7 +31,7 @@ colcon-test: setup
 
 .venv/.packages: pyproject.toml
 	$(PYTHON) -m venv .venv
-	"$(BIN)/pip" install --quiet "$(TORCH)" --editable ".[learn,rig,ros,dev]"
+	"$(BIN)/pip" install --quiet "$(TORCH)" --editable ".[learn,cluster,rig,ros,dev]"
 	touch $@
 
 # The messages go into the environment itself, so that there is nothing to source.

@@ -15,6 +15,8 @@ COMMANDS = {
     "learn": "learn a model from bags or tables",
     "evaluate": "measure how well a model predicts recordings",
     "inspect": "describe a bag or a model file",
+    "study": "compare ways of learning over a grid of cases and seeds",
+    "tune": "tune a controller from a few experiments",
 }
 
 
