@@ -1,0 +1,1 @@
+"""Self-contained HTML pages. `page` builds them all, and each other module gives the sections of one kind."""

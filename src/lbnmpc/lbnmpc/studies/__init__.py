@@ -1,0 +1,1 @@
+"""Experiments that compare ways of learning, over many cases and seeds."""
