@@ -14,6 +14,8 @@ LONGEST_DELAY = 8
 """In steps."""
 CLEAR_GAIN = 0.85
 """A delay is believed if it brings the error down to this share."""
+CLOSE = 0.25
+"""Physics that is within this share of the usual motion at every step leaves no knock to look for."""
 
 
 def estimate_delay(nominal: Model, recorded: Resampled) -> float:
@@ -59,12 +61,13 @@ def explicable(nominal: Model, data: Transitions) -> np.ndarray:
         signed = np.clip(np.nan_to_num(rows.errors(model)[:, outputs], nan=np.inf), -1e9 * least, 1e9 * least)
         return abs(signed), abs(uniform_filter1d(signed, 5, axis=0))
 
-    sixth = 6 * np.arange(len(some)) // len(some)
-    fits = [fit_physics(nominal, rows, steps=1) for rows in [some, *(some[(sixth - i) % 6 < 2] for i in range(6))]]
-    judge = min(fits, key=lambda model: np.log(errors(model, some)[1] + least).mean())
     # Clipped, so that the knocks themselves do not raise the bar.
     usual = np.sqrt(np.mean(np.minimum(change, np.quantile(change, 0.95, axis=0)) ** 2, axis=0))
-    single, sustained = errors(judge, data)
+    whole, sixth = fit_physics(nominal, some, steps=1), 6 * np.arange(len(some)) // len(some)
+    if (errors(whole, data)[0] < CLOSE * usual + least).all():
+        return np.ones(len(data), dtype=bool)
+    fits = [whole, *(fit_physics(nominal, some[(sixth - i) % 6 < 2], steps=1) for i in range(6))]
+    single, sustained = errors(min(fits, key=lambda model: np.log(errors(model, some)[1] + least).mean()), data)
     wild = single > np.maximum(12 * np.median(single, axis=0), 1.5 * usual + least)
     wild |= sustained > np.maximum(6 * np.median(sustained, axis=0), 0.75 * usual + least)
     kept = ~binary_dilation(wild.any(axis=1), iterations=2)

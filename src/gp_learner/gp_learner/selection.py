@@ -4,18 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from gp_learner.data.transitions import Transitions
 from gp_learner.gate import beats, fault
 from gp_learner.parameters import Parameters
 from gp_learner.score import EXACT, HeldOut
 from gp_learner.settings import LearningSettings
+from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 
 if TYPE_CHECKING:
     from gp_learner.gp.residual import Residual
 
-KERNELS = ("se", "spectral")
-"""The default chooses among these."""
 SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 160, 200)
 NO_LOSS = 1.1
 """A smaller model loses no accuracy if its error is within this factor of the best size's."""
@@ -56,11 +57,11 @@ def choose(
     from gp_learner.gp.residual import Residual, factory_name
 
     candidates = [bare] if optional else []
-    for choice in KERNELS if kernel is None else [kernel]:
+    for choice, own in _kernels(settings) if kernel is None else [(kernel, settings)]:
         progress(f"Training a GP with the {factory_name(choice)} kernel")
-        gp = Residual(physics, Parameters(nominal) if settings.fitting else None, training, choice, settings)
+        gp = Residual(physics, Parameters(nominal) if settings.fitting else None, training, choice, own)
         gp.condition(training, settings.points or SIZES[-1])
-        candidates.append(_smallest(gp, [settings.points] if settings.points else SIZES, held_out))
+        candidates.append(_smallest(gp, [settings.points] if settings.points else SIZES, training, held_out))
 
     def earns_its_place(candidate: Candidate) -> bool:
         if not optional or candidate is bare:
@@ -78,7 +79,27 @@ def choose(
     return best
 
 
-def _smallest(gp: "Residual", sizes: Sequence[int], held_out: HeldOut) -> Candidate:
+def _kernels(settings: LearningSettings) -> list[tuple[str, LearningSettings]]:
+    """What the default chooses among. A component that is not needed costs time, and goes astray beyond the data."""
+    counts = dict.fromkeys([1, settings.components])
+    return [("se", settings), *(("spectral", settings.changed({"components": count})) for count in counts)]
+
+
+def _smallest(gp: "Residual", sizes: Sequence[int], training: Transitions, held_out: HeldOut) -> Candidate:
     candidates = [Candidate(model := gp.model(size), held_out.score(model), gp, size) for size in sizes]
     enough = NO_LOSS * min(candidate.error for candidate in candidates) + EXACT / 10
-    return next(candidate for candidate in candidates if candidate.error <= enough)
+    accurate = [candidate for candidate in candidates if candidate.error <= enough]
+    # A mean over fast motion hides an error at rest, which a controller would turn into a lasting offset. So there a
+    # smaller model must be as near the largest as that is to the data.
+    rest, fullest = _at_rest(training, candidates[-1].model), candidates[-1].model
+    allowed = np.sqrt(np.mean(held_out.data.errors(fullest) ** 2, axis=0)) + EXACT * held_out.scale
+    faithful = (c for c in accurate if (abs(c.model.step(*rest) - fullest.step(*rest)) <= allowed).all())
+    return next(faithful, accurate[-1])
+
+
+def _at_rest(data: Transitions, model: Model) -> tuple[Array, Array]:
+    """Where a controller may hold the plant: still, with its angles at the goal, anywhere that it has been."""
+    plant, x = model.plant, data.x[:: max(len(data) // 200, 1)].copy()
+    still = [*plant.angles, *plant.pairs.values()]
+    x[:, still] = plant.goal[still]
+    return x, np.array([entry.reference for entry in plant.inputs])

@@ -19,17 +19,21 @@ def pivots(kernel: gpytorch.kernels.Kernel, inputs: Tensor, count: int) -> Tenso
     Many inputs are first thinned in pools, so that time grows linearly and memory not at all.
     """
     pool = max(_POOL, 4 * count)
-    chosen = _pivot(kernel, inputs[:pool], count)
+    chosen = inputs[pivot_rows(kernel, inputs[:pool], count)]
     for start in range(pool, len(inputs), 50 * pool):
         block = inputs[start : start + 50 * pool]
         if len(block) > pool:
             block = block[torch.cat([_unexplained(kernel, chosen, rows) for rows in block.split(pool)]).topk(pool)[1]]
-        chosen = _pivot(kernel, torch.cat([chosen, block]), count)
+        both = torch.cat([chosen, block])
+        chosen = both[pivot_rows(kernel, both, count)]
     return chosen
 
 
 def cholesky(kernel: gpytorch.kernels.Kernel, points: Tensor) -> Tensor:
-    K = covariance(kernel, points, points)
+    return factor(covariance(kernel, points, points))
+
+
+def factor(K: Tensor) -> Tensor:
     return torch.linalg.cholesky(K + JITTER * K.diagonal().max() * torch.eye(len(K), dtype=K.dtype))
 
 
@@ -38,7 +42,8 @@ def _unexplained(kernel: gpytorch.kernels.Kernel, points: Tensor, inputs: Tensor
     return covariance(kernel, inputs, inputs, diag=True) - A.square().sum(0)
 
 
-def _pivot(kernel: gpytorch.kernels.Kernel, inputs: Tensor, count: int) -> Tensor:
+@torch.no_grad()
+def pivot_rows(kernel: gpytorch.kernels.Kernel, inputs: Tensor, count: int) -> Tensor:
     K = covariance(kernel, inputs, inputs).numpy()
     floor = JITTER * K.diagonal().max()
     rest, L, chosen = K.diagonal().copy(), np.zeros((min(count, len(K)), len(K))), []
@@ -48,4 +53,4 @@ def _pivot(kernel: gpytorch.kernels.Kernel, inputs: Tensor, count: int) -> Tenso
         rest -= L[j] ** 2
         rest[i] = -np.inf
         chosen.append(i)
-    return inputs[chosen]
+    return torch.tensor(chosen)

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
+from typing import Any
 
 import gpytorch
 import numpy as np
@@ -10,12 +11,25 @@ import torch
 from torch import Tensor
 
 from gp_learner.gp.features import Features
-from gp_learner.gp.inducing import cholesky
+from gp_learner.gp.inducing import cholesky, factor
 from gp_learner.kernels.kernel import covariance, summands
 from lbnmpc_core.arrays import Array
 
 NOISE_FLOOR = 3e-4
 """The least noise, as a share of the targets' size. Less would only fit what no controller can feel."""
+
+
+class _Gram(torch.autograd.Function):
+    """A Aᵀ, whose gradient takes one product where autograd's takes two."""
+
+    @staticmethod
+    def forward(context: Any, A: Tensor) -> Tensor:
+        context.save_for_backward(A)
+        return A @ A.T
+
+    @staticmethod
+    def backward(context: Any, slope: Tensor) -> Tensor:
+        return (slope + slope.T) @ context.saved_tensors[0]
 
 
 class Regression(gpytorch.Module):
@@ -43,20 +57,19 @@ class Regression(gpytorch.Module):
         return copy.deepcopy(self)
 
     def loss(self, inputs: Tensor, targets: Tensor, slopes: Tensor, points: Tensor) -> Tensor:
-        """Minus the log posterior, with Titsias's bound on the inducing `points` for the marginal likelihood.
+        """Minus the log posterior, with Titsias's bound of 2025 on rows `points` for the marginal likelihood.
 
         Any mix of the rows of `slopes` may be added to the GP, so the kernel need not explain what they can.
         """
-        variance = self.variance
-        inverse = torch.linalg.solve_triangular(
-            cholesky(self.kernel, points), torch.eye(len(points)).double(), upper=False
-        )
-        A = torch.cat([inverse @ covariance(self.kernel, points, inputs), slopes])
-        gram = A @ A.T
+        variance, K = self.variance, covariance(self.kernel, inputs[points], inputs)
+        inverse = torch.linalg.solve_triangular(factor(K[:, points]), torch.eye(len(points)).double(), upper=False)
+        A = torch.cat([inverse @ K, slopes])
+        gram = _Gram.apply(A)
         C = torch.linalg.cholesky(gram / variance + torch.eye(len(A)))
         c = torch.linalg.solve_triangular(C, (A @ targets)[:, None], upper=False)
-        unexplained = covariance(self.kernel, inputs, inputs, diag=True).sum() - gram.diagonal()[: len(points)].sum()
-        misfit = (targets @ targets - c.square().sum() / variance + unexplained) / variance
+        unexplained = covariance(self.kernel, inputs, inputs, diag=True) - A[: len(points)].square().sum(0)
+        slack = (unexplained.clamp_min(0) / variance).log1p().sum()
+        misfit = (targets @ targets - c.square().sum() / variance) / variance + slack
         surprise = sum(
             ((get(module) - prior.loc) / prior.scale).square().sum() for _, module, prior, get, _ in self.named_priors()
         )

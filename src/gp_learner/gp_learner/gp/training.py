@@ -7,7 +7,7 @@ import torch
 from scipy.optimize import minimize
 
 from gp_learner.gp.features import Features
-from gp_learner.gp.inducing import pivots
+from gp_learner.gp.inducing import pivot_rows
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory
 from gp_learner.kernels.kernel import summands
@@ -41,7 +41,7 @@ class Objective:
             torch.from_numpy(sample.y / gp.scale),
             torch.from_numpy(sample.slopes.T / gp.scale),
         )
-        self._points = pivots(gp.kernel, self._inputs, points)
+        self._points = pivot_rows(gp.kernel, self._inputs, points)
 
     def __call__(self, values: Array) -> tuple[float, Array]:
         self._gp.assign(values)
@@ -66,7 +66,7 @@ class Objective:
         return float(result.fun) * len(self._targets)
 
 
-def train(factory: Factory, features: Features, sample: Sample) -> Regression:
+def train(factory: Factory, features: Features, sample: Sample, nx: int) -> Regression:
     scale = float(np.sqrt(np.mean(sample.y**2))) or 1e-12
     gp = Regression(factory(len(features)), features, scale)
     for kernel in summands(gp.kernel):
@@ -75,7 +75,7 @@ def train(factory: Factory, features: Features, sample: Sample) -> Regression:
     Objective(gp, sample).minimise(20)
     loss = Objective(gp, sample).minimise(15)
     needed: set[int] = set()
-    while (entry := _weakest(gp, needed)) is not None:
+    while (entry := _weakest(gp, needed, nx)) is not None:
         narrower = _without(entry, gp, factory)
         narrower_loss = Objective(narrower, sample).minimise(8)
         if narrower_loss > loss + WORTH + WORTH_PER_ROW * len(sample.y):
@@ -85,19 +85,18 @@ def train(factory: Factory, features: Features, sample: Sample) -> Regression:
     return gp
 
 
-def _weakest(gp: Regression, needed: set[int]) -> int | None:
-    """The entry of z to try without. Once one has proved needed, only those that hardly count are tried.
+def _weakest(gp: Regression, needed: set[int], nx: int) -> int | None:
+    """The state to try without. Once one has proved needed, only those that hardly count are tried, positions first.
 
-    Those go in the order of z, positions first and inputs last. In a short recording each can stand in for another,
-    and a faint dependence on the input is likelier to be real than one on the position.
+    The plant's inputs stay. In closed loop the states can stand in for them, but not once the controller has changed.
     """
     source, relevance = gp.features.source, gp.relevance()
     strength = {entry: float(np.linalg.norm(relevance[source == entry])) for entry in sorted(set(source.tolist()))}
-    strongest = max(strength.values())
-    faint = [entry for entry, own in strength.items() if own < FAINT * strongest and entry not in needed]
+    states = [entry for entry in strength if entry < nx and entry not in needed]
+    faint = [entry for entry in states if strength[entry] < FAINT * max(strength.values())]
     if faint or needed or len(strength) == 1:
         return faint[0] if faint else None
-    return min(strength, key=strength.__getitem__)
+    return min(states, key=strength.__getitem__, default=None)
 
 
 def _without(entry: int, gp: Regression, factory: Factory) -> Regression:

@@ -13,6 +13,8 @@ from gp_learner.kernels.stationary import SE, Stationary
 class Spectral(Kernel):
     """The generalized spectral kernel Σₖ αₖ² h(τ / lₖ) cos(μₖᵀτ), on the base kernel h."""
 
+    stationary = True
+
     def __init__(self, dims: int, *, components: int = 2, base: type[Stationary] = SE) -> None:
         super().__init__(dims)
         self.base = base

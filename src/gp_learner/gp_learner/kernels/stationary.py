@@ -9,18 +9,18 @@ from gp_learner.kernels.kernel import Kernel, Part, beside, constant, layer
 from lbnmpc_core.model.terms import Profile
 
 
-def squared_distance(a: Tensor, b: Tensor) -> Tensor:
-    """As one matrix product, which leaves a single pass over the pairs."""
+def squared_distance(a: Tensor, b: Tensor, sign: float = 1.0) -> Tensor:
+    """Times `sign`. It is one matrix product, which leaves a single pass over the pairs."""
     left = torch.cat([-2 * a, a.square().sum(-1, keepdim=True), torch.ones_like(a[..., :1])], dim=-1)
     right = torch.cat([b, torch.ones_like(b[..., :1]), b.square().sum(-1, keepdim=True)], dim=-1)
-    return left @ right.mT
+    return sign * left @ right.mT
 
 
 class Stationary(Kernel):
     """α² h(ρ), with ρ = `stretch` · r."""
 
     profile: Profile
-    stretch = 1.0
+    stretch, stationary = 1.0, True
 
     def __init__(self, dims: int) -> None:
         super().__init__(dims)
@@ -51,7 +51,7 @@ class SE(Stationary):
 
     @classmethod
     def shape(cls, a: Tensor, b: Tensor) -> Tensor:
-        return torch.exp(-squared_distance(a, b))
+        return squared_distance(a, b, -1.0).exp_()
 
 
 class Matern32(Stationary):
