@@ -6,9 +6,10 @@ from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader
 
 import lbnmpc
-from gp_learner.recordings.bag import TRANSITION, Bag, typestore
+from gp_learner.recordings.bag import Bag, typestore
 from gp_learner.recordings.bag_writer import BagWriter
 from gp_learner.recordings.joints import COMMANDS, JOINT_STATE
+from lbnmpc_core.messages import Transition
 from lbnmpc_core.settings import PlantSettings
 
 COLUMNS = {"p": "slider", "theta": {"name": "pivot", "sign": -1, "offset": np.pi}}
@@ -21,12 +22,9 @@ def header(store, nanoseconds):
 
 
 def write_ours(path, ticks):
-    writer, store = BagWriter(path, "/transition", PlantSettings()), typestore()
+    writer = BagWriter(path, "/transition", PlantSettings())
     for count, (episode, k) in enumerate(ticks):
-        message = store.types[TRANSITION](
-            header(store, 0), episode, k, 0.025, np.full(4, k + 0.0), np.full(1, -k + 0.0), np.full(4, k + 1.0)
-        )
-        writer.write(10**18 + count, bytes(store.serialize_cdr(message, TRANSITION)))
+        writer.write(Transition(episode, k, 0.025, [k] * 4, [-k], [k + 1] * 4), count)
         if count % 10 == 9:
             writer.flush()
     writer.close()

@@ -1,12 +1,10 @@
-from types import SimpleNamespace
-
 import numpy as np
 from experiments import WRONG, record
 
 from gp_learner.learner.online import OnlineLearner
-from gp_learner.logger.pairing import Pair, Pairer
 from gp_learner.settings import OnlineSettings
 from lbnmpc import Episode, Model
+from lbnmpc_core.messages import Transition
 from lbnmpc_core.plants import cartpole
 
 NOMINAL = Model(WRONG["length"])
@@ -16,7 +14,7 @@ def feed(learner, episode, number):
     """The reasons to roll back that came up."""
     reasons = []
     for k in range(len(episode) - 1):
-        learner.add(Pair(number, k, NOMINAL.dt, episode.x[k], episode.u[k], episode.x[k + 1]))
+        learner.add(Transition(number, k, NOMINAL.dt, episode.x[k], episode.u[k], episode.x[k + 1]))
         reasons += filter(None, [learner.regression()])
     return reasons
 
@@ -29,14 +27,6 @@ def trained(**settings):
     learner.adopt(learner.train(), watch=True)
     assert learner.in_use.verdict.passed
     return learner
-
-
-def test_pairs_never_span_a_reset_a_gap_or_a_repeat():
-    pairer, ticks = Pairer(), [(1, 0), (1, 1), (1, 1), (1, 2), (1, 4), (1, 5), (2, 6), (2, 7), (2, 0)]
-    pairs = [pairer.add(SimpleNamespace(episode=e, step=k, time=k / 10, x=[k], applied=[-k])) for e, k in ticks]
-    assert [(p.episode, p.x, p.u, p.x_next) for p in pairs if p] == [
-        (e, [k], [-k - 1], [k + 1]) for e, k in [(1, 0), (1, 1), (1, 4), (2, 6)]
-    ]
 
 
 def test_a_good_model_stays_and_the_next_must_beat_it():

@@ -16,10 +16,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import Trigger
 
-from cartpole_sim.bridge.bridge import Bridge, Physics, Tick
+from cartpole_sim.bridge.bridge import SERVICES, Bridge, Physics
 from cartpole_sim.bridge.moves import Brake
 from cartpole_sim.bridge.settings import BridgeSettings
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.messages import Tick
 from lbnmpc_core.model.file import decode
 from lbnmpc_core.model.packing import mean_address
 from lbnmpc_core.node import ALL, LATCHED, LATEST, Diagnostics, SettingsNode, run, service
@@ -53,7 +54,7 @@ class BridgeNode(SettingsNode[BridgeSettings]):
             quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
             self.create_subscription(Bool, "stop", self._on_stop, qos, event_callbacks=quiet)
         self.create_subscription(ModelInUse, "model", self._on_model, LATCHED)
-        for name, mode in {"arm": "control", "home": "homing", "excite": "exciting"}.items():
+        for mode, name in SERVICES.items():
             self.create_service(Trigger, f"~/{name}", service(partial(self._arm, mode)))
         self.create_service(Trigger, "~/disarm", service(self._disarm))
         self.every(1.0, self._report)
@@ -139,16 +140,16 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         state = self._state
         state.episode, state.step, state.time = tick.episode, tick.step, tick.time
         state.x, state.applied, state.measured = (
-            array("d", a.tobytes()) for a in (tick.x, tick.applied, tick.measured)
+            array("d", np.asarray(a).tobytes()) for a in (tick.x, tick.applied, tick.measured)
         )
         self._states.publish(state)
 
     def _announce(self, *, always: bool = False) -> None:
         bridge, status = self._bridge, self._status
         changed = bridge.mode != status.mode
-        if changed or always or bridge.episode != status.episode:
+        if changed or always or bridge.ticker.episode != status.episode:
             obstacle = bridge.obstacle() if bridge.mode == "disarmed" else ""
-            status.mode, status.episode, status.reason = bridge.mode, bridge.episode, obstacle or bridge.reason
+            status.mode, status.episode, status.reason = bridge.mode, bridge.ticker.episode, obstacle or bridge.reason
             self._statuses.publish(status)
         if changed:
             self.get_logger().info(f"{status.mode}: {status.reason}".removesuffix(": "))

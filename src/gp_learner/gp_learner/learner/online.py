@@ -7,9 +7,10 @@ import numpy as np
 from gp_learner.data.resampling import Resampled
 from gp_learner.gate import beats
 from gp_learner.learning import FEWEST, learn
-from gp_learner.recordings.stitching import Stretch, Transition, join, stretches
+from gp_learner.recordings.stitching import Stretch, join, stretches
 from gp_learner.score import motion, score
 from gp_learner.settings import OnlineSettings
+from lbnmpc_core.messages import Transition
 from lbnmpc_core.model.model import Model
 
 STRETCH = 2 * FEWEST

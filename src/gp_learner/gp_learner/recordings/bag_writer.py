@@ -1,13 +1,16 @@
 """Writing transitions to a standard rosbag2 bag in MCAP."""
 
 import json
+import time
 from pathlib import Path
 
+import numpy as np
 import yaml
 from mcap.writer import CompressionType, Writer
 
 from gp_learner.recordings.bag import TRANSITION, typestore
 from lbnmpc_core.files import new_folder, write_atomically
+from lbnmpc_core.messages import Transition
 from lbnmpc_core.settings import PlantSettings
 
 NOMINAL = "lbnmpc.nominal"
@@ -30,11 +33,17 @@ class BagWriter:
         self._channel = self._writer.register_channel(topic, "cdr", schema, {"offered_qos_profiles": ""})
         self._writer.add_metadata("lbnmpc", {NOMINAL: json.dumps({**nominal.model_dump(), "dt": nominal.step})})
 
-    def write(self, received: int, serialized: bytes) -> None:
-        """`received` is in nanoseconds."""
-        self._last = max(received, self._last)
+    def write(self, transition: Transition, stamp: int) -> None:
+        """`stamp` is in nanoseconds."""
+        store = typestore()
+        header = store.types["std_msgs/msg/Header"](
+            store.types["builtin_interfaces/msg/Time"](*divmod(stamp, 10**9)), ""
+        )
+        arrays = {name: np.asarray(getattr(transition, name), float) for name in ("x", "u", "x_next")}
+        serialized = store.serialize_cdr(store.types[TRANSITION](header, **vars(transition) | arrays), TRANSITION)
+        self._last = max(time.time_ns(), self._last)
         self._first = self._first if self.count else self._last
-        self._writer.add_message(self._channel, self._last, serialized, self._last)
+        self._writer.add_message(self._channel, self._last, bytes(serialized), self._last)
         self.count += 1
 
     def flush(self) -> None:

@@ -1,21 +1,12 @@
 """Transitions, as the logger publishes them, joined into episodes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from lbnmpc_core.episode import Episode
-
-
-class Transition(Protocol):
-    episode: int
-    step: int
-    dt: float
-    x: Sequence[float]
-    u: Sequence[float]
-    x_next: Sequence[float]
+from lbnmpc_core.messages import Transition
 
 
 @dataclass(frozen=True)
@@ -64,4 +55,5 @@ def join(parts: Iterable[Stretch]) -> list[Episode]:
 
 def _episode(run: list[Transition], source: str) -> Episode:
     t = np.cumsum([0, *(transition.dt for transition in run)])
-    return Episode(t, [*(each.x for each in run), run[-1].x_next], [each.u for each in [*run, run[-1]]], source)
+    x, u = [*(each.x for each in run), run[-1].x_next], [each.u for each in [*run, run[-1]]]
+    return Episode(t, np.array(x), np.array(u), source)

@@ -1,0 +1,31 @@
+"""What an installation may lack, and the command that gets it."""
+
+import shlex
+import sys
+from importlib.util import find_spec
+
+_PYTHON = shlex.quote(sys.executable)
+_ROS = "run `lbnmpc install-ros`, or build and source the colcon workspace"
+_REMEDIES = {
+    **dict.fromkeys(("torch", "gpytorch", "botorch"), f"run `{_PYTHON} -m pip install torch gpytorch botorch`"),
+    **{name: f"run `{_PYTHON} -m pip install {name}`" for name in ("mujoco", "distributed")},
+    **dict.fromkeys(("rclpy", "lbnmpc_msgs"), _ROS),
+}
+
+
+class Missing(ModuleNotFoundError, ValueError):
+    """An optional library is not installed."""
+
+
+def lack(*modules: str) -> str:
+    """The first of `modules` that is not installed, with its remedy, or nothing. None of them is imported."""
+    for module in modules:
+        spec = find_spec(module)
+        if not (spec and spec.origin):  # a folder of that name, such as src/lbnmpc_msgs, is no installation
+            return f"{module} is not installed: {_REMEDIES[module]}"
+    return ""
+
+
+def require(*modules: str) -> None:
+    if problem := lack(*modules):
+        raise Missing(problem)
