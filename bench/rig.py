@@ -1,21 +1,26 @@
 """On the MuJoCo rig, through the bridge: excite, learn, and swing up, from point-mass models that are a fifth off."""
 
 import argparse
+import tempfile
+from pathlib import Path
 
 import numpy as np
 from rig_loop import RigLoop
 
+from lbnmpc.episodes.scripts import excite
 
-def main():
+
+def main(folder):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
     rows = []
     for seed in range(parser.parse_args().seeds):
         factors = np.random.default_rng(seed).choice([0.8, 1.2], 3)
         parameters = dict(zip("Mml", factors * [1.0, 0.2, 0.4], strict=True))
-        before, loop = RigLoop(seed, parameters).swing_up(), RigLoop(seed, parameters)
-        delay = loop.excite_and_learn().delay
-        rows.append([*before, *loop.swing_up(), delay])
+        before, loop = RigLoop(folder, seed, parameters).score(), RigLoop(folder, seed, parameters)
+        excite(loop)
+        loop.approve()
+        rows.append([*before, *loop.score(), loop.control.controller.model.delay])
     table = np.array(rows, float).T
     print("| model | balanced | cost over the ideal controller's: median, worst |\n|---|---|---|")
     for label, (balanced, ratio) in {"nominal": table[:2], "learned": table[2:4]}.items():
@@ -24,4 +29,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))

@@ -1,45 +1,47 @@
 """The bridge on the MuJoCo rig, in one process. Its behaviour over DDS is tested with the whole graph."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from rig_loop import RigLoop
 
+import lbnmpc
+
 
 @pytest.mark.parametrize("seed", range(2))
-def test_it_learns_and_then_swings_up_nearly_as_well_as_the_ideal_controller(seed):
-    loop = RigLoop(seed)
-    loop.bridge.arm("exciting")
-    episode = loop.finish()
+def test_it_learns_and_then_swings_up_nearly_as_well_as_the_ideal_controller(tmp_path, seed):
+    loop = RigLoop(tmp_path, seed)
+    loop.start("exciting")
+    episode = loop.run(11.5)
     assert (loop.bridge.mode, loop.efforts[-1]) == ("disarmed", 0)
     assert abs(episode.x[:, 0]).max() < 1
-    assert np.isnan([pair.x[2:] for pair in loop.transitions]).all()  # the learner gets no estimate
-    loop.use(model := loop.learn())
-    assert model.delay == pytest.approx(0.03, abs=0.003)
-    balanced, ratio = loop.swing_up()
+    loop.learn()
+    assert np.isnan(lbnmpc.read(loop.files()[0])[0].x[:, 2:]).all()  # the learner gets no estimate
+    assert loop.control.version == 0
+    loop.approve()
+    assert loop.control.controller.model.delay == pytest.approx(0.03, abs=0.003)
+    balanced, ratio = loop.score()
     assert balanced
     assert ratio < 1.15
 
 
 def push(loop, force):
     """In place of the controller, a constant command."""
-    loop.controller = None
+    loop.answer = lambda _: SimpleNamespace(command=SimpleNamespace(u=np.array([force]), ok=True))
     loop.bridge.arm()
-    positions = []
-    while loop.bridge.mode in ("control", "braking"):
-        loop.bridge.on_command(loop.bridge.episode, loop.bridge._step, np.array([force]), True)
-        positions += loop.run(0.005).x[:, 0].tolist()
-    return np.array(positions)
+    return loop.run(60, lambda: loop.bridge.mode not in ("control", "braking")).x[:, 0]
 
 
 @pytest.mark.parametrize("force", [2.0, -8.0, 30.0, 1e6])
-def test_a_runaway_cart_stops_on_the_track_and_can_be_homed(force):
-    loop = RigLoop(max_speed={"v": 20}, track={"p": [-1.0, 1.0]})
+def test_a_runaway_cart_stops_on_the_track_and_can_be_homed(tmp_path, force):
+    loop = RigLoop(tmp_path, max_speed={"v": 20}, track={"p": [-1.0, 1.0]})
     assert 0.3 < abs(push(loop, force)).max() < 1
     assert (loop.bridge.mode, loop.efforts[-1]) == ("tripped", 0)
     assert "would stop at" in loop.bridge.reason
     assert abs(loop.rig.state[2]) < 0.3
     assert max(map(abs, loop.efforts)) <= 30
-    loop = RigLoop(track={"p": [0.5, 1.5]})
+    loop = RigLoop(tmp_path, track={"p": [0.5, 1.5]})
     with pytest.raises(ValueError, match="home first"):
         loop.bridge.arm()
     loop.bridge.arm("homing")
@@ -47,20 +49,20 @@ def test_a_runaway_cart_stops_on_the_track_and_can_be_homed(force):
     assert (loop.bridge.mode, loop.rig.state[0]) == ("disarmed", pytest.approx(1, abs=0.03))
 
 
-def test_under_a_wrong_sign_the_brake_lets_go():
-    loop = RigLoop(efforts={"F": {"sign": -1}}, max_speed={"v": 1})
+def test_under_a_wrong_sign_the_brake_lets_go(tmp_path):
+    loop = RigLoop(tmp_path, efforts={"F": {"sign": -1}}, max_speed={"v": 1})
     push(loop, 3.0)
     assert (loop.bridge.mode, loop.efforts[-1]) == ("tripped", 0)
     assert abs(loop.rig.state[2]) < 3
 
 
-def test_velocities_are_estimated_from_the_encoders():
-    loop = RigLoop()
+def test_velocities_are_estimated_from_the_encoders(tmp_path):
+    loop = RigLoop(tmp_path)
     loop.bridge.arm("exciting")
     errors = []
     for _ in range(300):
         truth = loop.run(0.01).x
-        errors.append(abs(loop.bridge._estimator.x - truth).min(axis=0))
+        errors.append(abs(loop.bridge.ticker.x - truth).min(axis=0))
     assert (np.sqrt(np.mean(np.square(errors), axis=0)) < [1e-4, 2e-3, 0.03, 0.1]).all()
 
 
@@ -74,6 +76,6 @@ def test_velocities_are_estimated_from_the_encoders():
         ({"max_effort": {"F": 0}}, "max_effort.F"),
     ],
 )
-def test_a_bad_configuration_is_named(changes, message):
+def test_a_bad_configuration_is_named(tmp_path, changes, message):
     with pytest.raises(ValueError, match=message):
-        RigLoop(**changes)
+        RigLoop(tmp_path, **changes)

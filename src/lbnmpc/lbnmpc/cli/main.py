@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 COMMANDS = {
-    "demo": "run the learning loop on a simulated plant, in ROS 2 nodes",
+    "demo": "run the learning loop on a simulated plant",
     "simulate": "run a task in closed loop, in one process",
     "learn": "learn a model from bags or tables",
     "evaluate": "measure how well a model predicts recordings",

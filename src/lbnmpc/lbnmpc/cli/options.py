@@ -2,9 +2,10 @@
 
 import argparse
 from collections.abc import Collection
-from typing import Any, get_origin
+from typing import TYPE_CHECKING, Any, get_origin
 
-from lbnmpc_core.settings import Settings, extra
+if TYPE_CHECKING:
+    from lbnmpc_core.settings import Settings
 
 Report = tuple[dict[str, Any], str]
 """A subcommand's result, for `--json` and for people."""
@@ -29,8 +30,10 @@ def add_pairs(parser: Any, option: str, help: str, **more: Any) -> None:
 
 
 def add_settings(
-    parser: argparse.ArgumentParser, title: str, kind: type[Settings], without: Collection[str] = ()
+    parser: argparse.ArgumentParser, title: str, kind: type["Settings"], without: Collection[str] = ()
 ) -> None:
+    from lbnmpc_core.settings import extra
+
     group = parser.add_argument_group(title)
     for name, field in kind.model_fields.items():
         if name in without:
@@ -50,7 +53,7 @@ def add_settings(
             group.add_argument(option, **common)
 
 
-def given(options: argparse.Namespace, kind: type[Settings]) -> dict[str, Any]:
+def given(options: argparse.Namespace, kind: type["Settings"]) -> dict[str, Any]:
     """The settings that were on the command line, as text. A list of one is that one value."""
     values = {name: value for name, value in vars(options).items() if name in kind.model_fields}
     return {name: value[0] if isinstance(value, list) and len(value) == 1 else value for name, value in values.items()}

@@ -1,20 +1,21 @@
 """The yardstick on the MuJoCo rig."""
 
-from typing import Any
-
 import numpy as np
 
-from cartpole_sim.rig.rig import STEP, TRUE_PARAMETERS, Rig
+from lbnmpc.episodes.settings import OperatorSettings
 from lbnmpc_controller.controller import Controller
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.plants import Task, cartpole
+from lbnmpc_core.plants import cartpole
 
 
-def ideal_episode(task: Task, dt: float, period: float, seed: int, **settings: Any) -> Episode:
+def ideal_episode(settings: OperatorSettings, seed: int) -> Episode:
     """The task under a controller that has the rig's true parameters, its exact state, and no delay."""
-    rig, rows = Rig(delay=0, seed=seed), []
-    controller = Controller(Model(cartpole(**TRUE_PARAMETERS), dt), period=period, **settings)
+    from cartpole_sim.rig.rig import STEP, TRUE_PARAMETERS, Rig
+
+    rig, rows, task = Rig(delay=0, seed=seed), [], settings.make_plant().task(settings.task)
+    period, bounds = settings.period, settings.model_dump()["bounds"]
+    controller = Controller(Model(cartpole(**TRUE_PARAMETERS), settings.step), period=period, **bounds)
     t = period * np.arange(round(task.duration / period) + 1)
     for now in t:
         rig.effort = controller.step(rig.state, task.reference(now)).u[0]

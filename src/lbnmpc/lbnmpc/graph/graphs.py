@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -11,17 +12,27 @@ from cartpole_sim.bridge.settings import BridgeSettings
 from lbnmpc.graph.config import Sections, checked
 from lbnmpc.graph.programs import PROGRAMS
 from lbnmpc_core.files import new_folder
+from lbnmpc_core.prerequisites import require
 from lbnmpc_core.settings import PlantSettings
 
-_OUTPUTS = {"controller": "models", "learner": "models", "episodes": "", "operator": ""}
+_OUTPUTS = {
+    **dict.fromkeys(("controller", "learner"), ("folder", "models")),
+    **dict.fromkeys(("episodes", "operator"), ("folder", "")),
+    "logger": ("bag", "bag"),
+}
+"""The setting that says where a node writes, and its place in the run's folder."""
 
 
 @dataclass(frozen=True)
 class Graph:
-    """A run's own folder, and the nodes to start. `parameters` is their ROS parameter file."""
+    """A run's own folder, and the settings of each node to start. `parameters` holds them as a ROS parameter file."""
 
     folder: Path
-    nodes: list[str]
+    settings: dict[str, Any]
+
+    @property
+    def nodes(self) -> list[str]:
+        return list(self.settings)
 
     @property
     def parameters(self) -> Path:
@@ -95,12 +106,15 @@ def _prepare(sections: Sections, runs: Path, inherited: Sections, always: tuple[
     settings = {
         name: checked(name, PROGRAMS[name].settings, inherited[name] | sections.get(name, {})) for name in names
     }
-    graph, parameters = Graph(new_folder(runs), names), {}
-    for name, own in settings.items():
-        place = {"folder": str(graph.folder / _OUTPUTS[name])} if name in _OUTPUTS else {}
-        place |= {"bag": str(graph.folder / "bag")} if name == "logger" else {}
-        parameters[f"/**/{name}"] = {"ros__parameters": place | own.flat(only_set=True)}
+    if "rig" in names:
+        require("mujoco")
+    if "learner" in names and settings["learner"].kernel != "none":
+        require("torch", "gpytorch")
+    graph = Graph(new_folder(runs), settings)
+    for name, (key, place) in _OUTPUTS.items():
+        if name in settings and key not in settings[name].model_fields_set:
+            settings[name] = settings[name].changed({key: str(graph.folder / place)})
     # ROS refuses a node's entry that is empty.
-    given = {name: entry for name, entry in parameters.items() if entry["ros__parameters"]}
+    given = {f"/**/{name}": {"ros__parameters": flat} for name in names if (flat := settings[name].flat(only_set=True))}
     graph.parameters.write_text(yaml.safe_dump(given, sort_keys=False, default_flow_style=None, width=10_000))
     return graph

@@ -6,12 +6,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping
-from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Self
 
 from lbnmpc.graph.graphs import Graph
 from lbnmpc.graph.programs import PROGRAMS
+from lbnmpc_core.prerequisites import require
 
 GRACE = 15.0
 """Seconds that the nodes get to end by themselves."""
@@ -22,9 +22,7 @@ class Processes:
     """Each node writes to `<name>.log` in the run's folder. None outlives the `with` block, or this process."""
 
     def __init__(self, graph: Graph, environment: Mapping[str, str]) -> None:
-        for module in ("rclpy", "lbnmpc_msgs.msg"):
-            if not (find_spec(module.partition(".")[0]) and find_spec(module)):
-                raise ValueError(f"{module} is missing: run `make setup`, or build and source the colcon workspace")
+        require("rclpy", "lbnmpc_msgs")
         self._graph, self._environment = graph, {**environment, "ROS_LOG_DIR": str(graph.folder / "log")}
         self.running: dict[str, subprocess.Popen[bytes]] = {}
 

@@ -1,20 +1,14 @@
-"""What both conductors do: follow the graph, wait for the learner, and print a row for each episode."""
+"""What both conductors do: follow the graph, gather each episode's ticks, and wait for the learner."""
 
-import json
 from collections import defaultdict
-from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 from lbnmpc_msgs.msg import ControllerStatus, LearnerStatus, LoggerStatus, ModelInUse, State
 
-from lbnmpc.episodes.results import HEADING, RESULTS, Result, plot
+from lbnmpc.episodes.scoreboard import Trial
 from lbnmpc.episodes.settings import ConductorSettings
-from lbnmpc.runner import task_cost
 from lbnmpc_core.episode import Episode
-from lbnmpc_core.files import write_atomically
 from lbnmpc_core.node import ALL, LATCHED, SettingsNode
 
 S = TypeVar("S", bound=ConductorSettings)
@@ -28,8 +22,6 @@ class Conductor(SettingsNode[S]):
         self.latest: dict[type, Any] = {}
         self.ticks: dict[tuple[type, int], dict[int, Any]] = defaultdict(dict)
         """The states and the controller's statuses of each episode, by step."""
-        self._results: list[Result] = []
-        self._episodes: list[Episode] = []
         self.follow(State, states)
         self.follow(ControllerStatus, "controller/status")
         self.follow(LoggerStatus, "logger/status")
@@ -44,22 +36,18 @@ class Conductor(SettingsNode[S]):
         needed = {State, ControllerStatus, LoggerStatus, ModelInUse, *[LearnerStatus] * self.settings.wait_for_learner}
         self.spin_until(lambda: needed <= set(self.latest) and self.latest[LoggerStatus].states)
         self.spin_until(lambda: self.latest[LoggerStatus].listeners >= self.settings.wait_for_learner)
-        print(HEADING, flush=True)
 
-    def score(self, number: int, excitation: float, ideal: Episode) -> None:
+    def trial(self, number: int) -> Trial:
         states, statuses = (
             [m for _, m in sorted(self.ticks.pop((k, number)).items())] for k in (State, ControllerStatus)
         )
         states = [state for state in states if state.time <= self.task.duration + 1e-6]
         inputs = [state.applied or [0.0] * self.plant.nu for state in [*states[1:], states[-1]]]
-        self._episodes.append(Episode([state.time for state in states], [state.x for state in states], inputs))
-        cost, best = (task_cost(self.plant, self.task, episode) for episode in (self._episodes[-1], ideal))
-        version, points = statuses[0].model_version, statuses[0].model_points
-        solve_time = float(np.median([status.solve_time for status in statuses]))
-        self._results.append(Result(len(self._episodes), excitation, cost, cost / best, version, points, solve_time))
-        print(self._results[-1], flush=True)
+        episode = Episode([state.time for state in states], [state.x for state in states], inputs)
+        first = statuses[0]
+        return Trial(episode, first.model_version, first.model_points, [status.solve_time for status in statuses])
 
-    def wait_for_learner(self) -> None:
+    def learn(self) -> None:
         """Once the logger has nothing new to report, until the learner has seen all of it and is idle."""
         logged = -1
         while logged != self.latest[LoggerStatus].transitions:
@@ -69,14 +57,8 @@ class Conductor(SettingsNode[S]):
             self.spin_until(lambda: self.latest[LearnerStatus].transitions >= logged, 60)
             self.spin_until(lambda: not self.latest[LearnerStatus].busy)
 
-    def conclude(self, ideal: Episode) -> None:
-        folder = Path(self.settings.folder).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
-        picture = folder / "before_and_after.png"
-        plot(picture, self.plant, self._episodes[0], self._episodes[-1], ideal)
-        files = {"bag": self.latest[LoggerStatus].bag, "model": self.latest[ModelInUse].path, "plot": str(picture)}
-        write_atomically(folder / RESULTS, json.dumps({"episodes": [*map(asdict, self._results)], **files}).encode())
-        print(*(f"{name}: {path}" for name, path in files.items() if path), sep="\n", flush=True)
+    def files(self) -> tuple[str, str]:
+        return self.latest[LoggerStatus].bag, self.latest[ModelInUse].path
 
     def _keep(self, kind: type, message: Any) -> None:
         self.latest[kind] = message

@@ -1,0 +1,53 @@
+"""Scoring each episode against the ideal controller's."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from lbnmpc.episodes.results import HEADING, RESULTS, Result, plot
+from lbnmpc.episodes.settings import ConductorSettings
+from lbnmpc.runner import task_cost
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.files import write_atomically
+
+
+class Trial(NamedTuple):
+    """An episode, the model that it started with, and the solve time of each tick."""
+
+    episode: Episode
+    model_version: int
+    points: int
+    solve_times: list[float]
+
+
+class Scoreboard:
+    """Prints a row for each episode."""
+
+    def __init__(self, settings: ConductorSettings, ideal: Episode) -> None:
+        self._plant, self._ideal, self._folder = settings.make_plant(), ideal, Path(settings.folder).resolve()
+        self._task = self._plant.task(settings.task)
+        self.results: list[Result] = []
+        self._episodes: list[Episode] = []
+        print(HEADING, flush=True)
+
+    def add(self, trial: Trial, excitation: float = 0.0) -> None:
+        self._episodes.append(trial.episode)
+        cost, best = (task_cost(self._plant, self._task, episode) for episode in (trial.episode, self._ideal))
+        number, solve_time = len(self._episodes), float(np.median(trial.solve_times))
+        self.results.append(
+            Result(number, excitation, cost, cost / best, trial.model_version, trial.points, solve_time)
+        )
+        print(self.results[-1], flush=True)
+
+    def conclude(self, bag: str, model: str) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        picture = self._folder / "before_and_after.png"
+        plot(picture, self._plant, self._episodes[0], self._episodes[-1], self._ideal)
+        files = {"bag": bag, "model": model, "plot": str(picture)}
+        write_atomically(
+            self._folder / RESULTS, json.dumps({"episodes": [*map(asdict, self.results)], **files}).encode()
+        )
+        print(*(f"{name}: {path}" for name, path in files.items() if path), sep="\n", flush=True)
