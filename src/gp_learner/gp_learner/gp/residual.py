@@ -46,7 +46,7 @@ class Residual:
         with _seeded(settings.seed):
             if settings.recipe == "thesis":
                 z, y = self._regression_data(data)
-                self._gps = [[thesis.train(factory, z, column)] for column in y]
+                self._gps = [[thesis.train(factory, z, column, settings)] for column in y]
             else:
                 self._gps = self._train(factory, data)
 
