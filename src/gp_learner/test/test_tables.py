@@ -83,8 +83,9 @@ def test_logs_that_follow_each_other_are_episodes(tmp_path):
         (f"{HEADER}\n" + "1,2,3,4,5,6\n" * 9, "stands still"),
         (f"{HEADER}\n0,1,2,3,4,\n1,1,2,3,4,", "'F' holds no values"),
         (CLEAN.encode("utf-16"), "UTF-8"),
+        (f'{HEADER}\n0,1.5,2,3,4,999\n1,1.5,2,3,4,"1,001"', "'1,001' is not a number"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_cannot_be_understood_is_named(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):

@@ -4,8 +4,15 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 
+def closest(name: object, known: Iterable[str], likeness: float = 0.6) -> str:
+    """The known name that is most like `name` in any letter case, if one is that alike."""
+    folded = {choice.casefold(): choice for choice in known}
+    close = get_close_matches(str(name).casefold(), folded, n=1, cutoff=likeness)
+    return folded[close[0]] if close else ""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
     choices = list(known)
-    close = get_close_matches(str(name), choices, n=1)
-    hint = f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(choices) or 'none'}"
+    close = closest(name, choices)
+    hint = f"did you mean '{close}'?" if close else f"choose from {', '.join(choices) or 'none'}"
     return ValueError(f"unknown {kind} '{name}': {hint}")

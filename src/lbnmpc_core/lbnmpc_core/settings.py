@@ -1,7 +1,7 @@
 """How a setting is declared, once, for Python, YAML, ROS parameters, the command line and the reference page."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, Self, cast, get_args
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -31,7 +31,7 @@ def plain_numbers(value: Any, absent: float | None = None) -> Any:
         return [plain_numbers(entry if entry is not None else "null" if absent is None else absent) for entry in value]
     try:
         return float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ValueError(f"expected numbers, but got {value!r}") from None
 
 
@@ -56,8 +56,20 @@ def _flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         if isinstance(value, Mapping):
             flat |= _flattened(value, f"{prefix}{name}.")
         else:
-            flat[prefix + name] = np.ravel(value).tolist() if isinstance(value, list) else value
+            flat[prefix + name] = _parameter(prefix + name, value)
     return flat
+
+
+def _parameter(name: str, value: Any) -> Any:
+    """What a ROS parameter cannot hold is refused."""
+    if isinstance(value, int) and abs(value) >= 2**63:
+        raise ValueError(f"{name} is too large")
+    if not isinstance(value, list):
+        return value
+    entries = np.array(value, object).ravel().tolist()
+    if not entries or any(isinstance(entry, list) for entry in entries):
+        raise ValueError(f"{name} must not be empty, and its rows must have one length")
+    return entries
 
 
 class Settings(BaseModel):
@@ -89,9 +101,12 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _check_names(cls, values: Any) -> Any:
-        for name in values if isinstance(values, Mapping) else ():
+        for name, value in values.items() if isinstance(values, Mapping) else ():
             if name not in cls.model_fields:
                 raise unknown("setting", name, cls.model_fields)
+            kind = cls.model_fields[name].annotation
+            if isinstance(value, bool) and bool not in (kind, *get_args(kind)):  # pydantic would take it for 0 or 1
+                raise ValueError(f"{name} cannot be {value}")
         return values
 
 

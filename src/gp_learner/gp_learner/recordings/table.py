@@ -33,11 +33,12 @@ def read_table(path: Path, plant: Plant, named: Mapping[str, Source]) -> list[Ep
     columns = header.locate(headings, plant, named)
     cells = cells.iloc[:, list(columns.values())].set_axis(list(columns), axis=1).dropna(how="all")
     cells, units = _without_words(cells, headings[columns[TIME]])
-    values = {}
+    values, points = {}, bool((cells.select_dtypes(float) % 1 > 0).any(axis=None))
     for variable, column in columns.items():
         source = named.get(variable, Source())
         header.check_unit(units.get(variable) or header.split_unit(headings[column])[1], variable, plant, source)
-        values[variable] = source.factor * _numbers(cells[variable], headings[column], variable == TIME) + source.offset
+        recorded = _numbers(cells[variable], headings[column], variable == TIME, points)
+        values[variable] = source.factor * np.where(np.isinf(recorded), np.nan, recorded) + source.offset
     for name in plant.names:
         if name not in values:
             _log.info("%s has no column for %s, so that comes from its position.", path.name, name)
@@ -50,6 +51,11 @@ def read_table(path: Path, plant: Plant, named: Mapping[str, Source]) -> list[Ep
 
 
 def _parquet(path: Path) -> tuple[list[str], pd.DataFrame]:
+    from pyarrow.parquet import read_metadata
+
+    shape = read_metadata(path)
+    if 8 * shape.num_rows * shape.num_columns > MAX_BYTES:
+        raise ValueError(f"a table may have {MAX_BYTES >> 30} GiB when it is unpacked: split it into several")
     cells = pd.read_parquet(path)
     cells = cells.reset_index(drop=not any(cells.index.names))
     return [str(name) for name in cells], cells.set_axis(pd.RangeIndex(1, len(cells) + 1, name="row"))
@@ -108,7 +114,8 @@ def _without_words(cells: pd.DataFrame, time_heading: str) -> tuple[pd.DataFrame
     return cells, {}
 
 
-def _numbers(column: pd.Series, heading: str, time: bool) -> Array:
+def _numbers(column: pd.Series, heading: str, time: bool, points: bool) -> Array:
+    """`points` says that other columns have decimal points."""
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
     if pd.api.types.is_timedelta64_dtype(column):
@@ -119,8 +126,9 @@ def _numbers(column: pd.Series, heading: str, time: bool) -> Array:
         moments = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
         values = (moments - moments.min()).dt.total_seconds()
     else:
-        # A comma is a decimal mark only in a column that has no point: beside one it may group thousands.
-        decimal = text if text.str.contains(".", regex=False).any() else text.str.replace(",", ".")
+        # Beside a decimal point, a comma may group thousands.
+        grouped = points and text.dropna().str.fullmatch(r"[+-]?(0|[1-9]\d{0,2}(,\d{3})*)").all()
+        decimal = text if grouped or text.str.contains(".", regex=False).any() else text.str.replace(",", ".")
         values = pd.to_numeric(decimal, errors="coerce")
     if (wrong := text[values.isna()].first_valid_index()) is not None:
         raise ValueError(

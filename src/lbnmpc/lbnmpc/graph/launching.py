@@ -11,6 +11,9 @@ from launch_ros.actions import Node
 from lbnmpc.graph.config import Sections, read_sections
 from lbnmpc.graph.graphs import Graph
 from lbnmpc.graph.programs import PROGRAMS
+from lbnmpc_core.names import closest, unknown
+
+_ARGUMENTS = ("config", "runs", "namespace", "learner", "loopback", "use_sim_time")
 
 
 def describe(graph_of: Callable[[Sections, Path], Graph], *, config: Path | None, loopback: bool) -> Any:
@@ -18,6 +21,10 @@ def describe(graph_of: Callable[[Sections, Path], Graph], *, config: Path | None
 
     def start(context: Any) -> list[Any]:
         arguments = context.launch_configurations
+        # `ros2 launch` takes any argument, and a file that includes this one may have others of its own.
+        for name in arguments.keys() - _ARGUMENTS:
+            if closest(name, _ARGUMENTS, 0.85):
+                raise unknown("argument", name, _ARGUMENTS)
         sections = read_sections(Path(arguments["config"]))
         if arguments["learner"] == "false":
             sections.pop("learner", None)
