@@ -5,15 +5,15 @@ ROS := PATH="$(BIN):$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VEN
 # The release that the tests run on. Where pip offers a CPU build of it, that spares gigabytes of CUDA.
 TORCH ?= torch==2.13.0
 
-.PHONY: setup demo test lint bench colcon-test
+.PHONY: setup demo test lint browser bench colcon-test
 
 setup: .venv/.messages
 
 demo: setup
 	"$(BIN)/lbnmpc" demo
 
-test: lint
-	"$(BIN)/pytest"
+test: lint browser
+	"$(BIN)/pytest" $(ARGS)
 
 lint: setup
 	"$(BIN)/ruff" check .
@@ -21,12 +21,19 @@ lint: setup
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
+# The tests of the reports open them in Chromium.
+browser:
+	@if command -v chromium > /dev/null; then :; \
+	elif [ "$$(id -u)" = 0 ] && command -v apt-get > /dev/null; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; \
+	else echo "The tests of the reports need Chromium: run 'sudo apt-get install chromium'." >&2; fi
+
 bench: setup
 	PYTHONPATH="$(CURDIR)/test/support:$$PYTHONPATH" "$(BIN)/python" bench/$(or $(BENCH),step).py $(ARGS)
 
-colcon-test: setup
+colcon-test: setup browser
 	$(ROS) colcon build --cmake-args -DBUILD_TESTING=OFF
-	$(ROS) colcon test --executor sequential
+	$(ROS) colcon test --executor sequential --return-code-on-test-failure --pytest-args $(ARGS)
 	$(ROS) colcon test-result --verbose
 
 .venv/.packages: pyproject.toml
@@ -34,10 +41,6 @@ colcon-test: setup
 	"$(BIN)/pip" install --quiet "$(TORCH)" --editable ".[learn,cluster,rig,ros,dev]"
 	touch $@
 
-# The messages go into the environment itself, so that there is nothing to source.
 .venv/.messages: .venv/.packages $(wildcard src/lbnmpc_msgs/*.* src/lbnmpc_msgs/*/*)
-	rm -rf .venv/build
-	$(ROS) cmake -S src/lbnmpc_msgs -B .venv/build --log-level=ERROR -Wno-dev \
-		-DCMAKE_INSTALL_PREFIX="$(VENV)" -DPython3_EXECUTABLE="$(BIN)/python" -DBUILD_TESTING=OFF
-	$(ROS) cmake --build .venv/build --parallel 2 --target install > .venv/build/log
+	env -u ROS_DISTRO "$(BIN)/lbnmpc" install-ros
 	touch $@

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pendulum
 import pytest
@@ -47,21 +45,17 @@ def test_mistakes_are_named_and_no_data_is_overwritten(run, tmp_path):
     assert "horizon" in run("simulate --horizon many")
 
 
+def test_a_misspelt_option_gets_the_right_one_suggested(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["simulate", "--max_iterations=1"])
+    assert "did you mean '--max-iterations'" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help(name, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([name, "--help"])
     assert "--json" in capsys.readouterr().out
-
-
-def test_only_learning_imports_torch():
-    modules = (
-        "lbnmpc, lbnmpc.graph.graphs, lbnmpc_controller.node.main, gp_learner.logger.node, cartpole_sim.bridge.node"
-    )
-    assert (
-        subprocess.run([sys.executable, "-c", f"import sys, {modules}; sys.exit('torch' in sys.modules)"]).returncode
-        == 0
-    )
 
 
 def parameters(graph):

@@ -6,7 +6,7 @@ setup(
     name="lbnmpc",
     version="0.1.0",
     packages=find_packages(include=["lbnmpc*"]),
-    package_data={"lbnmpc": ["launch/*.*"]},
+    package_data={"lbnmpc": ["launch/*.*", "reports/*.*", "studies/*.*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/lbnmpc"]),
         ("share/lbnmpc", ["package.xml"]),

@@ -2,7 +2,9 @@
 
 import shlex
 import sys
+from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 
 _PYTHON = shlex.quote(sys.executable)
 _ROS = "run `lbnmpc install-ros`, or build and source the colcon workspace"
@@ -29,3 +31,8 @@ def lack(*modules: str) -> str:
 def require(*modules: str) -> None:
     if problem := lack(*modules):
         raise Missing(problem)
+
+
+def imported(module: str) -> ModuleType:
+    require(module)
+    return import_module(module)

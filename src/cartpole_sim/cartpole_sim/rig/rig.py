@@ -3,10 +3,12 @@
 import math
 from collections import deque
 
-import mujoco
 import numpy as np
 
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.prerequisites import imported
+
+mujoco = imported("mujoco")
 
 STEP = 0.001
 JOINTS = ["cart_to_pendulum", "slider_to_cart"]

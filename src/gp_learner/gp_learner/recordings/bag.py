@@ -5,15 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
-from gp_learner.recordings.storage import SUFFIXES, Message, Topic, items
+from gp_learner.recordings.kinds import SUFFIXES, is_bag
+from gp_learner.recordings.storage import Message, Topic, items
+
+if TYPE_CHECKING:
+    from rosbags.typesys.store import Typestore
 
 TRANSITION = "lbnmpc_msgs/msg/Transition"
+NOMINAL = "lbnmpc.nominal"
+"""The key, in the file's metadata, of the nominal model's settings."""
 # The stored format. Definitions inside a bag are never used: rosbags would turn them into code.
 _TRANSITION_FIELDS = """std_msgs/Header header
 uint32 episode
@@ -27,14 +31,12 @@ _log = logging.getLogger("lbnmpc")
 
 
 @cache
-def typestore(*, ros1: bool = False) -> Typestore:
+def typestore(*, ros1: bool = False) -> "Typestore":
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
     store.register(get_types_from_msg(_TRANSITION_FIELDS, TRANSITION))
     return store
-
-
-def is_bag(path: Path) -> bool:
-    return path.is_dir() or path.suffix in SUFFIXES or path.name == "metadata.yaml"
 
 
 class Bag:
@@ -102,7 +104,7 @@ class Bag:
             return
         try:
             declared = int(yaml.safe_load(metadata.read_bytes())["rosbag2_bagfile_information"]["message_count"])
-        except (yaml.YAMLError, KeyError, TypeError, ValueError):
+        except (yaml.YAMLError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
             self.problems.append("metadata.yaml cannot be read, so the count of messages is unchecked")
             return
         if declared != self.counts.total():

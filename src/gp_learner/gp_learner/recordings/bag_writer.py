@@ -8,13 +8,10 @@ import numpy as np
 import yaml
 from mcap.writer import CompressionType, Writer
 
-from gp_learner.recordings.bag import TRANSITION, typestore
+from gp_learner.recordings.bag import NOMINAL, TRANSITION, typestore
 from lbnmpc_core.files import new_folder, write_atomically
 from lbnmpc_core.messages import Transition
 from lbnmpc_core.settings import PlantSettings
-
-NOMINAL = "lbnmpc.nominal"
-"""The key, in the file's metadata, of the nominal model's settings."""
 
 
 class BagWriter:

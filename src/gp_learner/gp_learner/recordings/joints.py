@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from gp_learner.data.resampling import mean_input
 from gp_learner.recordings.bag import Bag
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
@@ -121,6 +120,8 @@ def _joint(variable: str, source: Source, joints: list[str]) -> int:
 def _held_inputs(t: Array, received: Array, sent: Array, inputs: Array) -> Array:
     """The mean command between samples. Commands have no stamp, so they are put on the joints' clock by when the
     recorder received each, which also holds for a simulation that runs at its own pace."""
+    from gp_learner.data.resampling import mean_input
+
     received = np.maximum.accumulate(received)
     first, end = np.searchsorted(sent, received[[0, -1]], side="right")
     times = np.interp(sent[first - 1 : end], received, t)

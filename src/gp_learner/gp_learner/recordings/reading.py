@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from gp_learner.recordings.bag import TRANSITION, Bag, is_bag
-from gp_learner.recordings.bag_writer import NOMINAL
 from gp_learner.recordings.columns import Columns, sources
-from gp_learner.recordings.joints import COMMANDS, JOINT_STATE, read_joints
+from gp_learner.recordings.kinds import is_bag
 from gp_learner.recordings.stitching import stitch
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.names import unknown
@@ -59,6 +57,9 @@ def open_recording(path: Path, plant: Plant | None, columns: Columns, topics: Ma
 
 
 def _from_bag(path: Path, plant: Plant | None, columns: Columns, topics: Mapping[str, str]) -> Recording:
+    from gp_learner.recordings.bag import NOMINAL, TRANSITION, Bag
+    from gp_learner.recordings.joints import COMMANDS, JOINT_STATE, read_joints
+
     bag = Bag(path, keep=(TRANSITION, JOINT_STATE, COMMANDS))
     if not bag.counts:
         raise ValueError("the bag is empty")

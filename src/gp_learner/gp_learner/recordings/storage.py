@@ -15,7 +15,6 @@ from mcap.stream_reader import StreamReader
 
 from gp_learner.recordings import ros1
 
-SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _LARGEST_RECORD = 1 << 30
 

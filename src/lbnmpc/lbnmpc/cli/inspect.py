@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gp_learner.recordings.bag import Bag, is_bag
+from gp_learner.recordings.kinds import is_bag
 from lbnmpc.cli.options import Report
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> Report:
     if options.path.is_file() and not is_bag(options.path):
         return describe_model(load_model(options.path, options))
+    from gp_learner.recordings.bag import Bag
+
     try:
         bag = Bag(options.path)
     except ValueError as error:
