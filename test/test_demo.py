@@ -49,9 +49,12 @@ def test_the_demo_learns_without_a_restart_and_its_bag_teaches_as_much(tmp_path)
     assert command("simulate", "--model", learned["model"])["cost_ratio"] < 1.02
 
 
-@pytest.mark.parametrize("where", ["--ros", "--no-ros"])
-def test_the_demo_on_the_mujoco_rig(tmp_path, where):
-    before, *_, after = command("demo", "--rig", "mujoco", where, "--runs", tmp_path)["episodes"]
+@pytest.mark.parametrize("ros", [True, False])
+def test_the_demo_on_the_mujoco_rig(tmp_path, ros):
+    brief = "learner: {kernel: none}\noperator: {swing_ups: 1}"
+    (tmp_path / "brief.yaml").write_text((SHIPPED / "mujoco.yaml").read_text().replace("learner:", brief))
+    options = [] if ros else ["--no-ros", "--config", tmp_path / "brief.yaml"]
+    before, *_, after = command("demo", "--rig", "mujoco", *options, "--runs", tmp_path)["episodes"]
     assert before["model_version"] == 0 < after["model_version"]
     assert after["cost_ratio"] < min(1.5, before["cost_ratio"])
 

@@ -1,10 +1,13 @@
 import os
+import shutil
 import subprocess
 import sys
+import time
 
 import casadi as ca
 import numpy as np
 
+import lbnmpc_core
 from lbnmpc_core.codegen.program import Program
 
 x, y = ca.SX.sym("x"), ca.SX.sym("y")
@@ -36,8 +39,8 @@ def test_polynomials_hold_far_out_and_pass_nan_on():
 STEP = "import lbnmpc; print(*lbnmpc.Model(lbnmpc.plants.cartpole).step([0, 1, 2, 3], [4]))"
 
 
-def start(cache):
-    variables = os.environ | {"LBNMPC_CACHE": str(cache), "PYTHONPATH": os.pathsep.join(sys.path)}
+def start(cache, *first):
+    variables = os.environ | {"LBNMPC_CACHE": str(cache), "PYTHONPATH": os.pathsep.join([*first, *sys.path])}
     return subprocess.Popen([sys.executable, "-c", STEP], env=variables, stdout=subprocess.PIPE, text=True)
 
 
@@ -56,3 +59,17 @@ def test_cache_survives_starts_at_once_damage_and_a_folder_that_cannot_be_made(t
     stored.write_bytes(stored.read_bytes()[:500])
     assert answer(start(tmp_path)) == first
     assert answer(start(stored / "below_a_file")) == first
+
+
+def test_cache_survives_a_kill_while_compiling_and_an_upgrade_compiles_anew(tmp_path):
+    cache = tmp_path / "cache"
+    with start(cache) as killed:
+        while not list(cache.glob("*.lock")) and killed.poll() is None:
+            time.sleep(0.002)
+        killed.kill()
+    first = answer(start(cache))
+    upgrade = shutil.copytree(lbnmpc_core.__path__[0], tmp_path / "upgrade/lbnmpc_core")
+    with (upgrade / "codegen/elementary.py").open("a") as file:
+        file.write("CHANGED = True\n")
+    assert answer(start(cache, str(upgrade.parent))) == first
+    assert len(list(cache.glob("*.o"))) == 2

@@ -24,8 +24,7 @@ COMMANDS = {
 }
 
 
-def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="lbnmpc", description="Learning-based nonlinear model predictive control.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, about in COMMANDS.items():
@@ -39,6 +38,11 @@ def main(arguments: list[str] | None = None) -> int:
     if rest:
         command = commands.choices[options.command]
         command.error(str(unknown("option", rest[0].partition("=")[0], command._option_string_actions)))
+    return options
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = parse(sys.argv[1:] if arguments is None else arguments)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("lbnmpc").setLevel(logging.INFO)
     for number in (signal.SIGINT, signal.SIGTERM):

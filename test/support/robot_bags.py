@@ -1,0 +1,42 @@
+"""Bags as a ros2_control robot's recorder writes them."""
+
+import numpy as np
+from rosbags import rosbag1, rosbag2
+
+from gp_learner.recordings.bag import typestore
+from gp_learner.recordings.joints import COMMANDS, JOINT_STATE
+
+
+def header(store, nanoseconds):
+    stamp = store.types["builtin_interfaces/msg/Time"](*divmod(nanoseconds, 10**9))
+    kind = store.types["std_msgs/msg/Header"]
+    return kind(stamp=stamp, frame_id="", **({"seq": 0} if "seq" in kind.__dataclass_fields__ else {}))
+
+
+def write_robot(writer, store, ticks=range(400), commands="/effort_controller/commands"):
+    """A simulation at half speed, stamped in its own time, with joints in changing order and an extra one."""
+    encode = store.serialize_ros1 if isinstance(writer, rosbag1.Writer) else store.serialize_cdr
+    joints, efforts = (
+        writer.add_connection(*pair, typestore=store) for pair in [("/joint_states", JOINT_STATE), (commands, COMMANDS)]
+    )
+    for k in ticks:
+        order, received = np.roll([0, 1, 2], k), 10**18 + k * 20_000_000
+        names, positions = np.array(["slider", "pivot", "gripper"])[order], np.array([k / 100, -k / 50, 9])[order]
+        state = store.types[JOINT_STATE](
+            header(store, 10**9 + k * 10_000_000), list(names), positions, np.full(3, np.nan), np.zeros(0)
+        )
+        writer.write(joints, received, encode(state, JOINT_STATE))
+        if k >= 10:
+            layout = store.types["std_msgs/msg/MultiArrayLayout"]([], 0)
+            writer.write(
+                efforts, received + 5_000_000, encode(store.types[COMMANDS](layout, np.array([k + 0.0])), COMMANDS)
+            )
+
+
+def robot_bag(path, storage="MCAP", compression=None, **options):
+    writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
+    if compression:
+        writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
+    with writer:
+        write_robot(writer, typestore(), **options)
+    return path
