@@ -1,0 +1,1 @@
+"""Tuning a controller from few experiments, by Bayesian optimisation with LQR kernels."""

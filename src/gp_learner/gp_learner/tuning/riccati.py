@@ -1,0 +1,52 @@
+"""The gain that weights give, for batches of them and with gradients."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from gp_learner.tuning.systems import DOUBLINGS
+from lbnmpc_core.arrays import Array
+
+
+def infinite_horizon(A: Array, B: Array, Q: Tensor, R: Tensor) -> tuple[Tensor, Tensor]:
+    """The LQR's cost to go and its gain, by the structure-preserving doubling algorithm."""
+    a, b = torch.from_numpy(A), torch.from_numpy(B)
+    M, G, P = a.expand_as(Q), b @ R.inverse() @ b.T, Q
+    for _ in range(DOUBLINGS):
+        S = (torch.eye(len(A)) + G @ P).inverse()
+        M, G, P = M @ S @ M, G + M @ S @ G @ M.mT, P + M.mT @ P @ S @ M
+        if M.abs().max() < 1e-8:
+            break
+    return P, -torch.linalg.solve(R + b.T @ P @ b, b.T @ P @ a)
+
+
+@dataclass(frozen=True)
+class FiniteHorizon:
+    """The first gain of an MPC with no active constraint. The states of `A` beyond those of Q cost nothing.
+
+    `stage` is a fixed Hessian on [x, u] that is added to the weights, and `last` one on x at the horizon's end. That
+    end also costs Q if `terminal` is "same", and the LQR's cost to go if it is "lqr".
+    """
+
+    A: Array
+    B: Array
+    horizon: int
+    stage: Array
+    last: Array
+    terminal: str
+
+    def __call__(self, Q: Tensor, R: Tensor) -> Tensor:
+        (n, nu), nx = self.B.shape, Q.shape[-1]
+        end = infinite_horizon(self.A[:nx, :nx], self.B[:nx], Q, R)[0] if self.terminal == "lqr" else Q
+        P = torch.from_numpy(self.last) + bool(self.terminal) * pad(end, (0, n - nx) * 2)
+        stage = torch.from_numpy(self.stage) + pad(Q, (0, n + nu - nx) * 2) + pad(R, (n, 0) * 2)
+        both = torch.from_numpy(np.c_[self.A, self.B])
+        for _ in range(self.horizon):
+            H = stage + both.T @ P @ both
+            F = -torch.linalg.solve(H[..., n:, n:], H[..., n:, :n])
+            P = H[..., :n, :n] + H[..., :n, n:] @ F
+            P = (P + P.mT) / 2
+        return F

@@ -1,0 +1,121 @@
+"""Candidate linear systems, and what a feedback gain costs on each."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from scipy.linalg import solve_discrete_are
+from torch import Tensor
+
+from lbnmpc_core.arrays import Array, numbers, vector
+
+CEILING = 1000.0
+"""The cost of an unstable loop, in optimal costs of the mean system."""
+DOUBLINGS = 24
+"""A loop counts as stable if it dies away within 2 to this power steps."""
+_GONE, _LOST = 1e-8, 1e12
+
+
+class LinearSystems:
+    """m candidates x⁺ = A x + B u + noise of covariance W, all with the stage cost xᵀQx + uᵀRu.
+
+    `A` and `B` are numbers or lists of numbers for scalar systems, and else matrices or stacks of them. `Q`, `R` and
+    `W` are numbers, diagonals or matrices. `weights` (m,) says how much each candidate counts; by default 1 / m.
+    """
+
+    def __init__(
+        self,
+        A: ArrayLike,
+        B: ArrayLike,
+        *,
+        Q: ArrayLike = 1.0,
+        R: ArrayLike = 1.0,
+        W: ArrayLike = 1.0,
+        weights: ArrayLike | None = None,
+    ) -> None:
+        a, b = _stack("A", A), _stack("B", B)
+        m, self.nx, self.nu = b.shape
+        if a.shape != (m, self.nx, self.nx):
+            raise ValueError(f"A and B must have shapes (m, nx, nx) and (m, nx, nu), not {a.shape} and {b.shape}")
+        q, r, w = semidefinite("Q", Q, self.nx), semidefinite("R", R, self.nu), semidefinite("W", W, self.nx)
+        shares = vector("weights", 1 / m if weights is None else weights, m)
+        if not (np.isfinite(shares) & (shares > 0)).all():
+            raise ValueError(f"weights must be positive, but are {shares}")
+        P, self.lqr = regulator(np.average(a, 0, shares), np.average(b, 0, shares), q, r)
+        self.ceiling = CEILING * float(np.trace(P @ w))
+        if not self.ceiling > 0:
+            raise ValueError("the noise W moves nothing that Q weighs, so every gain would cost nothing")
+        self.A, self.B, self.Q, self.R, self.W, self.weights = map(torch.from_numpy, (a, b, q, r, w, shares))
+
+    @classmethod
+    def box(cls, a: tuple[float, float], b: tuple[float, float], *, nodes: int = 24, **costs: Any) -> "LinearSystems":
+        """Scalar systems at the Gauss-Legendre nodes of a box, weighted so that a sum over them is ∬ da db."""
+        (a_low, a_high), (b_low, b_high) = a, b
+        if not (a_low < a_high and b_low < b_high):
+            raise ValueError(f"a and b must each be (low, high), but are {a} and {b}")
+        x, w = np.polynomial.legendre.leggauss(nodes)
+        A, B = np.meshgrid(np.interp(x, [-1, 1], a), np.interp(x, [-1, 1], b))
+        area = (a_high - a_low) * (b_high - b_low)
+        return cls(A.ravel(), B.ravel(), weights=np.outer(w, w).ravel() * area / 4, **costs)
+
+    def __len__(self) -> int:
+        return len(self.A)
+
+    def mixed(self, shares: Tensor) -> tuple[Tensor, Tensor]:
+        return torch.tensordot(shares, self.A, 1), torch.tensordot(shares, self.B, 1)
+
+    def costs(self, F: Tensor, mixture: Tensor | None = None) -> Tensor:
+        """φ = trace(P W) of u = F x on each system, from (..., nu, nx) to (..., m), and at most `ceiling`.
+
+        A loop that is unstable costs just the ceiling. The cost grows without bound towards instability, so this is
+        continuous. F may leave out the last states. With `mixture` (m,), the one system is that mix of all.
+        """
+        A, B = (self.A, self.B) if mixture is None else self.mixed(mixture)
+        F = torch.nn.functional.pad(F.double(), (0, self.nx - F.shape[-1])).unsqueeze(-3)
+        P, stable = _lyapunov(A + B @ F, self.Q + F.mT @ self.R @ F)
+        return torch.where(stable, (P * self.W).sum((-2, -1)), self.ceiling).clamp(1e-12 * self.ceiling, self.ceiling)
+
+
+def _lyapunov(M: Tensor, S: Tensor) -> tuple[Tensor, Tensor]:
+    """P = MᵀPM + S by Smith's doubling, and whether M is stable.
+
+    A linear solve would give a finite and often negative answer for an unstable M. The series Σ (Mᵏ)ᵀ S Mᵏ only grows,
+    and a power of M that has died away proves stability with no eigenvalues.
+    """
+    P, stable, going = S, torch.tensor(False), torch.tensor(True)
+    for _ in range(DOUBLINGS + 1):
+        size = M.detach().abs().sum((-2, -1))
+        stable = stable | (going & (size < _GONE))
+        going = (size >= _GONE) & (size < _LOST)
+        if not going.any():
+            break
+        M = torch.where(going[..., None, None], M, 0)
+        P, M = P + M.mT @ P @ M, M @ M
+    return P, stable
+
+
+def regulator(A: Array, B: Array, Q: Array, R: Array) -> tuple[Array, Array]:
+    """The LQR's cost to go P, and its gain F for u = F x."""
+    try:
+        P = solve_discrete_are(A, B, Q, R)
+        return P, -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
+    except ValueError as error:
+        raise ValueError(f"no LQR with these weights holds the model at its equilibrium: {error}") from None
+
+
+def semidefinite(name: str, value: ArrayLike, size: int) -> Array:
+    """A checked matrix, from a number, a diagonal, a matrix, or a matrix in one row."""
+    given = numbers(name, value)
+    X = given.reshape(size, size) if given.size == size**2 else np.diag(vector(name, given, size))
+    slack = 1e-9 * abs(X).max()
+    if not np.isfinite(X).all() or abs(X - X.T).max() > slack or np.linalg.eigvalsh(X)[0] < -slack:
+        raise ValueError(f"{name} must be symmetric and not negative (positive semi-definite), but is {given.tolist()}")
+    return (X + X.T) / 2
+
+
+def _stack(name: str, value: ArrayLike) -> Array:
+    X = numbers(name, value)
+    if X.ndim > 3 or not X.size or not np.isfinite(X).all():
+        raise ValueError(f"{name} must be finite numbers, a matrix or a stack of matrices, but has shape {X.shape}")
+    return X.reshape(-1, *(X.shape[-2:] if X.ndim > 1 else (1, 1)))

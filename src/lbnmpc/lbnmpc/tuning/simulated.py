@@ -1,0 +1,53 @@
+"""Experiments in the simulator."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cartpole_sim.simulator.simulator import Simulator
+from gp_learner.tuning.spaces import Parameters
+from lbnmpc.tuning.tuner import Tuner
+from lbnmpc_controller.controller import Controller
+from lbnmpc_controller.settings import ControllerSettings
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.plants import Plant
+
+
+class SimulatedRig:
+    """Runs the tuner's task on `plant` (by default the model's own), whose sensors have that much `noise`."""
+
+    def __init__(self, tuner: Tuner, plant: Plant | None = None, *, noise: ArrayLike = 0.0) -> None:
+        self._tuner, self._plant, self._noise = tuner, plant or tuner.model.plant, noise
+        if self._plant.names != tuner.model.plant.names:
+            raise ValueError(f"the tuner is for {tuner.model.plant.name}, and cannot drive {self._plant.name}")
+
+    def run(self, parameters: Parameters) -> tuple[float | None, str]:
+        """The cost, or None and the safety limit that was passed. Each experiment has noise of its own."""
+        tuner, trial, dt = self._tuner, self._tuner.trial, self._tuner.model.dt
+        rng = np.random.default_rng([tuner.settings.seed, len(tuner.experiments), 1])
+        simulator = Simulator(self._plant, dt, noise=self._noise, seed=int(rng.integers(2**31)))
+        simulator.reset(trial.task.start)
+        control, watch = self._control(parameters), tuner.guard.watch()
+        t, states, inputs = dt * np.arange(round(trial.task.duration / dt) + 1), [], []
+        for now in t:
+            reference = trial.task.reference(now)
+            states.append(simulator.x)
+            inputs.append(simulator.advance(control(simulator.measure(), reference)))
+            simulator.x = simulator.x + trial.process_noise * rng.normal(size=self._plant.nx)
+            if breach := watch(now, states[-1], inputs[-1], reference):
+                return None, breach
+        return trial.cost(Episode(t, states, inputs)), ""
+
+    def keep(self, parameters: Parameters) -> None:
+        """Nothing runs between two experiments."""
+
+    def _control(self, parameters: Parameters) -> Callable[[Array, Array], Array]:
+        tuner, plant = self._tuner, self._plant
+        if tuner.settings.tune == "nmpc":
+            settings = ControllerSettings.within(tuner.settings).changed({**parameters, "period": None, "delay": None})
+            controller = Controller(tuner.model, **settings.model_dump(exclude_defaults=True))
+            return lambda x, reference: controller.step(x, reference).u
+        F, bounds = tuner.gain(parameters), tuner.problem.bounds[plant.nx : plant.nx + plant.nu].T
+        return lambda x, reference: (tuner.problem.input_reference + F @ plant.difference(x, reference)).clip(*bounds)

@@ -1,0 +1,76 @@
+"""The tuner of a plant's controller."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from gp_learner.tuning.candidates import ranges_of, sampled_systems
+from gp_learner.tuning.optimiser import ABORTED, Optimiser
+from gp_learner.tuning.spaces import Parameters
+from lbnmpc.tuning import record
+from lbnmpc.tuning.controllers import space_of
+from lbnmpc.tuning.guard import Guard
+from lbnmpc.tuning.settings import TunerSettings
+from lbnmpc.tuning.trial import Trial
+from lbnmpc_controller.costs import costs_of
+from lbnmpc_controller.problem import Problem
+from lbnmpc_core.model.model import Model
+
+
+class Tuner(Optimiser):
+    """`ask` for a controller's parameters, try them, and `tell` the cost. `best` is the experiment to keep.
+
+    The keywords are those of `TunerSettings`. With a `path`, each experiment is saved there, and a tuner for the same
+    problem takes up where the file ends. `rig` describes where the experiments run, as a part of that problem.
+    """
+
+    def __init__(
+        self, model: Model, *, path: str | PathLike[str] | None = None, rig: str = "", **settings: Any
+    ) -> None:
+        if not isinstance(model, Model):
+            raise ValueError(f"model must be a Model, not {model!r}")
+        self.model, self.settings, plant = model, TunerSettings.of(settings), model.plant
+        self.problem = Problem(model, self.settings, costs_of(plant))
+        self.trial = Trial(model, self.problem, self.settings)
+        space = space_of(model, self.problem, self.trial, self.settings)
+        systems = sampled_systems(
+            model,
+            {**ranges_of(plant, self.settings.uncertainty), **self.settings.ranges},
+            x=self.problem.reference,
+            u=self.problem.input_reference,
+            amplitude=self.trial.amplitude,
+            delay=self.settings.extra_delay,
+            memory=int(self.problem.rate_weights.any()),
+            Q=self.trial.weights[: plant.nx],
+            R=self.trial.weights[plant.nx :],
+            W=self.trial.W,
+        )
+        self._path = None if path is None else Path(path)
+        if self._path and not self._path.parent.is_dir():
+            raise ValueError(f"{path} cannot be written: name a file in a folder that exists")
+        gp = sha256(b"".join(term.weights.tobytes() for term in model.terms)).hexdigest()[:12]
+        self._about = {"plant": plant.name, "parameters": plant.values, "dt": model.dt, "GP": gp, "rig": rig}
+        self._about |= self.settings.model_dump(exclude_defaults=True, exclude={"state_weights", "input_weights"})
+        self._about["start"] = [f"{value:.6g}" for values in space.parameters(space.start).values() for value in values]
+        earlier = record.read(self._path, self._about) if self._path else []
+        super().__init__(space, systems, seed=self.settings.seed)
+        for experiment in earlier:
+            super().tell(experiment.parameters, experiment.cost, experiment.note)
+
+    @property
+    def start(self) -> Parameters:
+        return self.space.parameters(self.space.start)
+
+    @property
+    def guard(self) -> Guard:
+        """The safety limits of the next experiment."""
+        best = self.best
+        return replace(self.trial.guard, budget=ABORTED * best.cost) if best and best.cost else self.trial.guard
+
+    def tell(self, parameters: Mapping[str, Any], cost: float | None, note: str = "") -> None:
+        super().tell(parameters, cost, note)
+        if self._path:
+            record.write(self._path, self._about, self.experiments)
