@@ -37,11 +37,25 @@ def score(model: Model, data: Transitions, scale: Array) -> float:
 
     It is a mean of lengths and not of squares, so that one bad moment does not decide it.
     """
+    return float(_errors(model, data, scale).mean())
+
+
+def selection_score(model: Model, episodes: Episode | Iterable[Episode]) -> float:
+    """The geometric mean of the errors in `score`, which ranks models on one recording by how well they will control.
+
+    The plain mean is set by a recording's wildest moments, where a better controller never goes. The gate keeps to it
+    all the same: on a recording that is mostly at rest, this one sees little but the sensors' noise.
+    """
+    data = Resampled(episodes, model.plant, model.dt).transitions(model.delay)
+    return float(np.exp(np.log(_errors(model, data, motion(data)) + EXACT / 10).mean()))
+
+
+def _errors(model: Model, data: Transitions, scale: Array) -> Array:
     rows, unbroken = data.windows(STEPS, 2000)
     with np.errstate(all="ignore"):
         errors = np.array(list(rollout(model, data, rows))) / scale / np.arange(1, STEPS + 1)[:, None, None]
         lengths = np.fmin(np.sqrt(np.mean(errors**2, axis=2)), _WORST)
-    return float(lengths[unbroken].mean())
+    return lengths[unbroken]
 
 
 @dataclass(frozen=True)
