@@ -25,13 +25,17 @@ def run(tmp_path, monkeypatch, capsys):
 def test_simulate_learn_evaluate_and_inspect_on_a_plant_of_ones_own(run):
     plant = f"--plant {pendulum.__file__}"
     assert run(f"simulate {plant} --parameters m=0.4 --excitation 1 -o log.csv")["cost_ratio"] > 1
-    learned = run(f"learn log.csv {plant} --parameters m=0.4")
+    learned = run(f"learn log.csv {plant} --parameters m=0.4 --no-report")
+    assert "report" not in learned
     assert learned["parameters"]["m"] == pytest.approx(0.7, rel=1e-3)
-    errors = run(f"evaluate model_1.model log.csv {plant}")
+    errors = run(f"evaluate model_1.model log.csv {plant} --report")
+    assert errors["report"].endswith("runs/evaluate_model_1/report.html")
     assert errors["rmse"]["theta"] < 0.01 * errors["baseline_rmse"]["theta"]
+    assert errors["score"] < 0.01 * errors["baseline_score"]
     assert run(f"inspect model_1.model {plant}")["verdict"]["passed"]
     assert "pass yours in" in run("inspect model_1.model")
     assert run(f"simulate {plant} --model model_1.model --max-iterations 1")["cost_ratio"] < 1.01
+    assert run(f"simulate {plant} --report page")["report"] == "page/report.html"
 
 
 def test_mistakes_are_named_and_no_data_is_overwritten(run, tmp_path):
@@ -49,6 +53,13 @@ def test_a_misspelt_option_gets_the_right_one_suggested(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["simulate", "--max_iterations=1"])
     assert "did you mean '--max-iterations'" in capsys.readouterr().err
+
+
+def test_a_report_overwrites_nothing_and_costs_no_result(run, tmp_path):
+    (tmp_path / "runs").write_text("not a folder")
+    with pytest.raises(SystemExit):
+        run("simulate --report .")
+    assert run("simulate --report").keys() == run("simulate").keys()
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -41,6 +41,7 @@ def test_the_demo_learns_without_a_restart_and_its_bag_teaches_as_much(tmp_path)
     assert last["model_version"] > 0
     model = lbnmpc.load(result["model"])
     assert (model.kernel, model.plant.values["l"]) == ("spectral", 0.8)
+    assert 'class="animation"' in Path(result["report"]).read_text()
     assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
     assert not processes_of(tmp_path)
     assert command("inspect", result["bag"])["topics"] == {"/transition": 5 * 240}

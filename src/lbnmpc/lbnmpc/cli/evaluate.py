@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from gp_learner.score import evaluate
-from lbnmpc.cli import inputs
+from gp_learner.score import evaluate, selection_score
+from lbnmpc.cli import inputs, reporting
 from lbnmpc.cli.inspect import load_model
 from lbnmpc.cli.options import Report, given
 from lbnmpc_core.settings import PlantSettings
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser)
     parser.add_argument("--ahead", type=float, default=0.2, help="seconds to predict ahead (default: %(default)s)")
     parser.add_argument("--against", type=Path, help="a model file to compare with, in place of the nominal model")
+    reporting.add_arguments(parser, default=False)
 
 
 def run(options: argparse.Namespace) -> Report:
@@ -30,6 +31,17 @@ def run(options: argparse.Namespace) -> Report:
         f"{f'{state.name}, {state.unit}':<20}{errors['model'][state.name]:12.4g}{errors['baseline'][state.name]:12.4g}"
         for state in model.plant.states
     ]
+    scores = {name: selection_score(own, episodes) for name, own in models.items()}
+    rows.append(f"{'selection score':<20}{scores['model']:12.4g}{scores['baseline']:12.4g}")
     heading = f"{f'RMSE {options.ahead:g} s ahead':<20}{'model':>12}{'baseline':>12}"
     text = "\n".join([heading, *rows, f"baseline: {options.against or nominal.plant}"])
-    return {"ahead": options.ahead, "rmse": errors["model"], "baseline_rmse": errors["baseline"]}, text
+
+    def write(folder: Path) -> Path:
+        from lbnmpc.reports.model import write_model_report
+
+        title = f"{options.model.name}, on {', '.join(path.name for path in options.recordings)}"
+        return write_model_report(folder, title, model, models["baseline"], episodes)
+
+    result = {"ahead": options.ahead, "rmse": errors["model"], "baseline_rmse": errors["baseline"]}
+    result |= {"score": scores["model"], "baseline_score": scores["baseline"]}
+    return reporting.with_report((result, text), options, f"evaluate_{options.model.stem}", write)

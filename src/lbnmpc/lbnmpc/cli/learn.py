@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gp_learner.learning import learn
 from gp_learner.settings import LearningSettings
-from lbnmpc.cli import inputs
+from lbnmpc.cli import inputs, reporting
 from lbnmpc.cli.inspect import describe_model
 from lbnmpc.cli.options import Report, add_settings, given
 from lbnmpc_core.model.file import encode, load, store
@@ -15,6 +15,7 @@ from lbnmpc_core.model.file import encode, load, store
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser)
     parser.add_argument("-o", "--output", type=Path, help="the model file; by default the next free model_N.model here")
+    reporting.add_arguments(parser, default=True)
     add_settings(parser, "learning", LearningSettings)
 
 
@@ -33,4 +34,11 @@ def run(options: argparse.Namespace) -> Report:
         model.save(output)
     path = output or store(encode(model), Path())
     result, text = describe_model(model)
-    return {"model": str(path), **result}, f"{text}\nsaved: {path}"
+
+    def write(folder: Path) -> Path:
+        from lbnmpc.reports.model import write_model_report
+
+        return write_model_report(folder, f"{path.name}, on the data that it learned from", model, nominal, episodes)
+
+    outcome = {"model": str(path), **result}, f"{text}\nsaved: {path}"
+    return reporting.with_report(outcome, options, f"learn_{path.stem}", write)

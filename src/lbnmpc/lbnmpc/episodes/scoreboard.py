@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lbnmpc.episodes.results import HEADING, RESULTS, Result, plot
+from lbnmpc.episodes.results import HEADING, RESULTS, Result
 from lbnmpc.episodes.settings import ConductorSettings
 from lbnmpc.runner import task_cost
 from lbnmpc_core.episode import Episode
@@ -43,10 +43,12 @@ class Scoreboard:
         print(self.results[-1], flush=True)
 
     def conclude(self, bag: str, model: str) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        picture = self._folder / "before_and_after.png"
-        plot(picture, self._plant, self._episodes[0], self._episodes[-1], self._ideal)
-        files = {"bag": bag, "model": model, "plot": str(picture)}
+        from lbnmpc.reports.page import FIGURES
+        from lbnmpc.reports.run import TRAJECTORIES, write_learning_report
+
+        page = write_learning_report(self._folder, self._plant, self._episodes, self.results, self._ideal)
+        picture = self._folder / FIGURES / f"{TRAJECTORIES}.png"
+        files = {"bag": bag, "model": model, "plot": str(picture), "report": str(page)}
         write_atomically(
             self._folder / RESULTS, json.dumps({"episodes": [*map(asdict, self.results)], **files}).encode()
         )

@@ -27,11 +27,31 @@ class Plot:
 
 
 @dataclass(frozen=True)
+class Scene:
+    """Each frame is an SVG path."""
+
+    name: str
+    colour: str
+    frames: list[str]
+
+
+@dataclass(frozen=True)
+class Animation:
+    """Scenes that play together in the SVG view `box`, a frame every `step` seconds, over the still path `guides`."""
+
+    scenes: Sequence[Scene]
+    guides: str
+    box: str
+    step: float
+    caption: str
+
+
+@dataclass(frozen=True)
 class Section:
-    """Each part is a paragraph, a table (whose index is not shown), or a plot. All text is shown as it is."""
+    """A text is a paragraph, and a table's index is not shown. All text is shown as it is."""
 
     title: str
-    parts: Sequence[str | pd.DataFrame | Plot]
+    parts: Sequence[str | pd.DataFrame | Plot | Animation]
 
 
 def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:

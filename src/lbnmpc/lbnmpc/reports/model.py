@@ -1,0 +1,138 @@
+"""The page of a model: how it predicts some recordings, beside a baseline."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from gp_learner.data.resampling import Resampled
+from gp_learner.data.transitions import Transitions
+from gp_learner.score import motion, rollout
+from lbnmpc.reports.figures import BLUE, VERMILION, flowing, label, legend
+from lbnmpc.reports.page import Plot, Section, write_page
+from lbnmpc_core.arrays import wrap
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants import Plant
+
+SHOWN = 240
+"""Steps of the recording over which predictions are drawn."""
+AHEAD = 20
+"""Steps in each of those predictions."""
+HORIZON = 40
+_STARTS = 1000
+Rivals = list[tuple[str, str, Model, Transitions]]
+"""Each model with its name and colour, and the recording at its own step and delay."""
+
+
+def write_model_report(folder: Path, title: str, model: Model, baseline: Model, episodes: Sequence[Episode]) -> Path:
+    recorded = {dt: Resampled(episodes, model.plant, dt) for dt in {model.dt, baseline.dt}}
+    rivals = [
+        (name, colour, own, recorded[own.dt].transitions(own.delay))
+        for name, colour, own in [("baseline", VERMILION, baseline), ("model", BLUE, model)]
+    ]
+    data, verdict = rivals[-1][-1], model.verdict
+    gate = f"{'Passed' if verdict.passed else 'Refused'}: {verdict.reason}." if verdict else "It has not been judged."
+    with np.errstate(all="ignore"):
+        ahead = f"Predictions {AHEAD * model.dt:g} s ahead from recorded states, where the recording moves most."
+        predictions = [
+            Plot("predictions", _predictions(rivals), ahead),
+            Plot("horizon", _horizon(rivals), f"RMS error against the horizon, from up to {_STARTS} starts."),
+        ]
+    thin = "Steps recorded in each region. Where it is white or pale, the model has little to go on."
+    sections = [
+        Section("The gate's verdict", [gate, *(_describe(name, own) for name, _, own, _ in rivals[::-1])]),
+        Section("Predictions", predictions),
+        Section("Parameters", [_parameters(model, baseline)]),
+        Section("Which inputs matter", [_influence(model, baseline, data[:: max(len(data) // _STARTS, 1)])]),
+        Section("Where the data is thin", [Plot("density", _density(model.plant, data), thin)]),
+    ]
+    return write_page(folder, title, sections)
+
+
+def _describe(name: str, model: Model) -> str:
+    gp = f"a GP of {model.points} points ({model.kernel})" if model.terms else "no GP"
+    return f"The {name} is a {model.box} box of {model.plant.name}, with {gp} and a step of {model.dt:g} s."
+
+
+def _predictions(rivals: Rivals) -> Figure:
+    *_, model, data = rivals[-1]
+    activity = np.r_[0, np.cumsum(np.linalg.norm((data.following - data.x) / motion(data), axis=1))]
+    count = min(SHOWN, len(data))
+    first = int((activity[count:] - activity[:-count]).argmax())
+    figure, axes = flowing(model.plant.nx, 1 + model.plant.nx // 7, height=1.5, sharex=True)
+    for name, colour, own, whole in rivals:
+        start = min(round(first * model.dt / own.dt), len(whole) - 1)
+        part = whole[start : start + round(count * model.dt / own.dt) + 1]
+        rows, unbroken = (array[:, ::AHEAD] for array in part.windows(AHEAD))
+        ahead = np.where(unbroken[..., None], np.array(list(rollout(own, part, rows))) + part.following[rows], np.nan)
+        x = np.concatenate([part.x[rows[:1]], ahead, np.nan * ahead[:1]]).swapaxes(0, 1)  # NaN lifts the pen
+        t = (start + rows[0][:, None] + np.arange(AHEAD + 2)) * own.dt
+        for i, axis in enumerate(axes):
+            axis.plot(t.ravel(), x[..., i].ravel(), color=colour, linewidth=1.3, label=name)
+    for axis, state, values in zip(axes, model.plant.states, data.x[first : first + count].T, strict=True):
+        axis.plot((first + np.arange(count)) * model.dt, values, color="#ccc", linewidth=5, zorder=1, label="recorded")
+        margin = 0.15 * np.ptp(values) + 1e-9
+        axis.set(ylabel=label(state.name, state.unit), ylim=(values.min() - margin, values.max() + margin))
+    figure.supxlabel("time, s, with the recordings end to end", fontsize=10)
+    legend(figure)
+    return figure
+
+
+def _horizon(rivals: Rivals) -> Figure:
+    plant = rivals[-1][2].plant
+    figure, axes = flowing(plant.nx, height=2.2)
+    for name, colour, model, data in rivals:
+        rows, unbroken = data.windows(HORIZON, _STARTS)
+        squares = np.where(unbroken[..., None], np.array(list(rollout(model, data, rows))) ** 2, 0)
+        errors = np.sqrt(squares.sum(axis=1) / unbroken.sum(axis=1)[:, None]).clip(1e-16, 1e6)
+        for axis, state, error in zip(axes, plant.states, errors.T, strict=True):
+            axis.semilogy(model.dt * np.arange(1, HORIZON + 1), error, color=colour, label=name)
+            axis.set(xlabel="horizon, s", ylabel=label(f"error in {state.name}", state.unit))
+    legend(figure)
+    return figure
+
+
+def _parameters(model: Model, baseline: Model) -> pd.DataFrame:
+    rows = [(p.name, p.unit, baseline.plant.values.get(p.name), float(p.value)) for p in model.plant.parameters]
+    rows.append(("input delay", "s", baseline.delay, model.delay))
+    return pd.DataFrame(rows, columns=["parameter", "unit", "baseline", "model"])
+
+
+def _influence(model: Model, baseline: Model, data: Transitions) -> str | Plot:
+    """Each entry's typical slope times its spread."""
+    plant, rest = model.plant, replace(model, terms=()) if model.terms else Model(baseline.plant, model.dt)
+    slopes = np.concatenate(model.jacobians(data.x, data.u), 2) - np.concatenate(rest.jacobians(data.x, data.u), 2)
+    z = np.c_[data.x, data.u]
+    spread = z.std(axis=0)
+    spread[plant.angles] = np.hypot(np.sin(z).std(axis=0), np.cos(z).std(axis=0))[plant.angles]
+    effects = np.sqrt(np.mean(slopes[:, plant.outputs] ** 2, axis=0)) * spread
+    if not effects.any():
+        return "The model has no GP, and its physics is the baseline's."
+    figure, axes = flowing(len(effects), height=0.25 * len(plant.names) + 0.4, sharey=True)
+    for axis, state, effect in zip(axes, (plant.states[i] for i in plant.outputs), effects, strict=True):
+        axis.barh(plant.names, effect, color=BLUE)
+        axis.set(xlabel=label(f"effect on {state.name} in a step", state.unit), ylim=(len(effect) - 0.5, -0.5))
+    part = "the GP" if model.terms else "the change that the fit made (there is no GP)"
+    return Plot("influence", figure, f"The slope of {part} by each variable, times that variable's spread.")
+
+
+def _density(plant: Plant, data: Transitions) -> Figure:
+    z = np.c_[data.x, data.u]
+    z[:, plant.angles] = wrap(z[:, plant.angles])
+    loose = [i for i in range(len(plant.names)) if i not in (*plant.pairs, *plant.pairs.values(), 0)]
+    pairs = [*plant.pairs.items(), *(((plant.angles or [0])[0], i) for i in loose)]
+    figure, axes = flowing(len(pairs), 3)
+    scale = LogNorm(1, max(len(z) / 10, 10))
+    for axis, (a, b) in zip(axes, pairs, strict=True):
+        counts, across, up = np.histogram2d(z[:, a], z[:, b], 24)
+        extent = (*across[[0, -1]], *up[[0, -1]])
+        image = axis.imshow(counts.T, "viridis_r", scale, aspect="auto", origin="lower", extent=extent)
+        axis.set_xlabel(label(plant.names[a], plant.variables[a].unit))
+        axis.set_ylabel(label(plant.names[b], plant.variables[b].unit))
+    figure.colorbar(image, ax=axes, label="steps", extend="max")
+    return figure
