@@ -8,6 +8,7 @@ a third of a second, after imports. A command's includes them. Memory is the pea
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -33,9 +34,9 @@ GP = MODEL + "; controller = lbnmpc.Controller(model, max_iterations=1)"
 PLAIN = "controller = lbnmpc.Controller(lbnmpc.Model(plant), max_iterations=1, horizon=n)"
 BATCH = "model, x = lbnmpc.load('200.model'), np.zeros((n, 4))"
 DATA = "episodes, model = lbnmpc.read(f'{n}s.csv'), lbnmpc.Model(plant(l=0.8))"
-TASK = "controller, task = lbnmpc.Controller(lbnmpc.Model(plant)), lbnmpc.Task('up', [0, 3, 0, 0], [[0] * 4], n)"
+TASK = "controller, task = lbnmpc.Controller(lbnmpc.Model(plant)), lbnmpc.Task('up', start=x, references=[0 * x], duration=n)"
 POINTS, HORIZON, SECONDS = ("{} points", 20, 2000), ("horizon {}", 10, 400), ("{} s of data", 5, 250)
-STATES, ROWS, BAG = ("{:,} states", 1, 100_000), ("{:,} rows", 1000, 1_000_000), ("{:,} transitions", 1000, 100_000)
+STATES, ROWS, BAG = ("a batch of {:,}", 1, 100_000), ("{:,} rows", 1000, 1_000_000), ("{:,} transitions", 1000, 100_000)
 
 CALLS = {
     "`Model.step`": (STATES, BATCH, "model.step(x, [0])"),
@@ -87,7 +88,7 @@ def run(*arguments):
 
 def cells(label, seconds, memory):
     value, unit = (seconds * 1e6, "µs") if seconds < 1e-3 else (seconds * 1e3, "ms") if seconds < 1 else (seconds, "s")
-    return f"{label} | {value:.3g} {unit} | {memory:.0f}"
+    return f"{label} | {float(f'{value:.3g}'):g} {unit} | {memory:.0f}"
 
 
 def call(size, setup, statement, clock):
@@ -138,13 +139,13 @@ def main(pattern, clock):
     print("| door | small input | time | peak MB | large input | time | peak MB |\n|---|---|---|---|---|---|---|")
     for measure, doors in [(call, CALLS), (command, {f"`lbnmpc {name}`": own for name, own in COMMANDS.items()})]:
         for label, ((name, *sizes), *how) in doors.items():
-            if pattern in label:
+            if re.search(pattern, label):
                 row(label, [cells(name.format(size), *measure(size, *how, clock)) for size in sizes])
-    if pattern in "nodes":
+    if re.search(pattern, "nodes"):
         both = {rate: json.loads(run(__file__, "--nodes", str(rate))[0]) for rate in RATES}
         for name in both[RATES[0]]:
             row(f"the {name} node, CPU for a tick", [cells(f"{rate} Hz", *both[rate][name]) for rate in RATES])
-    if pattern in "growth":
+    if re.search(pattern, "growth"):
         steps = "\nfor _ in range({}): controller.step(x)"
         few, many = (run("-c", SETUP.format(size=40) + PLAIN + steps.format(k))[2] for k in (10_000, 1_000_000))
         print(f"\nA million steps take {many - few:.1f} MB more than ten thousand.")
@@ -152,7 +153,9 @@ def main(pattern, clock):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="only the doors with this in their name, or `nodes`")
+    parser.add_argument(
+        "pattern", nargs="?", default="", help="only the doors that this regular expression finds, or `nodes`"
+    )
     parser.add_argument("--cpu", action="store_true", help="CPU time in place of the wall clock's")
     parser.add_argument("--nodes", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()

@@ -5,6 +5,7 @@ import io
 import logging
 import re
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ _PREAMBLE = 500
 """Lines that may stand above the header."""
 _SEPARATORS = [",", ";", "\t", "|", " "]
 _MISSING = ["", "-", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"]
+_COMMENT = re.compile(r'\n[ \t"]*(#(?!N/A)|%|//).*')
 _log = logging.getLogger("lbnmpc")
 
 
@@ -33,7 +35,7 @@ def read_table(path: Path, plant: Plant, named: Mapping[str, Source]) -> list[Ep
     columns = header.locate(headings, plant, named)
     cells = cells.iloc[:, list(columns.values())].set_axis(list(columns), axis=1).dropna(how="all")
     cells, units = _without_words(cells, headings[columns[TIME]])
-    values, points = {}, bool((cells.select_dtypes(float) % 1 > 0).any(axis=None))
+    values, points = {}, bool((cells[:1000].select_dtypes(float) % 1 > 0).any(axis=None))
     for variable, column in columns.items():
         source = named.get(variable, Source())
         header.check_unit(units.get(variable) or header.split_unit(headings[column])[1], variable, plant, source)
@@ -63,10 +65,10 @@ def _parquet(path: Path) -> tuple[list[str], pd.DataFrame]:
 
 def _text(path: Path, plant: Plant, named: Mapping[str, Source]) -> tuple[list[str], pd.DataFrame]:
     """The headings, and the cells below them by line number. The header is the line that names most variables."""
-    text = path.read_text("utf-8-sig", errors="replace")
-    if "\0" in text[:1000]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        top = [line.removesuffix("\n") for line in islice(file, _PREAMBLE)]
+    if any("\0" in line for line in top[:2]):
         raise ValueError("it is not UTF-8 text: save it as CSV in UTF-8, or as Parquet")
-    top = text.split("\n", _PREAMBLE)[:_PREAMBLE]
     splits = [
         (n, s, _split(line, s)) for n, line in enumerate(top) if re.search("[^\\W\\d_eE]", line) for s in _SEPARATORS
     ]
@@ -78,11 +80,8 @@ def _text(path: Path, plant: Plant, named: Mapping[str, Source]) -> tuple[list[s
 
     line, separator, headings = max(splits, key=merit)
     header.locate(headings, plant, named)
-    body = re.sub(
-        r"(?m)^[ \t\"]*(#(?!N/A)|%|//).*", "", "\n".join(["\n" * line, *text.split("\n", line + 1)[line + 1 :]])
-    )
     cells = pd.read_csv(
-        io.StringIO(body),
+        _body(path, line + 1),
         sep=r"\s+" if separator == " " else separator,
         names=range(len(headings) + 1),
         skip_blank_lines=False,
@@ -95,6 +94,17 @@ def _text(path: Path, plant: Plant, named: Mapping[str, Source]) -> tuple[list[s
     if (extra := cells[len(headings)].first_valid_index()) is not None:
         raise ValueError(f"line {extra} has more cells than the header's {len(headings)}")
     return headings, cells
+
+
+def _body(path: Path, start: int) -> io.BytesIO:
+    """The file with its comments and its first `start` lines blank, so that each line keeps its number."""
+    body = io.BytesIO()
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        body.writelines(b"\n" for _ in islice(file, start))
+        while block := file.read(1 << 20) + file.readline():
+            body.write(_COMMENT.sub("\n", f"\n{block}")[1:].encode())
+    body.seek(0)
+    return body
 
 
 def _split(line: str, separator: str) -> list[str]:
