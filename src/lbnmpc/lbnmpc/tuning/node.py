@@ -29,7 +29,7 @@ SILENCE = 3.0
 """Seconds without a new state after which an experiment is given up."""
 CLOSING = 10.0
 SETTLED = 0.25
-"""An experiment starts once the plant has stayed within this share of its limits for a quarter of the task's duration."""
+"""An experiment starts once the plant has stayed within this share of its limits for a quarter of the task."""
 
 
 class TunerNode(SettingsNode[Settings]):

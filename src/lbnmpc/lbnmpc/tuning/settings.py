@@ -42,7 +42,7 @@ class TuningSettings(Settings):
     cost_weights: dict[str, NonNegativeFloat] = setting(
         {}, "A state's or an input's weight in the measured cost. By default the plant's."
     )
-    process_noise: Numbers = setting(0.0, "The standard deviation of the random push on each state in each step.")
+    process_noise: Numbers = setting(0.0, "The standard deviation of a kick to each state in each step.")
     seed: int = setting(0, "Of the search, and of the simulator's noise.", ge=0)
 
 
