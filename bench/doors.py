@@ -35,6 +35,10 @@ PLAIN = "controller = lbnmpc.Controller(lbnmpc.Model(plant), max_iterations=1, h
 BATCH = "model, x = lbnmpc.load('200.model'), np.zeros((n, 4))"
 DATA = "episodes, model = lbnmpc.read(f'{n}s.csv'), lbnmpc.Model(plant(l=0.8))"
 TASK = "controller, task = lbnmpc.Controller(lbnmpc.Model(plant)), lbnmpc.Task('up', start=x, references=[0 * x], duration=n)"
+TUNER = """tuner, rng = lbnmpc.Tuner(lbnmpc.Model(plant)), np.random.default_rng(0)
+for _ in range(n):
+    weights = {name: own * rng.uniform(0.2, 5, len(own)) for name, own in tuner.start.items()}
+    tuner.tell(weights, 1 + np.log(weights["state_weights"]).var())"""
 POINTS, HORIZON, SECONDS = ("{} points", 20, 2000), ("horizon {}", 10, 400), ("{} s of data", 5, 250)
 STATES, ROWS, BAG = ("a batch of {:,}", 1, 100_000), ("{:,} rows", 1000, 1_000_000), ("{:,} transitions", 1000, 100_000)
 
@@ -59,6 +63,7 @@ CALLS = {
         DATA + "; lbnmpc.evaluate; model = lbnmpc.load('200.model')",
         "lbnmpc.evaluate(model, episodes)",
     ),
+    "`Tuner.ask`": (("after {} experiments", 3, 150), TUNER, "tuner.ask()"),
 }
 COMMANDS = {
     "--help": (("", ""), "--help"),
@@ -67,6 +72,7 @@ COMMANDS = {
     "simulate": (POINTS, "simulate --model {}.model"),
     "learn": (SECONDS, "learn {}s.csv --parameters l=0.8"),
     "evaluate": (SECONDS, "evaluate 200.model {}s.csv"),
+    "tune": (("{} experiments", 3, 15), "tune --experiments {}"),
     "demo": (("in {}", "one process", "nodes"), "demo {}"),
 }
 FLAGS = {"one process": "--no-ros", "nodes": "--ros"}

@@ -33,8 +33,6 @@ from lbnmpc_core.node import ALL, LATCHED, LATEST, SettingsNode
 from lbnmpc_core.settings import Settings
 
 VICTIMS = [("logger", "learner", "display"), ("bridge", "controller")]
-PAUSE = 20
-"""Mean seconds between two disturbances."""
 RECOVERY = 120
 FLAT = 0.03
 """The growth in resident memory that still counts as flat."""
@@ -86,12 +84,12 @@ class Soak(SettingsNode):
             raise TimeoutError(f"not all of {', '.join(nodes)} were heard within {RECOVERY} s")
         return time.monotonic() - start
 
-    def run(self, seconds):
+    def run(self, seconds, mean_pause):
         self.expect(*itertools.chain(*VICTIMS), "status")
         start = time.monotonic()
         while (elapsed := time.monotonic() - start) < seconds:
             self.arm()
-            pause = min(self.random.expovariate(1 / PAUSE), seconds - elapsed)
+            pause = min(self.random.expovariate(1 / mean_pause), seconds - elapsed)
             self.spin_until(lambda: self.latest["status"].mode == "tripped", pause)
             (action,) = self.random.choices(["kill", "swap", "move"], [2, 1, 3])
             if action == "kill":
@@ -151,6 +149,7 @@ class Soak(SettingsNode):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--pause", type=float, default=20, help="mean seconds between two disturbances")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--runs", type=Path, default=Path("runs"))
     options = parser.parse_args()
@@ -164,7 +163,7 @@ def main():
         for name in graph.nodes:
             processes.start(name)
         try:
-            soak.run(60 * options.minutes)
+            soak.run(60 * options.minutes, options.pause)
         except (OSError, ValueError) as error:
             soak.faults.append(str(error))
     soak.report_memory()

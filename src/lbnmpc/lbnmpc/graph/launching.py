@@ -53,7 +53,7 @@ def describe(graph_of: Callable[[Sections, Path], Graph], *, config: Path | None
                 "learner", default_value="true", description="false leaves it, and torch, out.", **yes_no
             ),
             DeclareLaunchArgument(
-                "loopback", default_value=str(loopback).lower(), description="Keep DDS on this machine.", **yes_no
+                "loopback", default_value=str(loopback).lower(), description="Discover only this machine.", **yes_no
             ),
             DeclareLaunchArgument(
                 "use_sim_time", default_value="false", description="Take the time from /clock.", **yes_no
