@@ -17,8 +17,9 @@ from lbnmpc_core.plants import cartpole
 NOMINAL = lbnmpc.Model(cartpole)
 SENSORS = [0.002, 0.002, 0.02, 0.02]
 PROBLEM = {"tune": "gain", "step": {"p": 0.6}, "process_noise": [0, 0, 0.01, 0.02]}
+UNMODELLED = {"gain": 0.7, "cart_drag": 3.0}
 SLUGGISH = {"input_weights": 1.0}
-ROLLOUTS = 32
+ROLLOUTS, USUAL = 32, 15
 
 
 class DefaultGP(lbnmpc.Tuner):
@@ -38,7 +39,7 @@ class DefaultGP(lbnmpc.Tuner):
 
 def expected_cost(F, plant, trial):
     """Over the same noise for every gain, which no tuner has seen. A fall in any rollout is infinite."""
-    model, rng, task = lbnmpc.Model(plant), np.random.default_rng(0), trial.task
+    model, rng, task = lbnmpc.Model(plant), np.random.default_rng(10**9), trial.task
     x, total = np.zeros((ROLLOUTS, 4)), 0.0
     for now in model.dt * np.arange(round(task.duration / model.dt)):
         error = x - task.reference(now)
@@ -54,38 +55,40 @@ def lqr(plant):
     return regulator(*lbnmpc.Model(plant).jacobians(np.zeros(4), 0), np.diag([10, 10, 0.1, 0.1]), np.diag([0.01]))[1]
 
 
-def needed(tuner, plant, best, budget):
-    """Experiments until the tuner's choice is within 5 % of the best (or one more than the budget), and its falls."""
-    rig = lbnmpc.SimulatedRig(tuner, plant, noise=SENSORS)
-    good = cache(lambda *F: expected_cost(F, plant, tuner.trial) <= 1.05 * best)
-    for count in range(1, budget + 2):
-        if count <= budget:
-            parameters = tuner.ask()
-            tuner.tell(parameters, *rig.run(parameters))
-        if tuner.best and good(*tuner.best.parameters["gain"]):
-            break
-    return count, sum(experiment.cost is None for experiment in tuner.experiments)
+def tuned(tuner, plant, best, budget):
+    """Experiments until the tuner's choice is within 5 % of the best (or one more than the budget); and after the
+    usual number, the choice's cost over the best and the experiments that were aborted."""
+    rig, ratios = lbnmpc.SimulatedRig(tuner, plant, noise=SENSORS), []
+    ratio = cache(lambda *F: expected_cost(F, plant, tuner.trial) / best)
+    while len(ratios) < USUAL or (len(ratios) < budget and min(ratios) > 1.05):
+        parameters = tuner.ask()
+        tuner.tell(parameters, *rig.run(parameters))
+        ratios.append(ratio(*tuner.best.parameters["gain"]) if tuner.best else np.inf)
+    count = next((k for k, own in enumerate(ratios, 1) if own <= 1.05), budget + 1)
+    return count, ratios[USUAL - 1], sum(experiment.cost is None for experiment in tuner.experiments[:USUAL])
 
 
-def compare(seeds, budget):
+def compare(seeds, budget, rig):
     rows = []
     for seed in range(seeds):
         factors = np.random.default_rng(seed).uniform(0.8, 1.2, 3)
-        plant = cartpole(**dict(zip("Mml", factors * [1, 0.1, 0.5], strict=True)))
+        plant = cartpole(**rig, **dict(zip("Mml", factors * [1, 0.1, 0.5], strict=True)))
         ours, theirs = (kind(NOMINAL, seed=seed, **PROBLEM, **SLUGGISH) for kind in (lbnmpc.Tuner, DefaultGP))
         options = {"fatol": 1e-3, "xatol": 0.5}
         best = minimize(expected_cost, lqr(plant)[0], (plant, ours.trial), "Nelder-Mead", options=options).fun
         ratios = [expected_cost(F, plant, ours.trial) / best for F in (ours.start["gain"], lqr(cartpole))]
-        rows.append([*ratios, *needed(ours, plant, best, budget), *needed(theirs, plant, best, budget)])
+        rows.append([*ratios, *tuned(ours, plant, best, budget), *tuned(theirs, plant, best, budget)])
         print(seed, np.round(rows[-1], 3), flush=True)
     table = np.array(rows).T
     print("| controller | cost over the best: median, least, most | within 5 % |\n|---|---|---|")
     for label, ratio in {"the start": table[0], "nominal LQR": table[1]}.items():
         spread = f"{np.median(ratio):.3f}, {ratio.min():.3f}, {ratio.max():.3f}"
         print(f"| {label} | {spread} | {(ratio <= 1.05).sum()} of {seeds} |")
-    print(f"\n| GP | experiments to come within 5 %: median, most | not within {budget} | falls |\n|---|---|---|---|")
-    for label, (count, falls) in {"LQR kernel": table[2:4], "BoTorch's default": table[4:]}.items():
-        print(f"| {label} | {np.median(count):g}, {count.max():g} | {(count > budget).sum()} | {falls.sum():g} |")
+    print(f"\n| GP | experiments to come within 5 %: median, most | not within {budget} ", end="")
+    print(f"| after {USUAL}, cost over the best: median, most | aborted in the first {USUAL} |\n|---|---|---|---|---|")
+    for label, (count, ratio, falls) in {"LQR kernel": table[2:5], "BoTorch's default": table[5:]}.items():
+        print(f"| {label} | {np.median(count):g}, {count.max():g} | {(count > budget).sum()} ", end="")
+        print(f"| {np.median(ratio):.3f}, {ratio.max():.3f} | {falls.sum():g} |")
 
 
 def proposals():
@@ -106,12 +109,12 @@ def proposals():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["proposals", "gains"], default="proposals")
+    parser.add_argument("part", nargs="?", choices=["proposals", "gains", "unmodelled"], default="proposals")
     parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--budget", type=int, default=60)
+    parser.add_argument("--budget", type=int, default=40)
     options = parser.parse_args()
-    if options.part == "gains":
-        compare(options.seeds, options.budget)
+    if options.part != "proposals":
+        compare(options.seeds, options.budget, UNMODELLED if options.part == "unmodelled" else {})
     else:
         proposals()
 

@@ -128,7 +128,7 @@ class Optimiser:
         if not len(pool):
             raise ValueError(
                 "no controller near the start is stable on all candidate models: "
-                "narrow the uncertainty, or start from another"
+                "narrow the uncertainty, or start from another, such as an NMPC with a longer horizon"
             )
         return pool
 
