@@ -22,6 +22,7 @@ def command(line):
         ("import lbnmpc", set()),
         (command("--help"), set()),
         (command("demo --help"), set()),
+        (command("tune --help"), MODELS),
         (command("install-ros --help"), set()),
         (command("inspect format_1_bag"), BAGS),
         (command("inspect format_1.model"), MODELS),

@@ -28,7 +28,7 @@ from lbnmpc_core.settings import Settings
 SILENCE = 3.0
 """Seconds without a new state after which an experiment is given up."""
 CLOSING = 10.0
-SETTLED = 0.25
+SETTLED = 0.5
 """An experiment starts once the plant has stayed within this share of its limits for a quarter of the task."""
 
 
