@@ -53,6 +53,24 @@ def test_by_the_wall_clock_it_balances_and_follows_the_reference_topic(probe):
     assert probe.next("state", lambda state: abs(cartpole.difference(np.array(state.x), [-1, 0, 0, 0])).max() < 0.02)
 
 
+def test_caution_and_adaptation_are_turned_on_while_it_runs(probe):
+    probe.listen(Plan, "plan")
+    assert probe.set("controller", "reference", [0, 0, 0, 0]).successful
+    assert probe.set("controller", "confidence", 0.95).successful
+    plan = probe.next("plan", lambda plan: plan.deviations)
+    assert len(plan.deviations) == len(plan.states)
+    assert plan.deviations[0] == 0 < plan.deviations[-1]
+    assert probe.set("controller", "adapt", True).successful
+    first = probe.next("state").step
+    probe.next("state", lambda state: state.step > first + 40 and abs(state.x[0]) < 0.01)
+    assert probe.set("simulator", "parameters.offset", 5.0).successful
+    probe.next(STATUS, lambda status: status.plant_changes)
+    probe.next("state", lambda state: abs(np.array(state.x)[[0, 2, 3]]).max() < 0.01 and state.applied[0] < -4.9)
+    assert probe.set("simulator", "parameters.offset", 0.0).successful
+    assert probe.set("controller", "adapt", False).successful
+    assert probe.set("controller", "confidence", None).successful
+
+
 def test_a_model_is_swapped_between_ticks_and_a_bad_one_is_refused(probe, tmp_path):
     spectral_model(cartpole, 200).save(tmp_path / "good")
     version = probe.next(STATUS).model_version

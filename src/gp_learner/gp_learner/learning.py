@@ -9,6 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gp_learner import gate
+from gp_learner.calibration import calibrate
 from gp_learner.cleaning import estimate_delay, explicable
 from gp_learner.data.resampling import Resampled
 from gp_learner.data.transitions import Transitions
@@ -48,10 +49,9 @@ def learn(
     recorded, in_use = Resampled(episodes, nominal.plant, nominal.dt), in_use or nominal
     with threadpool_limits(1):
         model, verdict = _learn(recorded, nominal, in_use, seen, kernel, settings, progress)
-    named = kernel is not None or settings.points is not None
-    if model is None and named:
+    if model is None and _named(kernel, settings):
         raise ValueError(verdict.reason)
-    return replace(model if model and (verdict.passed or named) else in_use, verdict=verdict)
+    return replace(model or in_use, verdict=verdict)
 
 
 def check_options(options: dict[str, Any]) -> tuple[LearningSettings, Any]:
@@ -72,6 +72,10 @@ def check_options(options: dict[str, Any]) -> tuple[LearningSettings, Any]:
             {"fit_physics": options.get("fit_physics", False), "points": settings.points or 200}
         )
     return settings, kernel
+
+
+def _named(kernel: Any, settings: LearningSettings) -> bool:
+    return kernel is not None or settings.points is not None
 
 
 def _learn(
@@ -109,12 +113,21 @@ def _learn(
     previous = score(in_use, recorded.transitions(in_use.delay)[fresh], scale)
 
     progress("Fitting the chosen model on all the data")
+    sure = calibrate(best.model, best.gp.variances() if best.gp else (), data, held_out.data, fitted=fitting)
     model = _refit(best, physics_on, data, settings)
     sound = not gate.beats(best.error, held_out.score(model)) and not gate.fault(model, rough, data)
-    model = model if sound or (settings.points and model.points != best.model.points) else best.model
+    if not (sound or (settings.points and model.points != best.model.points)):
+        model = best.model
+    elif best.gp:
+        sure = replace(sure, variances=best.gp.variances())
     verdict = gate.judge(model, rough, error, previous, data)
+    verdict = replace(verdict, reason=verdict.reason + best.note)
+    if not (verdict.passed or _named(kernel, settings)):
+        rows = recorded.transitions(in_use.delay)
+        sure = in_use.uncertainty or calibrate(in_use, (), rows[kept], rows[test], fitted=False)
+        return replace(in_use, uncertainty=sure), verdict
     provenance = _provenance(recorded, everything, kept, settings) | {"nominal": nominal.plant.values}
-    return replace(model, data=provenance), replace(verdict, reason=verdict.reason + best.note)
+    return replace(model, uncertainty=sure, data=provenance), verdict
 
 
 def _refit(

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from gp_learner.data.transitions import Transitions
-from gp_learner.parameters import Parameters
 from gp_learner.score import EXACT, STEPS, motion
 from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.parameters import Parameters
 from lbnmpc_core.model.physics import step_program
 
 ROUNDS = 6

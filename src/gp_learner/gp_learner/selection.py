@@ -8,11 +8,11 @@ import numpy as np
 
 from gp_learner.data.transitions import Transitions
 from gp_learner.gate import beats, fault
-from gp_learner.parameters import Parameters
 from gp_learner.score import EXACT, HeldOut
 from gp_learner.settings import LearningSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.parameters import Parameters
 
 if TYPE_CHECKING:
     from gp_learner.gp.residual import Residual
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 160, 200)
 NO_LOSS = 1.1
 """A smaller model loses no accuracy if its error is within this factor of the best size's."""
+FELT = 0.003
+"""A lasting error of this share of the usual motion shows in control, however noisy the data."""
 WORTH_A_GP = 0.7
 """Held-out stretches resemble the rest of a recording, and later motion may not. So a GP must cut the error of bare
 physics to this share."""
@@ -92,7 +94,8 @@ def _smallest(gp: "Residual", sizes: Sequence[int], training: Transitions, held_
     # A mean over fast motion hides an error at rest, which a controller would turn into a lasting offset. So there a
     # smaller model must be as near the largest as that is to the data.
     rest, fullest = _at_rest(training, candidates[-1].model), candidates[-1].model
-    allowed = np.sqrt(np.mean(held_out.data.errors(fullest) ** 2, axis=0)) + EXACT * held_out.scale
+    usual = np.sqrt(np.mean(held_out.data.errors(fullest) ** 2, axis=0))
+    allowed = np.minimum(usual, FELT * held_out.scale) + EXACT * held_out.scale
     faithful = (c for c in accurate if (abs(c.model.step(*rest) - fullest.step(*rest)) <= allowed).all())
     return next(faithful, accurate[-1])
 

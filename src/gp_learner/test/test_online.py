@@ -1,4 +1,6 @@
 import numpy as np
+import pytest
+from changing_plant import changed
 from experiments import WRONG, record
 
 from gp_learner.learner.online import OnlineLearner
@@ -45,3 +47,28 @@ def test_a_long_rest_neither_grows_memory_nor_wipes_out_the_swing_up_nor_rolls_b
     assert not feed(learner, Episode(NOMINAL.dt * np.arange(5000), np.zeros((5000, 4)), np.zeros(5000)), 1)
     assert learner.stored < 1100
     assert max(abs(stretch.episode.x[:, 3]).max() for stretch in learner._stretches) > 5
+
+
+def test_a_change_of_the_plant_starts_a_training_that_forgets_the_stale_data():
+    learner = trained(retrain_after=5)
+    learner.settings = learner.settings.changed({"retrain_after": 600})
+    for number, episode in enumerate(record(cartpole, NOMINAL, 20, seed=1), 1):
+        feed(learner, episode, number)
+    assert not learner.due
+    feed(learner, record(changed(cartpole), NOMINAL, 5, seed=2)[0], 9)
+    assert learner.due
+    model = learner.train()
+    assert "the plant has changed" in model.verdict.reason
+    assert learner.stored <= 200
+    assert (model.plant.values["M"], model.plant.values["m"]) == pytest.approx((1 / 0.75, 0.2 / 0.75), rel=0.02)
+
+
+def test_a_shove_forgets_nothing():
+    learner = trained()
+    for number, plant in enumerate([cartpole, cartpole(offset=8), cartpole], 1):
+        episode = record(plant, NOMINAL, 5, seed=number)[0]
+        kept = slice(30 if number == 2 else None)
+        feed(learner, Episode(episode.t[kept], episode.x[kept], episode.u[kept]), number)
+    assert learner._changed
+    assert not learner.train().verdict.passed
+    assert learner.stored == 629

@@ -20,6 +20,7 @@ _NAMES = {
     "learn": "gp_learner.learning",
     "load": "lbnmpc_core.model.file",
     "read": "gp_learner.recordings.reading",
+    "selection_score": "gp_learner.score",
     "simulate": "lbnmpc.runner",
 }
 _MODULES = {"kernels": "gp_learner.kernels", "plants": "lbnmpc_core.plants"}

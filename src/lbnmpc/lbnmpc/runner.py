@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from cartpole_sim.simulator.simulator import Simulator
 from lbnmpc_controller.controller import Controller
+from lbnmpc_controller.exploration import undisturbed
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.model.model import Model
@@ -32,6 +33,7 @@ def simulate(
     *,
     excitation: float = 0.0,
     noise: ArrayLike = 0.0,
+    process_noise: ArrayLike = 0.0,
     seed: int = 0,
 ) -> Run:
     """Run `task` (by default the first) on `plant` (by default the model's own), from a cold start."""
@@ -39,10 +41,8 @@ def simulate(
     if plant.names != controller.model.plant.names:
         raise ValueError(f"the controller is for {controller.model.plant.name}, and cannot drive {plant.name}")
     task = plant.task(task) if isinstance(task, str) else task
-    simulator, signal = (
-        Simulator(plant, dt, noise=noise, seed=seed),
-        controller.excitation(seed, scale=excitation) if excitation else None,
-    )
+    simulator = Simulator(plant, dt, noise=noise, process_noise=process_noise, seed=seed)
+    explorer = controller.explorer(seed, scale=excitation) if excitation else undisturbed
     simulator.reset(task.start)
     controller.reset()
     t = dt * np.arange(round(task.duration / dt) + 1)
@@ -51,7 +51,8 @@ def simulate(
     for k, now in enumerate(t):
         states[k], measured[k] = simulator.x, simulator.measure()
         if k < len(times):
-            command = controller.step(measured[k], task.reference(now), excitation=signal(now) if signal else None)
+            reference, offset = explorer(now, measured[k], task.reference(now))
+            command = controller.step(measured[k], reference, excitation=offset)
             inputs[k], times[k] = simulator.advance(command.u), command.solve_time
             failures += not command.ok
     cost = task_cost(plant, task, Episode(t, states, inputs))

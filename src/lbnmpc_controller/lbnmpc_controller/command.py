@@ -10,9 +10,10 @@ SOURCE, ITERATIONS, QP_ITERATIONS, HEADER = range(4)
 class Command:
     """The input `u` to apply, which is always finite and inside its bounds, and how it came about."""
 
-    __slots__ = ("_code", "_nu", "_nx", "_output", "solve_time")
+    __slots__ = ("_code", "_deviations", "_nu", "_nx", "_output", "solve_time")
 
-    def __init__(self, code: int, output: Array, nx: int, nu: int, solve_time: float) -> None:
+    def __init__(self, code: int, output: Array, nx: int, nu: int, deviations: Array, solve_time: float) -> None:
+        self._deviations = deviations
         self._code, self._output, self._nx, self._nu = code, output, nx, nu
         self.solve_time = solve_time
         """Seconds that the step took."""
@@ -61,6 +62,11 @@ class Command:
     def inputs(self) -> Array:
         """The planned inputs, (horizon, nu)."""
         return self._plan[:-1, self._nx :]
+
+    @property
+    def deviations(self) -> Array:
+        """The standard deviation of each of `states`. There are no rows unless `ok`, and with a `confidence`."""
+        return self._deviations if self.ok else self._deviations[:0]
 
     @property
     def _plan(self) -> Array:

@@ -1,35 +1,26 @@
 """The controller as a plain object."""
 
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lbnmpc_controller.adaptation import Adaptation
 from lbnmpc_controller.command import HEADER, Command
 from lbnmpc_controller.costs import costs_of
-from lbnmpc_controller.delay import Predictor
+from lbnmpc_controller.exploration import Explorer, Seeking, Sinusoids, undisturbed
+from lbnmpc_controller.preparation import Setup
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.solver.workspace import Workspace
 from lbnmpc_controller.status import Code
-from lbnmpc_core.arrays import numbers, vector
+from lbnmpc_core.arrays import Array, numbers, vector
 from lbnmpc_core.excitation import Excitation
 from lbnmpc_core.model.history import History
 from lbnmpc_core.model.model import MAX_DELAY, Model
 
 _BAD_ARGUMENT = int(Code.BAD_ARGUMENT)
-
-
-class Setup(NamedTuple):
-    model: Model
-    settings: ControllerSettings
-    problem: Problem
-    predictor: Predictor | None
-
-    @classmethod
-    def of(cls, model: Model, settings: ControllerSettings, problem: Problem) -> "Setup":
-        return cls(model, settings, problem, Predictor(model, settings.delay) if settings.delay else None)
 
 
 class Controller:
@@ -45,6 +36,8 @@ class Controller:
         self._setup = Setup.of(model, checked, Problem(model, checked, self._costs))
         self._workspace = workspace = Workspace(model.plant, self._costs, checked.horizon)
         workspace.set_problem(self._setup.problem, checked)
+        self._deviations = workspace.stages["deviation"][: checked.horizon + 1, : self._nx]
+        self._no_deviations, self._caution = np.zeros((0, self._nx)), self._setup.caution
         self.apply(self._setup)
         self.reset()
         self.missed_deadlines = 0
@@ -53,6 +46,7 @@ class Controller:
         self._references, self._started = workspace.shared["references"], workspace.shared["started"]
         self._wanted = workspace.stages["wanted"][: checked.horizon + 1]
         self._first_wanted = self._wanted[0]
+        self._previous = workspace.shared["previous"][0]
         self._tick, self._output = workspace.tick, workspace.output
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,19 +60,46 @@ class Controller:
     def settings(self) -> ControllerSettings:
         return self._setup.settings
 
+    @property
+    def adapted(self) -> Model:
+        """A copy of the model as `adapt` has made it by now."""
+        return self._adaptation.adapter.model if self._adaptation else self.model
+
+    @property
+    def plant_changes(self) -> int:
+        """Lasting changes of the plant that `adapt` has noticed since the last reset or change of model."""
+        return self._adaptation.adapter.changes if self._adaptation else 0
+
+    def explorer(self, seed: int | list[int], *, scale: float = 1.0) -> Explorer:
+        """A function from the time, state and reference to the `reference` and `excitation` for `step`."""
+        if not scale:
+            return undisturbed
+        sinusoids = Sinusoids(self.excitation(seed, scale=scale))
+        return Seeking(self._setup, seed, scale, sinusoids) if self.settings.exploration == "seeking" else sinusoids
+
     def excitation(self, seed: int | list[int], *, scale: float = 1.0) -> Excitation:
         """A function from time to the `excitation` for `step`, sized to this controller's input bounds."""
         return Excitation(self._setup.problem.input_span, seed, scale=scale)
 
-    def step(self, x: ArrayLike, reference: ArrayLike | None = None, *, excitation: ArrayLike | None = None) -> Command:
+    def step(
+        self,
+        x: ArrayLike,
+        reference: ArrayLike | None = None,
+        *,
+        excitation: ArrayLike | None = None,
+        applied: ArrayLike | None = None,
+    ) -> Command:
         """The command for state `x`. No value in `x` raises: one that is not finite gives the safe input.
 
         `reference` is a state, or one for each of the horizon + 1 stages; without it the setting holds. `excitation`
-        is added to the solver's input, within the hard bounds.
+        is added to the solver's input, within the hard bounds. `applied` tells `adapt` the input since the last step,
+        if that was not the command; NaN says that the motion since then is not to be learned from.
         """
         self._started[0] = started = perf_counter()
         state = np.asarray(x)
         self._state[:] = state if state.shape == self._state.shape and state.dtype.kind == "f" else self._checked(x)
+        if self._adaptation:
+            self._adapt(self._adaptation, self._previous if applied is None else vector("applied", applied, self._nu))
         if self._predictor:
             self._state[:] = self._predictor(self._state, self._sent, self._ticks * self._setup.problem.period)
         self._references[0] = 0 if reference is None else self._want(reference)
@@ -96,7 +117,8 @@ class Controller:
         if self._predictor:
             self._sent.add(self._ticks * self._setup.problem.period, output[HEADER : HEADER + self._nu].copy())
         self._ticks += 1
-        return Command(code, output, self._nx, self._nu, perf_counter() - started)
+        deviations = self._deviations.copy() if self._caution else self._no_deviations
+        return Command(code, output, self._nx, self._nu, deviations, perf_counter() - started)
 
     def set_model(self, model: Model) -> None:
         """Use `model` from the next step on. If it is refused, the old one stays."""
@@ -120,19 +142,29 @@ class Controller:
         if (changed.horizon, changed.period) != (old.settings.horizon, old.settings.period):
             raise ValueError("horizon and period cannot change: make a new controller")
         same = not old.problem.follows_model and (not settings or _problem_of(changed) == _problem_of(old.settings))
-        return Setup.of(model, changed, old.problem if same else Problem(model, changed, self._costs))
+        return Setup.of(model, changed, old.problem if same else Problem(model, changed, self._costs), old)
 
     def apply(self, setup: Setup) -> None:
         """Change to what `prepare` gave, between two steps."""
-        self._workspace.set_model(setup.model)
+        self._workspace.set_model(setup.planning)
         if setup.problem is not self._setup.problem:
             self._workspace.set_problem(setup.problem, setup.settings)
+        if setup.caution or self._caution:
+            self._workspace.set_caution(setup.caution)
         self._setup, self._predictor = setup, setup.predictor
+        self._caution, self._adaptation = setup.caution, setup.adaptation
 
     def reset(self) -> None:
-        """Forget the plan and the inputs sent, so that the next step starts cold."""
+        """Forget the plan, the inputs sent and what was adapted, so that the next step starts cold."""
         self._workspace.reset()
+        if self._adaptation:
+            self._adaptation.reset()
         self._sent, self._ticks = History(self._setup.problem.safe, MAX_DELAY), 0
+
+    def _adapt(self, adaptation: Adaptation, applied: Array) -> None:
+        adaptation.observe(self._state, applied)
+        if self._predictor:
+            self._predictor.stepper.follow(adaptation.adapter.places)
 
     def _checked(self, x: ArrayLike) -> np.ndarray:
         state = numbers("x", x)
@@ -154,7 +186,7 @@ class Controller:
 
 
 def _problem_of(settings: ControllerSettings) -> dict[str, Any]:
-    return settings.model_dump(exclude={"delay"})
+    return settings.model_dump(exclude={"delay", "exploration"})
 
 
 def _check(model: Model) -> None:

@@ -13,10 +13,10 @@ class Predictor:
 
     def __init__(self, model: Model, delay: float) -> None:
         count = math.ceil(delay / model.dt - 1e-9)
-        self._stepper = Stepper(model, delay / count)
-        self._starts = [k * self._stepper.dt - delay for k in range(count)]
+        self.stepper = Stepper(model, delay / count)
+        self._starts = [k * self.stepper.dt - delay for k in range(count)]
 
     def __call__(self, x: Array, sent: History, now: float) -> Array:
         for start in self._starts:
-            x = self._stepper(x, sent.mean(now + start, now + start + self._stepper.dt))
+            x = self.stepper(x, sent.mean(now + start, now + start + self.stepper.dt))
         return x

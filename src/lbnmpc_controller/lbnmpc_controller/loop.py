@@ -1,15 +1,17 @@
 """The controller node's work: answer each state, and take changes from another thread between two ticks."""
 
+import math
 import threading
 from typing import Any, NamedTuple
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from lbnmpc_controller.command import Command
 from lbnmpc_controller.controller import Controller
+from lbnmpc_controller.exploration import Explorer
 from lbnmpc_controller.settings import ControllerNodeSettings, ControllerSettings
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.excitation import Excitation
+from lbnmpc_core.messages import Values
 from lbnmpc_core.model.file import load
 from lbnmpc_core.model.model import Model
 
@@ -34,24 +36,30 @@ class ControlLoop:
         self.reference: Array | None = None
         """Overrides the task and the setting."""
         self._tick: tuple[int, int] | None = None
-        self._excitation: Excitation | None = None
+        self._explorer: Explorer | None = None
         self._answer: Answer
         self.configure(settings, {"model_path"} if settings.model_path else set())
 
-    def answer(self, episode: int, step: int, time: float, x: ArrayLike) -> Answer:
-        """A state that comes again gets the same answer. A new episode starts cold, with a new excitation."""
+    def answer(self, episode: int, step: int, time: float, x: Values, applied: Values = ()) -> Answer:
+        """A state that comes again gets the same answer. A new episode starts cold, with a new excitation.
+
+        The model adapts only to motion under a known input. With none at all the rig may be off, and moved by hand.
+        """
         with self._lock:
             if self._tick == (episode, step):
                 return self._answer
             if self._tick is None or episode != self._tick[0] or step < self._tick[1]:
                 self.controller.reset()
-                self._excitation = None
-            scale, seed = self._settings.excitation, [self._settings.seed, episode]
-            if scale and self._excitation is None:
-                self._excitation, self._excited = self.controller.excitation(seed, scale=scale), time
-            offset = self._excitation(time - self._excited) if self._excitation else None
-            reference = self._task.reference(time) if self._task and self.reference is None else self.reference
-            command = self.controller.step(x, reference, excitation=offset)
+                self._explorer = None
+            if self._explorer is None:
+                self._explorer = self.controller.explorer(
+                    [self._settings.seed, episode], scale=self._settings.excitation
+                )
+                self._explored = time
+            wanted = self._task.reference(time) if self._task and self.reference is None else self.reference
+            reference, offset = self._explorer(time - self._explored, np.asarray(x), wanted)
+            known = self._tick == (episode, step - 1) and len(applied) == self._nominal.plant.nu and any(applied)
+            command = self.controller.step(x, reference, excitation=offset, applied=applied if known else math.nan)
             self._tick, self._answer = (episode, step), Answer(command, self.version, self.controller.model)
             return self._answer
 
@@ -73,8 +81,8 @@ class ControlLoop:
             self._nominal, self._settings, self._task = nominal, settings, task
             if names & {"reference", "task"}:
                 self.reference = None
-            if names & {"excitation", "seed"}:
-                self._excitation = None
+            if names & {"excitation", "exploration", "seed"} or (settings.exploration == "seeking" and names):
+                self._explorer = None
 
     def check(self, model: Model) -> None:
         self.controller.prepare(model)

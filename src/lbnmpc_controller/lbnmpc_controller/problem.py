@@ -24,7 +24,9 @@ class Problem:
         if not 0.001 <= self.share <= 1 + 1e-9:
             raise ValueError(f"period must be from a thousandth of the model's dt to all of it, but is {self.period}")
         self.reference = self._finite("reference", plant.goal)
-        self.input_reference = self._finite("input_reference", [entry.reference for entry in plant.inputs])
+        self.steady = self._value("input_reference", "equilibrium" if settings.adapt else None) == "equilibrium"
+        resting = np.array([entry.reference for entry in plant.inputs], dtype=float)
+        self.input_reference = resting if self.steady else self._finite("input_reference", resting)
 
         Q = self._matrix("state_weights", [state.weight for state in plant.states])
         R = self._matrix("input_weights", [entry.weight for entry in plant.inputs])

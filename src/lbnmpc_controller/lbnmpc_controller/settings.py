@@ -1,6 +1,6 @@
 """What can be set on a controller."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
@@ -9,7 +9,9 @@ from lbnmpc_core.settings import Lower, Numbers, PlantSettings, Settings, Upper,
 
 MAX_HORIZON = 1000
 
-_NumbersOrLqr = Annotated[Any, BeforeValidator(lambda value: value if str(value) == "lqr" else plain_numbers(value))]
+
+def _numbers_or(word: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: value if str(value) == word else plain_numbers(value))
 
 
 class ControllerSettings(Settings):
@@ -38,10 +40,14 @@ class ControllerSettings(Settings):
         5, "Steps for which the last good plan stands in for the solver, before the safe input.", ge=0, le=MAX_HORIZON
     )
     reference: Numbers = setting(None, "The state to reach. By default the end of the plant's first task.")
-    input_reference: Numbers = setting(None, "The input that costs nothing. By default the plant's.")
+    input_reference: Annotated[Any, _numbers_or("equilibrium")] = setting(
+        None,
+        "The input that costs nothing, or `equilibrium` for the one that holds the reference. By default the plant's, "
+        "and `equilibrium` with `adapt`.",
+    )
     state_weights: Numbers = setting(None, "Q, as a diagonal or a matrix. By default the plant's.")
     input_weights: Numbers = setting(None, "R, as a diagonal or a matrix. By default the plant's.")
-    terminal_weights: _NumbersOrLqr = setting(
+    terminal_weights: Annotated[Any, _numbers_or("lqr")] = setting(
         None, "Q at the end of the horizon, or `lqr` for the cost to go at `reference`. By default `state_weights`."
     )
     rate_weights: Numbers = setting(0.0, "Weights on the change of each input from one step to the next.")
@@ -57,12 +63,22 @@ class ControllerSettings(Settings):
     terminal_constraint_min: Lower = setting(None, "Soft lower bounds on the plant's `terminal_constraints`.")
     terminal_constraint_max: Upper = setting(0.0, "Soft upper bounds on the plant's `terminal_constraints`.")
     penalty: float = setting(1e4, "The price of passing a soft bound by one unit, in largest weights.", gt=0, le=1e7)
+    confidence: float | None = setting(
+        None, "The probability with which each soft bound is to hold, given the model's uncertainty.", ge=0.5, lt=1
+    )
+    adapt: bool = setting(False, "Update the model from every step, to follow a plant that changes.")
+    exploration: Literal["sinusoids", "seeking"] = setting(
+        "seeking",
+        "How to excite: by adding `sinusoids` to the input, or by `seeking` what the model is least sure of.",
+    )
 
 
 class ControllerNodeSettings(ControllerSettings, PlantSettings):
     model_path: str = setting("", "The model file to use. Setting it swaps the model; empty is the nominal one.")
     task: str = setting("", "A task whose references to follow, in place of `reference`.")
-    excitation: float = setting(0.0, "The size of the excitation added to the input; 1 is standard.", ge=0, le=10)
+    excitation: float = setting(
+        0.0, "How much to explore, in the way that `exploration` says; 1 is standard.", ge=0, le=10
+    )
     seed: int = setting(0, "Of the excitation, which also differs from episode to episode.", ge=0)
     priority: int = setting(
         0, "The real-time priority to ask for; 0 is none. On a robot, the bridge's.", fixed=True, ge=0, le=99

@@ -101,7 +101,7 @@ def rewritten(content, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header: header.update(format=2), "format 2"),
+        (lambda header: header.update(format=3), "format 3"),
         (lambda header: header.update(dt=-1), "dt"),
         (lambda header: header.update(delay=-1), "delay"),
         (lambda header: header.update(plant="os.py:system"), "not a shipped one"),
@@ -128,7 +128,13 @@ def test_a_damaged_file_is_refused_or_unharmed():
     assert refused > 550
 
 
-def test_a_file_of_format_1_still_opens():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_format_still_opens(version):
     folder = Path(__file__).resolve().parents[3] / "test/data"
-    model, expected = load(folder / "format_1.model"), json.loads((folder / "format_1.json").read_text())
+    model, expected = (
+        load(folder / f"format_{version}.model"),
+        json.loads((folder / f"format_{version}.json").read_text()),
+    )
     np.testing.assert_allclose(model.step(expected["x"], expected["u"]), expected["following"], atol=1e-9)
+    if version > 1:
+        np.testing.assert_allclose(model.deviation(expected["x"], expected["u"]), expected["deviation"], rtol=1e-6)

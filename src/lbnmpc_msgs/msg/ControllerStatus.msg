@@ -8,3 +8,4 @@ uint32 iterations
 float64 solve_time  # seconds
 uint32 model_version
 uint32 model_points
+uint32 plant_changes  # lasting changes that adaptation has noticed since the last swap of model

@@ -5,3 +5,4 @@ uint32 nx
 uint32 nu
 float64[] states  # horizon + 1 rows of nx
 float64[] inputs  # horizon rows of nu
+float64[] deviations  # the standard deviation of each entry of states; empty unless the controller has a confidence

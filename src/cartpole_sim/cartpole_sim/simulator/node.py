@@ -19,7 +19,13 @@ class SimulatorNode(SettingsNode[SimulatorSettings]):
     def __init__(self) -> None:
         super().__init__("simulator", SimulatorSettings)
         settings = self.settings
-        self._simulator = Simulator(settings.make_plant(), settings.step, noise=settings.noise, seed=settings.seed)
+        self._simulator = Simulator(
+            settings.make_plant(),
+            settings.step,
+            noise=settings.noise,
+            process_noise=settings.process_noise,
+            seed=settings.seed,
+        )
         self._states = self.create_publisher(State, "state", ALL)
         self._truths = self.create_publisher(State, "true_state", ALL)
         self._episode, self._last_step = 0, 0 if settings.paused else math.inf
@@ -30,7 +36,7 @@ class SimulatorNode(SettingsNode[SimulatorSettings]):
         self._observe([])
 
     def reconfigure(self, settings: SimulatorSettings, names: set[str]) -> None:
-        self._simulator.change(settings.make_plant(), settings.noise)
+        self._simulator.change(settings.make_plant(), settings.noise, settings.process_noise)
 
     @property
     def _running(self) -> bool:

@@ -10,22 +10,22 @@ from lbnmpc_core.plants import Plant
 
 
 class Simulator:
-    """`noise` is the standard deviation of the error in each measured state."""
+    """The noises are standard deviations: of the error in each measured state, and of a kick to it in each step."""
 
-    def __init__(self, plant: Plant, dt: float, *, noise: ArrayLike = 0.0, seed: int = 0) -> None:
+    def __init__(
+        self, plant: Plant, dt: float, *, noise: ArrayLike = 0.0, process_noise: ArrayLike = 0.0, seed: int = 0
+    ) -> None:
         self._dt = dt
-        self.change(plant, noise)
+        self.change(plant, noise, process_noise)
         self._rng = np.random.default_rng(seed)
         self._low, self._high = np.array([entry.bounds for entry in plant.inputs], dtype=float).T
         self.safe = np.array([entry.safe for entry in plant.inputs], dtype=float)
         self.reset()
 
-    def change(self, plant: Plant, noise: ArrayLike) -> None:
+    def change(self, plant: Plant, noise: ArrayLike, process_noise: ArrayLike = 0.0) -> None:
         """Go on from the present state with other parameters or noise."""
-        sizes = vector("noise", noise, plant.nx)
-        if not (np.isfinite(sizes) & (sizes >= 0)).all():
-            raise ValueError(f"noise must be finite and not negative, but is {sizes}")
-        self.plant, self._noise, self._step = plant, sizes, Stepper(Model(plant, self._dt), self._dt)
+        self._noise, self._kicks = _sizes("noise", noise, plant.nx), _sizes("process_noise", process_noise, plant.nx)
+        self.plant, self._step, self._kicked = plant, Stepper(Model(plant, self._dt), self._dt), self._kicks.any()
 
     def reset(self, x: ArrayLike | None = None) -> None:
         """By default to the start of the plant's first task."""
@@ -47,5 +47,14 @@ class Simulator:
         wanted = vector("u", u, len(self.safe))
         applied = np.clip(wanted if np.isfinite(wanted).all() else self.safe, self._low, self._high)
         self.x = self._step(self.x, applied)
+        if self._kicked:
+            self.x += self._kicks * self._rng.standard_normal(len(self.x))
         self.steps += 1
         return applied
+
+
+def _sizes(name: str, value: ArrayLike, nx: int) -> Array:
+    sizes = vector(name, value, nx)
+    if not (np.isfinite(sizes) & (sizes >= 0)).all():
+        raise ValueError(f"{name} must be finite and not negative, but is {sizes}")
+    return sizes

@@ -5,17 +5,19 @@ import torch
 
 from gp_learner.gp.features import Features
 from gp_learner.gp.inducing import pivots
-from gp_learner.gp.posterior import Posterior
+from gp_learner.gp.posterior import FEW, Posterior
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory
+from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.file import decode, encode
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.uncertainty import Uncertainty
 from lbnmpc_core.plants import cartpole
 
 
 def check(factory: Factory, *, seed: int = 0) -> None:
     """Raise AssertionError unless, at random hyperparameters, the kernel is positive semi-definite, its compiled mean
-    and Jacobian equal those of an exact GP under autograd, and they survive the model file."""
+    and Jacobian equal those of an exact GP under autograd, as does its variance, and they survive the model file."""
     torch.manual_seed(seed)
     rng, nominal, output = np.random.default_rng(seed), Model(cartpole), cartpole.outputs[0]
     z, y, queries = rng.normal(size=(30, 5)), rng.normal(size=30), rng.normal(size=(11, 5))
@@ -35,3 +37,15 @@ def check(factory: Factory, *, seed: int = 0) -> None:
     jacobian = np.concatenate(model.jacobians(x, u), axis=2) - np.concatenate(nominal.jacobians(x, u), axis=2)
     np.testing.assert_allclose((model.step(x, u) - nominal.step(x, u))[:, output], mean.detach(), atol=1e-5)
     np.testing.assert_allclose(jacobian[:, output], gradient, atol=1e-5)
+    _check_variance(gp.with_compiled_variance(), z, y, queries)
+
+
+@torch.no_grad()
+def _check_variance(gp: Regression, z: Array, y: Array, queries: Array) -> None:
+    inputs, at, output = torch.tensor(z), torch.tensor(queries), cartpole.outputs[0]
+    K, k, prior = gp.kernel(inputs).to_dense(), gp.kernel(inputs, at).to_dense(), gp.kernel(at, diag=True)
+    exact = prior - (k * torch.linalg.solve(K + gp.variance * torch.eye(len(K)), k)).sum(0)
+    variance = Posterior(gp, pivots(gp.kernel, inputs, len(z)), z, y).variance(output, np.zeros((0, 6)), negligible=0)
+    known = Uncertainty(np.zeros((4, 4)), np.zeros((0, 4)), np.zeros((0, len(cartpole.parameters))), (variance,))
+    deviation = decode(encode(Model(cartpole, uncertainty=known))).deviation(*np.hsplit(queries, [4]))[:, output]
+    np.testing.assert_allclose(deviation**2 / (1 + FEW / len(z)), exact, atol=1e-5 * prior.max())

@@ -1,4 +1,4 @@
-"""A trained GP's mean, on as many of its points as are wanted."""
+"""A trained GP's mean, on as many of its points as are wanted, and its variance."""
 
 from dataclasses import replace
 
@@ -12,8 +12,17 @@ from gp_learner.gp.regression import Regression
 from gp_learner.kernels.kernel import covariance, summands
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.terms import Term
+from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Variance
 
 _CHUNK = 2000
+NEGLIGIBLE = 0.01
+"""The variance needs no more points once they leave less than this share of the noise's unexplained."""
+FEW = 1000
+"""Hyperparameters that were fitted on few transitions make a GP too sure beyond them, where no held-out stretch can
+show it. The variance is widened by 1 + FEW / n, which matches the true errors on simulated rigs."""
+ADAPTING = 32
+CHANGE = 0.5
+"""How far a change of the plant is expected to move the GP, as a share of its targets' size."""
 
 
 class Posterior:
@@ -37,13 +46,31 @@ class Posterior:
         order = _rank(R, t)
         Q, self._R = np.linalg.qr(R[:, order])
         self._gp, self._points, self._t = gp, points[order], Q.T @ t
+        self._widening = np.sqrt(1 + FEW / len(y))
+        self._pivots, self._L, self._gram = points, L.numpy(), gram.numpy()
 
     def terms(self, output: int, count: int, share: float, fade: Array) -> list[Term]:
         """`share` of the mean, on the best `count` points."""
         weights = torch.from_numpy(share * solve_triangular(self._R[:count, :count], self._t[:count]))
+        return self._terms(output, self._points[:count], weights, fade)
+
+    @torch.no_grad()
+    def variance(self, output: int, fade: Array, negligible: float = NEGLIGIBLE) -> Variance:
+        """k(z, z) − kᵀ L⁻ᵀ (I − σ² G⁻¹) L⁻¹ k on the first pivots, with L Lᵀ = K_mm, G = σ² I + A Aᵀ, A = L⁻¹ K_mn."""
+        noise, scale = self._gp.variance.item(), self._gp.scale * self._widening
+        count = int(np.clip(np.sum(self._L.diagonal() ** 2 > negligible * noise), 1, VARIANCE_POINTS))
+        whiten = solve_triangular(self._L[:count, :count], np.eye(count), lower=True) / scale
+        sizes, axes = np.linalg.eigh(self._gram[:count, :count])
+        root = np.sqrt(1 - noise / np.maximum(sizes, noise))[:, None] * axes.T
+        lower = np.flip(np.linalg.qr(root[:, ::-1])[1])
+        terms = self._terms(output, self._pivots[:count], torch.full((count,), scale**2, dtype=torch.float64), fade)
+        changes = whiten[:ADAPTING, :ADAPTING] * CHANGE / max(self._L[0, 0], 1) / self._widening
+        return Variance(tuple(terms), lower @ whiten, changes)
+
+    def _terms(self, output: int, points: Tensor, weights: Tensor, fade: Array) -> list[Term]:
         features, terms = self._gp.features, []
         for kernel in summands(self._gp.kernel):
-            for part in kernel.parts(self._points[:count], weights):
+            for part in kernel.parts(points, weights):
                 scaled = replace(part.layers[0], weight=part.layers[0].weight * features.gain)
                 terms.append(replace(part, layers=[scaled, *part.layers[1:]]).term(output, features.layer, fade))
         return terms

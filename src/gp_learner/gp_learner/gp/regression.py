@@ -12,6 +12,7 @@ from torch import Tensor
 
 from gp_learner.gp.features import Features
 from gp_learner.gp.inducing import cholesky, factor
+from gp_learner.kernels import SE, Polynomial
 from gp_learner.kernels.kernel import covariance, summands
 from lbnmpc_core.arrays import Array
 
@@ -96,6 +97,18 @@ class Regression(gpytorch.Module):
         with torch.no_grad():
             own = covariance(self.kernel, origin, origin)[0] + covariance(self.kernel, moved, moved, diag=True)
             return (own - 2 * covariance(self.kernel, origin, moved)[0]).clamp_min(0).sqrt().numpy() / 0.01
+
+    def with_compiled_variance(self) -> "Regression":
+        """Itself, or for a kernel whose variance has no compiled form the SE with its size and smoothness."""
+        if all(kernel.level or isinstance(kernel, Polynomial) for kernel in summands(self.kernel)):
+            return self
+        origin = torch.zeros(1, len(self.features), dtype=torch.float64)
+        alpha, like = covariance(self.kernel, origin, origin).detach().sqrt()[0, 0], SE(len(self.features))
+        like.log_alpha.data = alpha.log()
+        like.log_lengthscale.data = (2**0.5 * alpha / torch.from_numpy(self.relevance() + 1e-9)).log()
+        other = self.clone()
+        other.kernel = like
+        return other
 
     def inherit(self, wider: "Regression", kept: np.ndarray) -> None:
         """Start from a GP of the same kind on more features, of which these are the `kept` ones."""

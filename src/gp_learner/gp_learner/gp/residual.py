@@ -15,10 +15,11 @@ from gp_learner.gp.inducing import pivots
 from gp_learner.gp.posterior import Posterior
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory, named
-from gp_learner.parameters import Parameters
 from gp_learner.settings import LearningSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.parameters import Parameters
+from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Variance
 
 _JOINT_ROWS = 4000
 _LEANING = 1.5
@@ -75,9 +76,10 @@ class Residual:
             self._fades = [
                 gp.features.fade(z, gp.variance.sqrt().item())[: None if fading else 0] for gp, *_ in self._gps
             ]
+            self._z, self._y = self._regression_data(data)
             self._posteriors = [
                 [Posterior(gp, own, z, y) for gp in gps]
-                for gps, own, y in zip(self._gps, inducing, self._regression_data(data)[1], strict=True)
+                for gps, own, y in zip(self._gps, inducing, self._y, strict=True)
             ]
 
     def _refit(self, parameters: Parameters, data: Transitions, inducing: list[torch.Tensor]) -> None:
@@ -107,6 +109,16 @@ class Residual:
 
     def _some(self, data: Transitions, count: int) -> Transitions:
         return data[np.random.default_rng(self._settings.seed).permutation(len(data))[:count]]
+
+    def variances(self) -> tuple[Variance, ...]:
+        """As last conditioned. Of several draws of the hyperparameters, the first stands for all."""
+        variances = []
+        rows = zip(self._physics.plant.outputs, self._gps, self._posteriors, self._y, self._fades, strict=True)
+        for output, (gp, *_), (posterior, *_), y, fade in rows:
+            if (other := gp.with_compiled_variance()) is not gp:
+                posterior = Posterior(other, pivots(other.kernel, gp.features(self._z), VARIANCE_POINTS), self._z, y)
+            variances.append(posterior.variance(output, fade))
+        return tuple(variances)
 
     def model(self, points: int) -> Model:
         """The physics with the best `points` of those that it was last conditioned on."""

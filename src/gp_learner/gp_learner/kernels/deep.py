@@ -11,6 +11,8 @@ from lbnmpc_core.model.terms import Activation, Profile
 class Deep(Kernel):
     """α² exp(−|g(z) − g(z′)|²), for the network g(z) = V tanh(W (z / l) + b). tanh keeps the model smooth."""
 
+    level = True
+
     def __init__(self, dims: int, *, hidden: int = 12, features: int = 4) -> None:
         super().__init__(dims)
         self.declare_scales()

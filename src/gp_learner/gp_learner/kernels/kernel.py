@@ -35,7 +35,7 @@ class Kernel(gpytorch.kernels.Kernel):
     serve all kernels. A subclass gives its formula in `between`, and the same in compiled form in `parts`.
     """
 
-    stationary = False
+    level = False
     """Whether k(z, z) is Σ α² everywhere."""
 
     def __init__(self, dims: int) -> None:
@@ -64,7 +64,7 @@ class Kernel(gpytorch.kernels.Kernel):
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: Any) -> Tensor:
         a, b = x1.double(), x2.double()
-        if diag and self.stationary and x1 is x2:
+        if diag and self.level and x1 is x2:
             return self.alpha.square().sum().expand(x1.shape[:-1]).to(x1.dtype)
         k = self.between(a.unsqueeze(-2), b.unsqueeze(-2))[..., 0, 0] if diag else self.between(a, b)
         return k.to(x1.dtype)

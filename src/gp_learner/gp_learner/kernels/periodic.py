@@ -12,6 +12,8 @@ from lbnmpc_core.model.terms import Profile
 class Periodic(Kernel):
     """α² exp(−Σᵢ (2 sin(ωᵢ τᵢ / 2) / lᵢ)²), which is SE on a circle for each input. Its period is 2π / ωᵢ."""
 
+    level = True
+
     def __init__(self, dims: int) -> None:
         super().__init__(dims)
         self.declare_scales()

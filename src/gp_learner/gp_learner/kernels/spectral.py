@@ -13,7 +13,7 @@ from gp_learner.kernels.stationary import SE, Stationary
 class Spectral(Kernel):
     """The generalized spectral kernel Σₖ αₖ² h(τ / lₖ) cos(μₖᵀτ), on the base kernel h."""
 
-    stationary = True
+    level = True
 
     def __init__(self, dims: int, *, components: int = 2, base: type[Stationary] = SE) -> None:
         super().__init__(dims)

@@ -20,7 +20,7 @@ class Stationary(Kernel):
     """α² h(ρ), with ρ = `stretch` · r."""
 
     profile: Profile
-    stretch, stationary = 1.0, True
+    stretch, level = 1.0, True
 
     def __init__(self, dims: int) -> None:
         super().__init__(dims)

@@ -1,11 +1,13 @@
 """The learner node's work: gather transitions, retrain now and then, and watch what was handed over."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from gp_learner.data.resampling import Resampled
 from gp_learner.gate import beats
+from gp_learner.learner.change import ChangeWatch
 from gp_learner.learning import FEWEST, learn
 from gp_learner.recordings.stitching import Stretch, join, stretches
 from gp_learner.score import motion, score
@@ -15,6 +17,10 @@ from lbnmpc_core.model.model import Model
 
 STRETCH = 2 * FEWEST
 """Transitions that are kept or forgotten together, and after which the model in use is checked."""
+AFTER_A_CHANGE = 2 * STRETCH
+"""Transitions that start a training once the plant has changed."""
+STALE = 0.7
+"""Older data is stale if leaving it out cuts the error on newer data to this share."""
 WATCHED = 10
 """Stretches that a check looks back on."""
 
@@ -29,6 +35,9 @@ class OnlineLearner:
         self._seen = 0
         """How many of the stretches came before the model in use."""
         self._waited, self._patience, self.unchecked = 0.0, 1, False
+        self._watch: ChangeWatch | None = None
+        self._changed = 0
+        """How many came before the plant last seemed to change, if that is still to be learned."""
 
     @property
     def stored(self) -> int:
@@ -52,7 +61,20 @@ class OnlineLearner:
         """A model whose verdict says whether to use it. Each refusal in a row doubles the wait, up to eightfold."""
         self._store()
         self._waited, self._patience = 0.0, min(2 * self._patience, 8)
-        old, new = join(self._stretches[: self._seen]), join(self._stretches[self._seen :])
+        self._watch = self._watch or ChangeWatch(self.in_use)
+        model = self._learn(0, progress)
+        if 0 < self._changed < len(self._stretches):
+            recent = self._learn(self._changed, progress)
+            if recent.verdict and recent.verdict.passed and _share(recent) < STALE * _share(model):
+                del self._stretches[: self._changed]
+                self._seen = self._changed = 0
+                reason = f"the plant has changed, so older data is forgotten; {recent.verdict.reason}"
+                return replace(recent, verdict=replace(recent.verdict, reason=reason))
+        return model
+
+    def _learn(self, first: int, progress: Callable[[str], None]) -> Model:
+        seen = max(self._seen, self._changed if self._changed < len(self._stretches) else 0)
+        old, new = join(self._stretches[first:seen]), join(self._stretches[seen:])
         return learn(
             old + new, self.nominal, in_use=self.in_use, seen=len(old), progress=progress, **self.settings.learning
         )
@@ -62,6 +84,7 @@ class OnlineLearner:
         self._store()
         self._predecessor, self.in_use = self.in_use if watch else None, model
         self._seen, self._waited, self._patience = len(self._stretches), 0.0, 1
+        self._watch, self._changed = ChangeWatch(model), 0
 
     def regression(self) -> str:
         """Why the model in use should go back to its predecessor, if the motion since the swap says so."""
@@ -84,7 +107,15 @@ class OnlineLearner:
 
     def _store(self) -> None:
         self.unchecked |= bool(self._pending and self._predecessor)
-        self._stretches += stretches(self._pending, "live")
+        for stretch in stretches(self._pending, "live"):
+            *before, after = self._watch.split(stretch) if self._watch else [stretch]
+            self._stretches += before
+            if before:
+                if not self._changed:
+                    wait = AFTER_A_CHANGE * self.nominal.dt - after.episode.duration
+                    self._waited = self.settings.retrain_after - wait
+                self._changed, self._patience = len(self._stretches), 1
+            self._stretches.append(after)
         self._pending = []
         while self.stored > self.settings.memory:
             # Of the older half, the stretch that moves least, so that a long rest does not wipe out a swing-up.
@@ -92,3 +123,10 @@ class OnlineLearner:
             dullest = min(range(len(older)), key=lambda i: np.nansum(older[i].episode.x.std(axis=0)))
             del self._stretches[dullest]
             self._seen -= dullest < self._seen
+            self._changed -= dullest < self._changed
+
+
+def _share(model: Model) -> float:
+    """Its held-out error, as a share of that of the model in use."""
+    verdict = model.verdict
+    return verdict.error / verdict.previous_error if verdict and verdict.error and verdict.previous_error else np.inf

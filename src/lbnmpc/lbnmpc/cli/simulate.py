@@ -16,7 +16,8 @@ from lbnmpc_core.settings import PlantSettings
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     simulation.add_arguments(parser)
     parser.add_argument("--task", default="", help="by default the plant's first")
-    parser.add_argument("--excitation", type=float, default=0.0, help="1 adds the standard excitation to the input")
+    parser.add_argument("--excitation", type=float, default=0.0, help="how much to explore; 1 is standard")
+    parser.add_argument("--process-noise", type=float, nargs="+", help="a kick in each step, for all states or each")
     parser.add_argument("--seed", type=int, default=0, help="of the excitation and the noise")
     parser.add_argument("-o", "--output", type=Path, help="a new CSV file for what was measured, which `learn` reads")
     reporting.add_arguments(parser, default=False)
@@ -27,7 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> Report:
     model, rig, noise = simulation.load(options)
     controller = Controller(model, **given(options, ControllerSettings))
-    result = simulate(controller, rig, options.task, excitation=options.excitation, noise=noise, seed=options.seed)
+    disturbed = {
+        "excitation": options.excitation,
+        "noise": noise,
+        "process_noise": np.squeeze(options.process_noise or 0),
+    }
+    result = simulate(controller, rig, options.task, seed=options.seed, **disturbed)
     ideal = ideal_run(rig, options.task, model.dt)
     ratio = result.cost / ideal.cost
     if options.output:

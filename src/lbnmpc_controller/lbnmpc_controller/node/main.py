@@ -10,6 +10,7 @@ from std_msgs.msg import Float64MultiArray
 from lbnmpc_controller.loop import ControlLoop
 from lbnmpc_controller.node.models import ModelServices
 from lbnmpc_controller.node.ticks import Ticks
+from lbnmpc_controller.preparation import compile_options
 from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.node import LATEST, Diagnostics, SettingsNode, Stopped, run
 from lbnmpc_core.scheduling import step_back, take_priority
@@ -19,6 +20,7 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
     def __init__(self) -> None:
         super().__init__("controller", ControllerNodeSettings)
         self._loop = ControlLoop(self.settings)
+        compile_options(self._loop.controller.model.plant)
         self._ticks = Ticks(self, self._loop)
         self._models = ModelServices(self, self._loop)
         self._diagnostics = Diagnostics(self)
@@ -62,6 +64,7 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
         controller = self._loop.controller
         values = self._ticks.health.report(controller.model.dt, controller.settings.delay or 0.0)
         values |= {"deadline misses": controller.missed_deadlines, "model version": self._loop.version}
+        values |= {"plant changes": controller.plant_changes} if controller.settings.adapt else {}
         problem = "no states" if not values["ticks"] else "some commands were not ok" * bool(values.get("ticks not ok"))
         self._diagnostics.publish(
             DiagnosticStatus.WARN if problem else DiagnosticStatus.OK, problem or "running", values

@@ -50,7 +50,7 @@ class Ticks:
         if len(x) != self._nx or not abs(state.time) < np.inf:
             self._log.error(f"A state needs {self._nx} entries and a finite time", throttle_duration_sec=2)
             x, state.time = np.full(self._nx, np.nan), 0.0
-        answer, message = self._loop.answer(state.episode, state.step, state.time, x), self._command
+        answer, message = self._loop.answer(state.episode, state.step, state.time, x, state.applied), self._command
         message.header, message.episode, message.step = state.header, state.episode, state.step
         message.u, message.ok = array("d", answer.command.u.tobytes()), answer.command.ok
         self._commands.publish(message)
@@ -68,8 +68,10 @@ class Ticks:
                 answer.version,
                 model.points,
             )
+            status.plant_changes = self._loop.controller.plant_changes
             self._statuses.publish(status)
         if self._plans.get_subscription_count():
             plan = Plan(header=state.header, dt=model.dt, nx=model.plant.nx, nu=model.plant.nu)
             plan.states, plan.inputs = array("d", command.states.tobytes()), array("d", command.inputs.tobytes())
+            plan.deviations = array("d", command.deviations.tobytes())
             self._plans.publish(plan)

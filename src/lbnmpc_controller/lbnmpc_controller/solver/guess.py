@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from lbnmpc_controller.solver.equilibrium import hold_reference
 from lbnmpc_controller.solver.layout import Shared, Stages
 from lbnmpc_controller.solver.linearisation import predict
 from lbnmpc_core.codegen.jit import inlined, jit
@@ -66,7 +67,11 @@ def set_references(c: Shared, stages: Stages, warm: bool) -> None:
             wanted = s.wanted[i] if c.references and i < len(c.x) else c.reference[i]
             if i < len(c.x) and c.angle[i]:
                 wanted = branch(c, i, wanted, before.reference[i] if warm or k > 0 else HANGING)
+            if i < len(c.x) and c.quantile >= 0:
+                wanted = min(max(wanted, c.low[i] + c.inset[i]), c.high[i] - c.inset[i])
             s.reference[i] = wanted
+    if c.steady:
+        hold_reference(c, stages)
 
 
 @jit
@@ -113,7 +118,7 @@ def cold(c: Shared, stages: Stages, arrival: float) -> None:
     for k in range(c.horizon + 1):
         s, share = stages[k], min(k / arrival, 1.0)
         for i in range(len(c.reference)):
-            s.z[i] = c.x[i] + share * (s.reference[i] - c.x[i]) if i < nx else c.reference[i]
+            s.z[i] = c.x[i] + share * (s.reference[i] - c.x[i]) if i < nx else s.reference[i]
         for i in range(len(s.pinned)):
             s.pinned[i] = 0.0
         for i in range(nx):

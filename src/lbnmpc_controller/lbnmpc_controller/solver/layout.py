@@ -31,6 +31,7 @@ def shared(nx: int, nu: int) -> np.dtype:
         # The problem
         horizon=int,
         bounds=int,
+        steady=int,  # whether the input's reference is the equilibrium
         coupled=int,  # whether the input's change is weighted or bounded
         max_iterations=int,
         fallback_ticks=int,
@@ -43,6 +44,7 @@ def shared(nx: int, nu: int) -> np.dtype:
         high=(nz + nu,),
         safe=(nu,),
         angle=(nx,),
+        driven=(nx,),  # 1 for each state that is not a position
         metric=(nz,),  # weights that measure a step
         # Addresses. Each `RowFunction` is followed by that of its parameters.
         clock=int,
@@ -58,10 +60,24 @@ def shared(nx: int, nu: int) -> np.dtype:
         stride=int,
         cost_offset=int,
         model_offset=int,
+        # Caution. `quantile` is NaN without it, and the rest describes the model's `Spread` and its table.
+        quantile=float,
+        lead=float,  # stages of noise between the measured state and the plan's first
+        noise=(nz, nz),
+        sensitivity=int,
+        sensitivity_data=int,
+        spread=int,
+        spread_data=int,
+        table=int,
+        width=int,
+        offset=int,
+        directions=int,
         # Kept from tick to tick. An age counts ticks, and is `NEVER` for what does not exist.
         age=int,
         plan_age=int,
         previous=(nu,),
+        holding=(nu,),  # the input at the equilibrium
+        inset=(nx,),  # how far inside its bounds a cautious controller keeps the reference
         # Within a tick
         x=(nx,),  # the state, with its angles on the plan's branch
         checked=float,
@@ -71,6 +87,9 @@ def shared(nx: int, nu: int) -> np.dtype:
         price=float,  # what the merit charges for passing a soft bound, if its penalty is not less
         iterations=int,
         qp_iterations=int,
+        tightening=int,  # whether the next QP renews the margins
+        direction=(nz,),
+        **dict.fromkeys(["T", "C", "white", "covariance", "product"], (nz, nz)),
     )
 
 
@@ -122,6 +141,9 @@ def stage(nx: int, nu: int, ng: int) -> np.dtype:
         gain=(nu, nz),
         # This tick's reference, as given
         wanted=(nx,),
+        # The standard deviation of `value`, and the noise's part in it
+        deviation=(nc,),
+        jitter=(nc,),
     )
 
 
@@ -132,6 +154,11 @@ BOUND = _record(
     sign=float,
     limit=float,
     penalty=float,
+    # Caution moves the limit from the one that was given. The span is the way to the opposite bound.
+    given=float,
+    span=float,
+    inner=int,
+    primed=int,  # whether it starts pinned if its entry was in the last QP
     # The interior point: slack s with dual λ, violation σ with dual ν, their Newton steps, and λ⁺ = D (y⁺ + shift).
     room=float,
     s=float,

@@ -5,7 +5,7 @@ For a bound y ≤ room + σ on y = sign · change, the slack s, violation σ and
 λ⁺ = D (y⁺ + shift). So each Newton step is the Riccati recursion with D as curvature.
 """
 
-from lbnmpc_controller.solver import riccati
+from lbnmpc_controller.solver import caution, riccati
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import Bound, Bounds, Shared, Stages
 from lbnmpc_controller.status import Code
@@ -188,7 +188,7 @@ def active_set(c: Shared, stages: Stages, bounds: Bounds) -> bool:
     That is the optimum, if no soft bound's multiplier is above its penalty. A bound is pinned by a stiff spring.
     """
     for b in bounds:
-        b.D = STIFF if stages[b.stage].pinned[b.index] == b.sign else 0.0
+        b.D = STIFF if b.primed and stages[b.stage].pinned[b.index] == b.sign else 0.0
     if not any_pinned(bounds):
         revise(stages, bounds)
     for _ in range(GUESSES):
@@ -218,7 +218,9 @@ def solve(c: Shared, stages: Stages, bounds: Bounds) -> int:
         set_row(s.step, 0, row(s.target, 0))
         for a in range(len(s.L)):
             set_row(s.L, a, row(s.P, len(s.defect) + a))
-    c.multiplier = 0.0
+    if c.tightening:
+        caution.tighten(c, stages, bounds)
+    c.multiplier, c.tightening = 0.0, 0
     if inside(stages, bounds):
         return Code.CONVERGED.value
     code = Code.CONVERGED.value

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from lbnmpc_controller.command import HEADER, ITERATIONS, QP_ITERATIONS, SOURCE
-from lbnmpc_controller.solver import guess, layout, sqp
+from lbnmpc_controller.solver import caution, guess, layout, sqp
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import NEVER, Bounds, Shared, Stages
 from lbnmpc_controller.solver.linearisation import linearise
@@ -66,11 +66,17 @@ def start_cold(c: Shared, stages: Stages, bounds: Bounds) -> int:
 @jit
 def optimise(c: Shared, stages: Stages, bounds: Bounds) -> int:
     """From the last iterate if that is of use, and from cold if it is not or fails."""
-    code = Code.FAILED.value
+    code, cautious = Code.FAILED.value, c.quantile >= 0
     if guess.warm(c, stages):
+        c.tightening = cautious
         code = sqp.solve(c, stages, bounds, c.max_iterations)
     if code == Code.FAILED.value:
+        # The uncertainty along a mere guess means nothing, so the margins come from a first plan without them.
+        caution.loosen(c, bounds)
         code = start_cold(c, stages, bounds)
+        if cautious and code <= Code.ITERATED.value:
+            c.tightening = True
+            code = sqp.solve(c, stages, bounds, max(c.max_iterations, sqp.PATIENCE))
     # Work that the deadline cut short goes on in the next tick.
     c.age = NEVER if code == Code.FAILED.value else 0
     return code

@@ -7,15 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from lbnmpc_controller.caution import Caution
 from lbnmpc_controller.command import HEADER
 from lbnmpc_controller.costs import Costs
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.solver import layout
+from lbnmpc_controller.solver.bounds import bound_records
 from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.cache import address, source_digest
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.packing import mean_address
+from lbnmpc_core.model.uncertainty import MAX_DIRECTIONS
 from lbnmpc_core.plants import Plant
 
 # It keeps the GIL: a tick takes microseconds, and getting the GIL back from a busy thread can take milliseconds.
@@ -27,8 +30,8 @@ class Workspace:
     def __init__(self, plant: Plant, costs: Costs, horizon: int) -> None:
         nx, nu = plant.nx, plant.nu
         self.shared = np.zeros(1, layout.shared(nx, nu))
-        self.stages = np.zeros(horizon + LANES, layout.stage(nx, nu, costs.ng))
-        self.bounds = np.zeros(2 * self.stages["value"].size, layout.BOUND)
+        self.stages = np.zeros(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng))
+        self.bounds = np.zeros(4 * self.stages["value"].size, layout.BOUND)
         self.output = np.zeros(HEADER + nu + (horizon + 1) * (nx + nu))
         mean_address()  # now, so that the first learned model compiles nothing
         self._horizon, self._costs = horizon, costs
@@ -41,6 +44,8 @@ class Workspace:
         self._set(
             horizon=horizon,
             angle=[state.angle for state in plant.states],
+            driven=np.isin(np.arange(nx), plant.outputs),
+            quantile=np.nan,
             metric=_metric(plant),
             clock=ctypes.cast(_CLOCK, ctypes.c_void_p).value,
             stage_cost=costs.stage.address,
@@ -57,6 +62,7 @@ class Workspace:
 
     def reset(self) -> None:
         self._set(age=layout.NEVER, plan_age=layout.NEVER, previous=self.shared["safe"])
+        self._set(holding=self.shared["reference"][:, len(self.shared["state"][0]) :])
 
     def set_model(self, model: Model) -> None:
         self._calls = calls = model.calls  # the addresses below point into these
@@ -66,26 +72,21 @@ class Workspace:
         for parameters in self._parameters:
             parameters[:] = calls[0][1][: len(parameters)]
 
+    def set_caution(self, caution: Caution | None) -> None:
+        self._caution = caution  # its addresses point into it
+        self._set(**caution.fields if caution else {"quantile": np.nan})
+
     def set_problem(self, problem: Problem, settings: ControllerSettings) -> None:
         count, nx = len(self._parameters[0]), len(problem.reference)
         self._stage_data[count:], self._terminal_data[count:] = problem.stage_weights, problem.terminal_weights
-        limits = np.stack([*[problem.bounds] * self._horizon, problem.terminal_bounds])
-        limits[0, :nx] = np.inf  # the present state is not ours to choose
-        limits[0, nx + len(problem.safe) :][: len(problem.safe)] *= problem.share
-        stage, index, side = np.nonzero(np.isfinite(limits))
-        used = self.bounds[: len(stage)]
-        used["stage"], used["index"], used["sign"], used["limit"] = (
-            stage,
-            index,
-            2 * side - 1,
-            limits[stage, index, side],
-        )
-        used["penalty"] = np.where(problem.hard[index], 0, settings.penalty)
+        used = bound_records(problem, settings)
+        self.bounds[: len(used)] = used
         low, high = problem.bounds[: len(problem.bounds) - self._costs.ng].T
         inputs = slice(nx, nx + len(problem.safe))
         self._set(
             bounds=len(used),
             share=problem.share,
+            steady=problem.steady,
             coupled=problem.coupled,
             reference=np.r_[problem.reference, problem.input_reference],
             rate_weights=problem.rate_weights,
@@ -118,4 +119,4 @@ def _compiled(nx: int, nu: int, ng: int) -> int:
 
     here = Path(__file__).parent
     sources = [source_digest(path) for path in (here, here.with_name("status.py"), here.with_name("command.py"))]
-    return address("solver", repr((nx, nu, ng, sources)), build)
+    return address("solver", repr((nx, nu, ng, MAX_DIRECTIONS, sources)), build)

@@ -55,6 +55,16 @@ def call_clock(_: Any, address: Any) -> Any:
 
 
 @intrinsic
+def numbers_at(_: Any, address: Any) -> Any:
+    """A pointer to the float64 at `address`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], DOUBLE.as_pointer())
+
+    return types.CPointer(types.float64)(types.int64), generate
+
+
+@intrinsic
 def view(_: Any, pointer: Any, count: Any) -> Any:
     """The array of `count` items at `pointer`. This is `numba.carray`, which needs numba's runtime."""
     kind = types.Array(pointer.dtype, 1, "C")

@@ -1,6 +1,7 @@
 """The discrete model x⁺ = φ(x, u) + [dt/2 · ψ; ψ]."""
 
 import math
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -14,7 +15,9 @@ from lbnmpc_core.arrays import Array, numbers
 from lbnmpc_core.files import write_atomically
 from lbnmpc_core.model.packing import mean_address, pack
 from lbnmpc_core.model.physics import step_program
+from lbnmpc_core.model.spread import Spread
 from lbnmpc_core.model.terms import MAX_TERMS, Profile, Term
+from lbnmpc_core.model.uncertainty import Uncertainty
 from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.plants import Plant
 
@@ -27,8 +30,8 @@ class Model:
     """A plant's physics φ over a step of `dt` seconds (by default the plant's own), plus the mean ψ of a GP.
 
     With `box="black"`, φ only moves each position by its velocity. The learner fills in the other fields: the GP's
-    `terms`, the `kernel` that they came from, the input's `delay` in the recordings, the gate's `verdict`, and in
-    `data` what it learned from.
+    `terms`, the `kernel` that they came from, the input's `delay` in the recordings, its `uncertainty`, the gate's
+    `verdict`, and in `data` what it learned from.
     """
 
     plant: Plant
@@ -38,6 +41,7 @@ class Model:
     terms: tuple[Term, ...] = ()
     kernel: str = ""
     delay: float = 0.0
+    uncertainty: Uncertainty | None = None
     verdict: Verdict | None = None
     data: dict[str, Any] = field(default_factory=dict)
 
@@ -56,6 +60,8 @@ class Model:
             raise ValueError(f"a model has at most {MAX_TERMS} GP terms, not {len(self.terms)}")
         if any(t.inputs != len(self.plant.names) or t.output not in self.plant.outputs for t in self.terms):
             raise ValueError(f"the GP does not fit the states and inputs of {self.plant.name}")
+        if self.uncertainty:
+            self.uncertainty.check(self.plant)
         self.calls  # noqa: B018 (prepared now, so that a running controller only takes two addresses)
 
     def __repr__(self) -> str:
@@ -82,6 +88,10 @@ class Model:
         gp = [(mean_address(), pack(self.terms, self.plant, self.dt))] if self.terms else []
         return [(step_program(self.plant).address, shared), *gp]
 
+    @cached_property
+    def spread(self) -> Spread:
+        return Spread(self)
+
     def step(self, x: ArrayLike, u: ArrayLike) -> Array:
         """The next state, for one x and u or for batches of shape (..., nx) and (..., nu)."""
         return self._evaluate(x, u, slice(self.plant.nx))
@@ -93,6 +103,10 @@ class Model:
         both = flat.reshape(*flat.shape[:-1], nx, nx + self.plant.nu)
         return both[..., :nx], both[..., nx:]
 
+    def deviation(self, x: ArrayLike, u: ArrayLike) -> Array:
+        """The standard deviation of each entry of the next state."""
+        return self._over_rows(x, u, self.spread.deviation, self.plant.nx)
+
     def with_parameters(self, **values: float) -> "Model":
         return replace(self, plant=self.plant(**values))
 
@@ -102,6 +116,11 @@ class Model:
         write_atomically(Path(path), encode(self))
 
     def _evaluate(self, x: ArrayLike, u: ArrayLike, columns: slice) -> Array:
+        program, (physics, *gp) = step_program(self.plant), self.calls
+        width = len(range(program.outputs)[columns])
+        return self._over_rows(x, u, lambda rows: program(rows, physics[1], *gp)[:, columns], width)
+
+    def _over_rows(self, x: ArrayLike, u: ArrayLike, function: Callable[[Array], Array], width: int) -> Array:
         nx, nu = self.plant.nx, self.plant.nu
         states, inputs = numbers("x", x), np.atleast_1d(numbers("u", u))
         if states.shape[-1:] != (nx,) or inputs.shape[-1] != nu:
@@ -111,12 +130,12 @@ class Model:
             batch = np.broadcast_shapes(batch, inputs.shape[:-1])
         z = np.empty((*batch, nx + nu))
         z[..., :nx], z[..., nx:] = states, inputs
-        rows, program = z.reshape(-1, nx + nu), step_program(self.plant)
-        result = np.empty((len(rows), len(range(program.outputs)[columns])))
+        rows = z.reshape(-1, nx + nu)
+        result = np.empty((len(rows), width))
         for start in range(0, len(rows), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            result[chunk] = program(rows[chunk], self.calls[0][1], *self.calls[1:])[:, columns]
-        return result.reshape(*batch, result.shape[1])
+            result[chunk] = function(rows[chunk])
+        return result.reshape(*batch, width)
 
 
 def _rebuild(fields: dict[str, Any]) -> Model:

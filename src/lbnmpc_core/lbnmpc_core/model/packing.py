@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from lbnmpc_core.arrays import Array
+from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.codegen.cache import address, source_digest
 from lbnmpc_core.model.terms import Profile, Term
 from lbnmpc_core.plants import Plant
@@ -28,6 +29,13 @@ def pack(terms: Sequence[Term], plant: Plant, dt: float) -> Array:
             parts += [[len(layer.bias)], np.column_stack([layer.activation, layer.bias, layer.weight]).ravel()]
         parts += [term.fade.ravel(), points.ravel()]
     return np.concatenate(parts, dtype=np.float64)
+
+
+def weight_places(terms: Sequence[Term], plant: Plant) -> list[Indices]:
+    """For each term, where `pack` puts its weights."""
+    zeros, ones = (pack([replace(t, weights=np.full_like(t.weights, w)) for t in terms], plant, 1) for w in (0, 1))
+    places = np.split(np.flatnonzero(ones != zeros), np.cumsum([term.weights.size for term in terms], dtype=int))
+    return [own.reshape(term.weights.shape) for own, term in zip(places, terms, strict=False)]
 
 
 def _points(term: Term) -> Array:

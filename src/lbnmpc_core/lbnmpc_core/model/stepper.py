@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from lbnmpc_core.arrays import Array
+from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.program import HeldRowFunction
 from lbnmpc_core.model.model import Model
@@ -15,7 +15,8 @@ class Stepper:
     """The physics is integrated over `dt`, and the GP gives its share of a whole step's correction."""
 
     def __init__(self, model: Model, dt: float) -> None:
-        terms = tuple(replace(term, weights=term.weights * dt / model.dt) for term in model.terms)
+        self._source, self._share = model, dt / model.dt
+        terms = tuple(replace(term, weights=term.weights * self._share) for term in model.terms)
         self.dt, self._model = dt, replace(model, dt=dt, terms=terms)
         nx, nz = model.plant.nx, len(model.plant.names)
         self._table = np.zeros((LANES, nz + nx + nx * nz))
@@ -27,6 +28,12 @@ class Stepper:
             partial(HeldRowFunction(address), 1, width, start, data.ctypes.data, start + 8 * nz)
             for address, data in self._model.calls
         ]
+
+    def follow(self, places: Indices) -> None:
+        """Take up the parameters, and the GP's weights at `places`, of a model that adapts."""
+        ((_, values), (_, packed)), ((_, own_values), (_, own_packed)) = self._source.calls, self._model.calls
+        count = len(self._model.plant.parameters)
+        own_values[:count], own_packed[places] = values[:count], packed[places] * self._share
 
     def __call__(self, x: Array, u: Array) -> Array:
         self._x[:], self._u[:] = x, u

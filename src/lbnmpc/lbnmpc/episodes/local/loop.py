@@ -45,7 +45,7 @@ class LocalLoop:
     def answer(self, tick: Tick) -> Answer:
         if tick.step == 0:
             self._answers = []
-        self._answers.append(self.control.answer(tick.episode, tick.step, tick.time, tick.x))
+        self._answers.append(self.control.answer(tick.episode, tick.step, tick.time, tick.x, tick.applied))
         return self._answers[-1]
 
     def trial(self, episode: Episode) -> Trial:

@@ -1,9 +1,13 @@
 """A plant's free parameters as the vector θ that a fit moves."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.model import Model
+
+if TYPE_CHECKING:
+    from lbnmpc_core.model.model import Model
 
 RATIO = 0.5
 """The prior's standard deviation for the log of a positive parameter."""
@@ -14,39 +18,45 @@ FURTHEST = 1000.0
 class Parameters:
     """θ is each one's distance from its nominal value, in standard deviations of its prior."""
 
-    def __init__(self, nominal: Model) -> None:
+    def __init__(self, nominal: "Model") -> None:
         self.nominal = nominal
         self.free = [i for i, parameter in enumerate(nominal.plant.parameters) if parameter.spread != 0]
         free = [nominal.plant.parameters[i] for i in self.free]
         self._names = [parameter.name for parameter in free]
-        self._by_ratio = np.array([parameter.spread is None for parameter in free], dtype=bool)
-        self._spread = np.array([parameter.spread or RATIO for parameter in free])
+        self.by_ratio = np.array([parameter.spread is None for parameter in free], dtype=bool)
+        self.spread = np.array([parameter.spread or RATIO for parameter in free])
         start, minimum = np.array([[p.value, p.minimum] for p in free], dtype=float).reshape(-1, 2).T
         self._origin = self._unfolded(start)
-        self._lowest = np.where(self._by_ratio, np.maximum(minimum, start / FURTHEST), minimum)
-        self.bounds = self._theta(self._lowest), self._theta(np.where(self._by_ratio, start * FURTHEST, np.inf))
+        self.lowest = np.where(self.by_ratio, np.maximum(minimum, start / FURTHEST), minimum)
+        self.bounds = self._theta(self.lowest), self._theta(np.where(self.by_ratio, start * FURTHEST, np.inf))
 
     def __len__(self) -> int:
         return len(self.free)
 
-    def of(self, model: Model) -> Array:
+    def of(self, model: "Model") -> Array:
         """θ of a model, moved just inside the bounds, where an interior method can start."""
         theta = self._theta(np.array([model.plant.values[name] for name in self._names]))
         return np.clip(theta, self.bounds[0] + 1e-2, self.bounds[1] - 1e-2)
 
     def values(self, theta: Array) -> Array:
-        unfolded = self._origin + self._spread * theta
-        return np.maximum(np.exp(unfolded, out=unfolded, where=self._by_ratio), self._lowest)
+        unfolded = self._origin + self.spread * theta
+        return np.maximum(np.exp(unfolded, out=unfolded, where=self.by_ratio), self.lowest)
 
     def slopes(self, theta: Array) -> Array:
         """∂value / ∂θ"""
-        return self._spread * np.where(self._by_ratio, self.values(theta), 1)
+        return self.spread * np.where(self.by_ratio, self.values(theta), 1)
+
+    def in_values(self, directions: Array) -> Array:
+        """Rows that are small steps from θ = 0, as steps in the values of all the plant's parameters."""
+        steps = np.zeros((len(directions), len(self.nominal.plant.parameters)))
+        steps[:, self.free] = directions * self.slopes(np.zeros(len(self)))
+        return steps
 
     def named(self, theta: Array) -> dict[str, float]:
         return dict(zip(self._names, self.values(theta).tolist(), strict=True))
 
     def _theta(self, values: Array) -> Array:
-        return (self._unfolded(values) - self._origin) / self._spread
+        return (self._unfolded(values) - self._origin) / self.spread
 
     def _unfolded(self, values: Array) -> Array:
-        return np.log(values, out=values.copy(), where=self._by_ratio)
+        return np.log(values, out=values.copy(), where=self.by_ratio)

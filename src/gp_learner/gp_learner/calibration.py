@@ -1,0 +1,75 @@
+"""Measuring how sure a model may be: its noise, its drift and its parameters' spread, scaled to hold on new data."""
+
+from dataclasses import replace
+from statistics import NormalDist
+
+import numpy as np
+
+from gp_learner import physics
+from gp_learner.data.transitions import Transitions
+from gp_learner.score import EXACT, STEPS, motion
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.parameters import Parameters
+from lbnmpc_core.model.uncertainty import Uncertainty, Variance
+
+LEVEL = 0.95
+REACH = NormalDist().inv_cdf((1 + LEVEL) / 2)
+"""Half the width of the interval that holds that share, in standard deviations."""
+MOST_ROWS = 5000
+LAG = 2
+"""Steps between errors that are compared for drift. Sensor noise ties each error to the next, but to no later one."""
+
+
+def calibrate(
+    model: Model, variances: tuple[Variance, ...], data: Transitions, held_out: Transitions, *, fitted: bool
+) -> Uncertainty:
+    """For a model that was not trained on `held_out`, which is part of `data`. `fitted` says if its parameters were."""
+    rows, unbroken = data.windows(LAG + 1, MOST_ROWS)
+    some, unit = data[rows[0]], motion(data)
+    errors, later = (np.clip(np.nan_to_num(data[r].errors(model) / unit), -1e3, 1e3) for r in (rows[0], rows[-1]))
+    total = errors.T @ errors / len(errors) + (EXACT / 1e4) ** 2 * np.eye(len(unit))
+    drift = _drift(total, errors[unbroken[-1]], later[unbroken[-1]]) * unit
+    noise = total * np.outer(unit, unit) - drift.T @ drift
+    parameters = np.zeros((0, len(model.plant.parameters)))
+    if fitted and Parameters(model):
+        parameters = _parameter_spread(model, some, (noise + STEPS * drift.T @ drift) * len(some) / len(data))
+    rough = Uncertainty(noise, drift, parameters, variances)
+    errors, deviations = _errors(replace(model, uncertainty=rough), held_out[:: len(held_out) // MOST_ROWS + 1])
+    # The rank that a new step stays under with this probability, however few are held out.
+    level = min(LEVEL * (1 + 1 / len(errors)), 1)
+    # One factor for all keeps the states' errors in proportion. A state that needs more gets it as noise of its own.
+    scale = float(np.clip(np.quantile(errors / deviations, level) / REACH, 0.1, 1e3))
+    lacking = np.quantile((errors / scale / REACH) ** 2 - deviations**2, level, axis=0)
+    return replace(rough, noise=noise + np.diag(np.maximum(lacking, 0)), scale=scale)
+
+
+def coverage(model: Model, data: Transitions) -> dict[str, float]:
+    """For each state, the share of steps that end inside the model's 95 % interval."""
+    errors, deviations = _errors(model, data)
+    return dict(zip(model.plant.names, np.mean(errors <= REACH * deviations, axis=0).tolist(), strict=False))
+
+
+def _errors(model: Model, data: Transitions) -> tuple[Array, Array]:
+    """Their sizes, and the standard deviations that the model expects."""
+    with np.errstate(all="ignore"):
+        return np.fmin(abs(data.errors(model)), 1e30), np.fmin(model.deviation(data.x, data.u), 1e30)
+
+
+def _drift(total: Array, errors: Array, later: Array) -> Array:
+    """The directions in which errors last, by more than chance would have it."""
+    root, count = np.linalg.cholesky(total + 1e-12 * np.diag(total.diagonal())), max(len(errors), 1)
+    shared = np.linalg.solve(root, errors.T) @ np.linalg.solve(root, later.T).T / count
+    shares, directions = np.linalg.eigh((shared + shared.T) / 2)
+    lasting = shares > 3 / np.sqrt(count)
+    return (root @ directions[:, lasting] * np.sqrt(np.minimum(shares[lasting], 0.99))).T
+
+
+def _parameter_spread(model: Model, data: Transitions, covariance: Array) -> Array:
+    """Laplace's approximation, where errors have this covariance."""
+    parameters, outputs = Parameters(model), model.plant.outputs
+    slopes = physics.errors(parameters, parameters.of(model), data, np.arange(len(data))[None])[0][:, outputs, 1:]
+    own = covariance[np.ix_(outputs, outputs)]
+    whitened = np.linalg.solve(np.linalg.cholesky(own + 1e-9 * np.diag(own.diagonal())), slopes)
+    R = np.linalg.qr(np.vstack([*whitened, np.eye(len(parameters))]), mode="r")
+    return parameters.in_values(np.linalg.inv(R).T)

@@ -1,0 +1,35 @@
+"""Noticing that the plant is no longer the one that a model describes."""
+
+from gp_learner.data.resampling import Resampled
+from gp_learner.recordings.stitching import Stretch
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.model.adapter import Adapter
+from lbnmpc_core.model.model import Model
+
+
+class ChangeWatch:
+    """It runs the filter that a controller adapts with, for its verdict alone."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._adapter = model, Adapter(model)
+
+    def split(self, stretch: Stretch) -> list[Stretch]:
+        """The stretch as it is, or its parts before and after a lasting change."""
+        model, episode, known = self._model, stretch.episode, self._adapter.changes
+        try:
+            steps = Resampled(episode, model.plant, model.dt).transitions(model.delay)
+        except ValueError:
+            return [stretch]
+        unchanged = 0
+        for row in zip(steps.x, steps.u, steps.following, strict=True):
+            self._adapter.update(*row)
+            unchanged += self._adapter.changes == known
+        if unchanged == len(steps) or len(episode) < 3:
+            return [stretch]
+        cut = max(unchanged * (len(episode) - 1) // len(steps), 1)
+        return [
+            Stretch(
+                stretch.number, stretch.step + start, Episode(episode.t[r], episode.x[r], episode.u[r], episode.source)
+            )
+            for start, r in ((0, slice(cut + 1)), (cut, slice(cut, None)))
+        ]

@@ -1,0 +1,148 @@
+"""A model that follows its plant from step to step. `kalman` holds the compiled update, and says how it works."""
+
+import ctypes
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lbnmpc_core.arrays import Array, Indices
+from lbnmpc_core.codegen import LANES
+from lbnmpc_core.codegen.cache import address, source_digest
+from lbnmpc_core.model import kalman_layout as layout
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.packing import pack, weight_places
+from lbnmpc_core.model.parameters import Parameters
+from lbnmpc_core.model.physics import step_program
+from lbnmpc_core.model.terms import Layer, Profile, Term
+
+WEIGHTS = 64
+"""GP weights that adapt, over all outputs."""
+CHANGE = 0.5
+"""How far a change of the plant is expected to move a parameter, in standard deviations of its prior."""
+TRUST = 0.1
+"""How far a learned model is doubted before any change, as a share of that."""
+FURTHEST = 6.0
+"""No unknown goes further than this many expected changes."""
+
+_Update = ctypes.PYFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 4)
+
+
+class Adapter:
+    """`live` is `model` with a constant and a few more GP points for each output. `update` writes to its `calls`."""
+
+    def __init__(self, model: Model) -> None:
+        plant, self._start = model.plant, model
+        variances = model.uncertainty.variances if model.uncertainty else ()
+        count = max(WEIGHTS // len(plant.outputs), 1)
+        self._changes = {v.output: v.changes[:count, :count] for v in variances}
+        bases = {v.output: [_first(term, len(self._changes[v.output])) for term in v.terms] for v in variances}
+        added = [term for i in plant.outputs for term in (_constant(i, len(plant.names)), *bases.get(i, []))]
+        self.live = replace(model, terms=(*model.terms, *added))
+        self._places = weight_places(self.live.terms, plant)
+        self.places = np.concatenate([own.ravel() for own in self._places[len(model.terms) :]])
+        """Where the weights that adapt are in the packed GP."""
+        self._parameters = Parameters(model)
+        self._unknowns = self._describe_unknowns(sum(map(len, self._changes.values())))
+        self._outputs, self._tables = self._describe_outputs(bases)
+
+        physics, n = step_program(plant, by_parameters=True), len(self._unknowns)
+        self._table = np.zeros((LANES, physics.inputs + physics.outputs + plant.nx * plant.nu))
+        self.x, self.u = np.split(self._table[0, : physics.inputs], [plant.nx])
+        self.following = np.zeros(plant.nx)
+        self._P, self._slopes, self._work = np.zeros((n, n)), np.zeros((len(plant.outputs), n)), np.zeros((2, n))
+        (_, self._values), (gp, self._packed) = self.live.calls
+        arrays = {"table": self._table, "following": self.following, "P": self._P, "slopes": self._slopes}
+        arrays |= {"work": self._work, "values": self._values, "packed": self._packed}
+        sizes = {"nx": plant.nx, "nz": physics.inputs, "parameters": len(plant.parameters), "n": n}
+        sizes |= {"free": len(self._parameters), "outputs": len(plant.outputs), "width": self._table.shape[1]}
+        self._filter = np.zeros(1, layout.FILTER)
+        for name, value in (sizes | {"physics": physics.address, "gp": gp}).items():
+            self._filter[name] = value
+        for name, array in arrays.items():
+            self._filter[name] = array.ctypes.data
+        memory = (self._filter, self._outputs, self._unknowns, self._tables)
+        self.step = partial(_Update(update_address()), *(ctypes.c_void_p(array.ctypes.data) for array in memory))
+        """Update from what is in `x`, `u` and `following`."""
+        self.reset()
+
+    def update(self, x: ArrayLike, u: ArrayLike, following: ArrayLike) -> None:
+        """Learn from one step of the plant. One that is not finite is ignored."""
+        self.x[:], self.u[:], self.following[:] = x, u, following
+        self.step()
+
+    def reset(self) -> None:
+        """Go back to the model that it started from."""
+        self._values[:] = self._start.calls[0][1]
+        self._packed[self.places] = 0
+        self._P[:] = np.eye(len(self._P)) * (TRUST**2 if self._start.uncertainty else 1)
+        self._slopes[:] = self._unknowns["delta"] = 0
+        for record, names in ((self._outputs, layout.TRACKED), (self._filter, ("steps", "streak", "changes"))):
+            for name in names:
+                record[name] = 0
+
+    @property
+    def changes(self) -> int:
+        """Lasting changes of the plant that it has noticed."""
+        return int(self._filter["changes"][0])
+
+    @property
+    def model(self) -> Model:
+        """A copy of the model as it is now, which can be saved."""
+        terms = zip(self.live.terms, self._places, strict=True)
+        plant = self._start.plant(**dict(zip(self._start.plant.values, self._values.tolist(), strict=False)))
+        return replace(self._start, plant=plant, terms=tuple(replace(t, weights=self._packed[p]) for t, p in terms))
+
+    def _describe_unknowns(self, weights: int) -> np.ndarray:
+        parameters, unknowns = self._parameters, np.zeros(len(self._parameters) + weights, layout.UNKNOWN)
+        physical = unknowns[: len(parameters)]
+        unknowns["low"], unknowns["high"] = -FURTHEST, FURTHEST
+        physical["index"], physical["by_ratio"] = parameters.free, parameters.by_ratio
+        physical["origin"] = self._start.calls[0][1][parameters.free]
+        physical["least"], physical["spread"] = parameters.lowest, CHANGE * parameters.spread
+        physical["low"] = np.maximum(parameters.bounds[0] / CHANGE, -FURTHEST)
+        return unknowns
+
+    def _describe_outputs(self, bases: dict[int, list[Term]]) -> tuple[np.ndarray, Array]:
+        """Their records, and one array of what those point to: each GP's terms, its changes, and its links."""
+        plant, dt = self._start.plant, self._start.dt
+        outputs, tables = np.zeros(len(plant.outputs), layout.OUTPUT), [np.zeros(1)]
+        places, first = iter(self._places[len(self._start.terms) :]), len(self._parameters)
+        for output, state in zip(outputs, plant.outputs, strict=True):
+            output["state"], output["angle"], output["bias"] = state, state in plant.angles, next(places).item()
+            if state in bases:
+                links = np.vstack([_links(term, next(places)) for term in bases[state]])
+                output["first"], output["points"], output["links"] = first, len(self._changes[state]), len(links)
+                first += len(self._changes[state])
+                own = {"terms": pack(bases[state], plant, dt), "changes": self._changes[state], "link": links}
+                for name, table in own.items():
+                    output[name] = sum(map(len, tables))
+                    tables.append(table.ravel())
+        return outputs, np.concatenate(tables)
+
+
+def _first(term: Term, count: int) -> Term:
+    return replace(term, centres=term.centres[:count], weights=term.weights[:count])
+
+
+def _constant(output: int, nz: int) -> Term:
+    ones = Layer(np.zeros((2, nz)), np.ones(2), np.zeros(2))
+    return Term(output, (ones,), Profile.POWER, np.ones((1, 1)), np.ones((1, 1)), np.zeros((0, 3)))
+
+
+def _links(term: Term, places: Indices) -> Array:
+    """A row [place in the packed GP, point, factor on that point's weight] for each of the term's weights."""
+    return np.c_[places.ravel(), np.indices(places.shape)[0].ravel(), term.weights.ravel()]
+
+
+@cache
+def update_address() -> int:
+    def build() -> tuple[str, str]:
+        from lbnmpc_core.model.kalman import source
+
+        return source()
+
+    names = ("kalman", "kalman_layout", "surprise", "variance", "mean", "packing", "terms", "uncertainty")
+    return address("online update", "".join(source_digest(Path(__file__).with_stem(name)) for name in names), build)

@@ -1,0 +1,162 @@
+"""What a model file holds: a header that describes the model, and its arrays as one run of numbers."""
+
+import math
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.terms import Layer, Profile, Term
+from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Uncertainty, Variance
+from lbnmpc_core.model.verdict import Verdict
+from lbnmpc_core.plants import SHIPPED, Plant
+
+FORMAT = 2
+"""Format 1 is the same without `uncertainty`."""
+_MISMATCH = "its arrays do not match their description"
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class _TermEntry(_Entry):
+    """`shapes` are those of the centres, weights and fade, then of each layer's weight, bias and activation."""
+
+    output: int
+    profile: Profile
+    degree: int
+    shapes: list[list[NonNegativeInt]]
+
+
+class _VarianceEntry(_Entry):
+    """The terms are followed by the lower triangles of the reduction and the changes, which have these `sizes`."""
+
+    terms: list[_TermEntry]
+    sizes: tuple[NonNegativeInt, NonNegativeInt]
+
+
+class _UncertaintyEntry(_Entry):
+    """`shapes` are those of the noise, drift and parameters, which the variances follow."""
+
+    scale: float
+    shapes: list[tuple[NonNegativeInt, NonNegativeInt]] = Field(min_length=3, max_length=3)
+    variances: list[_VarianceEntry]
+
+
+class _Probes(_Entry):
+    """States and inputs, and where the physics alone takes them."""
+
+    x: list[list[float]]
+    u: list[list[float]]
+    following: list[list[float]]
+
+
+class Header(_Entry):
+    format: int
+    plant: str
+    names: list[str]
+    parameters: dict[str, float]
+    dt: float
+    box: str
+    probes: _Probes
+    kernel: str
+    terms: list[_TermEntry]
+    delay: float
+    uncertainty: _UncertaintyEntry | None = None
+    verdict: Verdict | None
+    data: dict[str, Any]
+
+
+def describe(model: Model) -> tuple[Header, Array]:
+    arrays: list[Array] = [np.zeros(0)]
+
+    def shapes(*own: Array) -> list[Any]:
+        arrays.extend(array.ravel() for array in own)
+        return [array.shape for array in own]
+
+    def term(t: Term) -> _TermEntry:
+        layers = (array for k in t.layers for array in (k.weight, k.bias, k.activation))
+        described = shapes(t.centres, t.weights, t.fade, *layers)
+        return _TermEntry(output=t.output, profile=t.profile, degree=t.degree, shapes=described)
+
+    def variance(v: Variance) -> _VarianceEntry:
+        entry = _VarianceEntry(terms=[*map(term, v.terms)], sizes=(len(v.reduction), len(v.changes)))
+        arrays.extend(matrix[np.tril_indices(len(matrix))] for matrix in (v.reduction, v.changes))
+        return entry
+
+    def uncertainty(u: Uncertainty) -> _UncertaintyEntry:
+        described = shapes(u.noise, u.drift, u.parameters)
+        return _UncertaintyEntry(scale=u.scale, shapes=described, variances=[*map(variance, u.variances)])
+
+    header = Header(
+        format=FORMAT,
+        plant=model.plant.name,
+        names=list(model.plant.names),
+        parameters=model.plant.values,
+        probes=_probe(model),
+        terms=[*map(term, model.terms)],
+        uncertainty=uncertainty(model.uncertainty) if model.uncertainty else None,
+        **{name: getattr(model, name) for name in ("dt", "box", "kernel", "delay", "verdict", "data")},
+    )
+    return header, np.concatenate(arrays)
+
+
+def _probe(model: Model) -> _Probes:
+    plant = model.plant
+    offsets = np.random.default_rng(0).uniform(0.1, 1, (8, plant.nx + plant.nu)) * np.tile([[1], [-1]], (4, 1))
+    x, u = plant.goal + offsets[:, : plant.nx], offsets[:, plant.nx :]
+    following = Model(plant, model.dt).step(x, u)
+    kept = np.isfinite(following).all(axis=1)
+    return _Probes(x=x[kept].tolist(), u=u[kept].tolist(), following=following[kept].tolist())
+
+
+def build(header: Header, numbers: Array, plant: Plant | None) -> Model:
+    plant = plant or SHIPPED.get(header.plant)
+    if plant is None:
+        raise ValueError(f"its plant '{header.plant}' is not a shipped one: pass yours in as `plant`")
+    if (plant.name, list(plant.names)) != (header.plant, header.names):
+        raise ValueError(f"it is a model of {header.plant} {header.names}, not of {plant.name} {list(plant.names)}")
+    plant, probes = plant(**header.parameters), header.probes
+    if probes.x and not np.allclose(Model(plant, header.dt).step(probes.x, probes.u), probes.following, 1e-7, 1e-9):
+        raise ValueError(f"the equations of {plant.name} are not those that it was learned with")
+    fields = {name: getattr(header, name) for name in ("box", "kernel", "delay", "verdict", "data")}
+    reader = _Reader(numbers)
+    terms = tuple(map(reader.term, header.terms))
+    uncertainty = reader.uncertainty(header.uncertainty) if header.uncertainty else None
+    if len(reader.rest):
+        raise ValueError(_MISMATCH)
+    return Model(plant, header.dt, terms=terms, uncertainty=uncertainty, **fields)
+
+
+class _Reader:
+    def __init__(self, numbers: Array) -> None:
+        self.rest = numbers
+
+    def array(self, *shape: int) -> Array:
+        size = math.prod(shape)
+        if size > len(self.rest):
+            raise ValueError(_MISMATCH)
+        taken, self.rest = self.rest[:size], self.rest[size:]
+        return taken.reshape(shape)
+
+    def triangle(self, size: int) -> Array:
+        if size > VARIANCE_POINTS:
+            raise ValueError(f"a GP's variance has at most {VARIANCE_POINTS} points, not {size}")
+        matrix = np.zeros((size, size))
+        matrix[np.tril_indices(size)] = self.array(size * (size + 1) // 2)
+        return matrix
+
+    def term(self, entry: _TermEntry) -> Term:
+        if len(entry.shapes) % 3 or not entry.shapes:
+            raise ValueError(_MISMATCH)
+        centres, weights, fade, *rest = (self.array(*shape) for shape in entry.shapes)
+        layers = tuple(Layer(*rest[i : i + 3]) for i in range(0, len(rest), 3))
+        return Term(entry.output, layers, entry.profile, centres, weights, fade, entry.degree)
+
+    def uncertainty(self, entry: _UncertaintyEntry) -> Uncertainty:
+        noise, drift, parameters = (self.array(*shape) for shape in entry.shapes)
+        variances = (Variance(tuple(map(self.term, v.terms)), *map(self.triangle, v.sizes)) for v in entry.variances)
+        return Uncertainty(noise, drift, parameters, tuple(variances), entry.scale)
