@@ -23,12 +23,14 @@ from random_models import spectral_model
 
 import lbnmpc
 from lbnmpc.runner import task_cost
+from lbnmpc_core.model.adapter import Adapter
 from lbnmpc_core.plants import cartpole, cogging, double_pendulum, furuta
 
 PEERS = {
     "acados": ("acados_template", "peers.acados", "Acados"),
     "CasADi + HPIPM": ("casadi", "peers.casadi_solvers", "Hpipm"),
     "L4acados": ("l4acados", "peers.l4acados", "L4acados"),
+    "L4acados, cautious": ("l4acados", "peers.l4acados_cautious", "CautiousL4acados"),
     "fatrop": ("casadi", "peers.casadi_solvers", "Fatrop"),
 }
 RUNS = 7
@@ -58,7 +60,7 @@ def closed_loop(model, plan):
     return times, task_cost(model.plant, task, lbnmpc.Episode(model.dt * np.arange(len(rows)), states, inputs))
 
 
-def build(name, model, horizon, iterations):
+def build(name, model, horizon, settings):
     """In a process for this solver alone: acados and CasADi each bring their own HPIPM, and fast-math code changes
     how the whole process rounds."""
     global solver
@@ -68,18 +70,18 @@ def build(name, model, horizon, iterations):
     solver = (
         getattr(import_module(module), kind)(model, horizon, f"case_{os.getpid()}")
         if module
-        else Ours(model, horizon, max_iterations=iterations)
+        else Ours(model, horizon, **settings)
     )
 
 
-def compare(label, model, peers, *, horizon=40, ours=None, iterations=1):
+def compare(label, model, peers, *, horizon=40, ours=None, **settings):
     """`ours` is another model for our controller, where the comparison is across models."""
     first = lbnmpc.Controller(model, horizon).step(model.plant.task().start)
     models = {"lbnmpc": ours or model} | {name: model for name in peers if find_spec(PEERS[name][0])}
     with contextlib.ExitStack() as stack:
         solvers = {name: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for name in models}
         for name, process in solvers.items():
-            process.submit(build, name, models[name], horizon, iterations).result()
+            process.submit(build, name, models[name], horizon, {"max_iterations": 1} | settings).result()
         plan = first.states, first.inputs
         runs = [
             {n: process.submit(closed_loop, models[n], plan).result() for n, process in solvers.items()}
@@ -110,23 +112,41 @@ def others():
     # A goal beyond the end of the track keeps a bound active in every tick.
     task = lbnmpc.Task("push", start=[0, 0.1, 0, 0], references=[[2.5, 0, 0, 0]], duration=6)
     compare("against a bound", lbnmpc.Model(replace(cartpole, tasks=[task])), peer)
-    compare("converged, no GP", lbnmpc.Model(cartpole), ["fatrop"], iterations=30)
+    compare("converged, no GP", lbnmpc.Model(cartpole), ["fatrop"], max_iterations=30)
     nominal, beside = lbnmpc.Model(WRONG["length"]), spectral_model(cartpole, 200)
     for rig, options in [(cartpole, {"kernel": "spectral", "points": 200, "fit_physics": False}), (cogging, {})]:
         learned = lbnmpc.learn(record(rig, nominal, 25), nominal, **options)
         compare(f"learned on {rig.name}, {learned.points} points; the peer has 200", beside, peer, ours=learned)
 
 
+def uncertain():
+    """A GP of 200 SE points learned from swing-ups, with its variance on as many points as the learner gives it."""
+    nominal = lbnmpc.Model(WRONG["length"])
+    model = lbnmpc.learn(record(cogging, nominal, 25), nominal, kernel="se", points=200)
+    carrying = max(len(variance.reduction) for variance in model.uncertainty.variances)
+    compare("SE, 200 points", model, [])
+    compare(f"cautious, with the variance on {carrying}", model, ["L4acados, cautious"], confidence=0.95)
+    compare("adapting", model, [], adapt=True)
+    for label, own in [("SE, 200 points", model), ("no GP", nominal)]:
+        adapter, episode, times = Adapter(own), record(cogging, nominal, 5)[0], []
+        for row in zip(episode.x, episode.u, episode.x[1:], strict=False):
+            started = time.perf_counter()
+            adapter.update(*row)
+            times.append(time.perf_counter() - started)
+        median, p99 = np.percentile(times[10:], [50, 99]) * 1e6
+        print(f"| an online update alone, {label} | lbnmpc | {median:.0f} / {p99:.0f} | | |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true", help="also other horizons, plants, bounds and learned models")
-    everything = parser.parse_args().all
+    parser.add_argument("--uncertain", action="store_true", help="only cautious and adapting steps")
+    options = parser.parse_args()
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     print("| case | solver | median / p99, µs | over ours | task cost |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # the peers generate code here
-        headline()
-        if everything:
-            others()
+        for part in [headline, others, uncertain] if options.all else [uncertain] if options.uncertain else [headline]:
+            part()
 
 
 if __name__ == "__main__":

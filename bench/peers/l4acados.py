@@ -28,17 +28,23 @@ class Mean(torch.nn.Module):
         return torch.stack(list(sums.values()), dim=1)
 
 
+def nominal_problem(model, horizon, name):
+    """The problem on the continuous physics, and the matrix through which the GP acts."""
+    torch.set_default_dtype(torch.float64)
+    torch.set_num_threads(1)
+    plant, ocp = model.plant, problem(model, horizon, name, ca.SX)
+    ocp.model.xdot = ca.SX.sym("xdot", plant.nx)
+    ocp.model.f_expl_expr = plant.derivative(ocp.model.x, ocp.model.u, ca.SX(list(plant.values.values())))
+    options = ocp.solver_options
+    options.integrator_type, options.sim_method_num_steps, options.nlp_solver_max_iter = "ERK", plant.substeps, 1
+    B = np.eye(plant.nx)[:, plant.outputs]
+    B[list(plant.pairs)] = model.dt / 2 * B[list(plant.pairs.values())]
+    return ocp, B
+
+
 class L4acados:
     def __init__(self, model, horizon, name):
-        torch.set_default_dtype(torch.float64)
-        torch.set_num_threads(1)
-        plant, ocp = model.plant, problem(model, horizon, name, ca.SX)
-        ocp.model.xdot = ca.SX.sym("xdot", plant.nx)
-        ocp.model.f_expl_expr = plant.derivative(ocp.model.x, ocp.model.u, ca.SX(list(plant.values.values())))
-        options = ocp.solver_options
-        options.integrator_type, options.sim_method_num_steps, options.nlp_solver_max_iter = "ERK", plant.substeps, 1
-        B = np.eye(plant.nx)[:, plant.outputs]
-        B[list(plant.pairs)] = model.dt / 2 * B[list(plant.pairs.values())]
+        ocp, B = nominal_problem(model, horizon, name)
         self.solver = ResidualLearningMPC(ocp, B=B, residual_model=PyTorchResidualModel(Mean(model)), use_cython=False)
 
     def start(self, states, inputs):

@@ -125,7 +125,7 @@ class Controller:
         self.apply(self.prepare(model))
 
     def configure(self, **settings: Any) -> None:
-        """Change settings, all or none, from the next step on. The plan is kept, and nothing is compiled."""
+        """Change settings, all or none, from the next step on. The plan is kept."""
         self.apply(self.prepare(self.model, **settings))
 
     def prepare(self, model: Model, **settings: Any) -> Setup:

@@ -9,6 +9,11 @@ from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.arrays import Array, numbers, vector
 from lbnmpc_core.model.model import Model
 
+NARROWING, OVERREACH = 0.003, 0.1
+"""A plant with more positions than inputs has to balance. A plan that leans on a position's bound gives up the balance
+just beyond its horizon, and then there is no room to regain it. So such bounds close in along the horizon, by the first
+share of their range, and a reference counts as at most the second share beyond them."""
+
 
 class Problem:
     """Weights are divided by the largest, `scale`, so that multiplying them all changes nothing.
@@ -53,6 +58,9 @@ class Problem:
         self.bounds = np.vstack([states, inputs, np.c_[-change, change], path, _free(costs.ng - len(path))])
         self.terminal_bounds = np.vstack([states, _free(2 * nu), last, _free(costs.ng - len(last))])
         self.hard = np.isin(np.arange(len(self.bounds)), np.arange(nx, nx + 2 * nu))
+        balancing = np.isin(np.arange(nx), list(plant.pairs)) & (len(plant.pairs) > nu)
+        room = np.nan_to_num(states[:, 1] - states[:, 0], posinf=0) * balancing
+        self.narrowing, self.overreach = NARROWING * room, np.where(room > 0, OVERREACH * room, np.inf)
         self.coupled = bool(rate.any() or np.isfinite(change).any())
         self.input_span = inputs[:, 1] - inputs[:, 0]
         self.safe = np.clip([entry.safe for entry in plant.inputs], inputs[:, 0], inputs[:, 1])

@@ -10,7 +10,7 @@ import pytest
 from random_models import spectral_model
 
 import lbnmpc
-from lbnmpc import Controller, Model
+from lbnmpc import Controller, Model, Task, simulate
 from lbnmpc_controller.solver import workspace
 from lbnmpc_core.plants import cartpole, heavy_pole
 
@@ -166,3 +166,13 @@ def test_steps_keep_no_memory():
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[2] - sizes[1] < 1000
+
+
+@pytest.mark.parametrize("iterations", [1, 30])
+@pytest.mark.parametrize("goal", [1.97, 2.0, 2.3, 50])
+@pytest.mark.parametrize("start", [[1.5, 0, 0, 0], [-1.5, 0, 0, 0], [0, np.pi, 0, 0]])
+def test_a_goal_at_or_beyond_the_end_of_the_track_does_not_cost_the_balance(start, goal, iterations):
+    task = Task("to the end", start=start, references=[[goal, 0, 0, 0]], duration=8)
+    states = simulate(Controller(MODEL, max_iterations=iterations), task=task).states
+    assert states[:, 0].max() < 2
+    np.testing.assert_allclose(cartpole.difference(states[160:], [min(goal, 2), 0, 0, 0]), 0, atol=0.02)

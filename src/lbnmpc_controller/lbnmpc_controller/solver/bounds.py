@@ -15,6 +15,7 @@ def bound_records(problem: Problem, settings: ControllerSettings) -> np.ndarray:
     limits = np.stack([*[problem.bounds] * settings.horizon, problem.terminal_bounds])
     limits[0, :nx] = np.inf  # the present state is not ours to choose
     limits[0, nx + nu :][:nu] *= problem.share
+    limits[1:, :nx] += np.linspace(0, 1, len(limits))[1:, None, None] * problem.narrowing[:, None] * [1, -1]
     stage, index, side = np.nonzero(np.isfinite(limits))
     bounds = np.zeros(len(stage), BOUND)
     bounds["stage"], bounds["index"], bounds["sign"] = stage, index, 2 * side - 1

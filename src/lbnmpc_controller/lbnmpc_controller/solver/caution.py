@@ -42,4 +42,4 @@ def loosen(c: Shared, bounds: Bounds) -> None:
     for b in bounds:
         b.limit = b.given
     for i in range(len(c.x)):
-        c.inset[i] = 0.0
+        c.inset[i] = 0.0 if c.quantile >= 0 else -c.overreach[i]

@@ -67,7 +67,7 @@ def set_references(c: Shared, stages: Stages, warm: bool) -> None:
             wanted = s.wanted[i] if c.references and i < len(c.x) else c.reference[i]
             if i < len(c.x) and c.angle[i]:
                 wanted = branch(c, i, wanted, before.reference[i] if warm or k > 0 else HANGING)
-            if i < len(c.x) and c.quantile >= 0:
+            if i < len(c.x):
                 wanted = min(max(wanted, c.low[i] + c.inset[i]), c.high[i] - c.inset[i])
             s.reference[i] = wanted
     if c.steady:

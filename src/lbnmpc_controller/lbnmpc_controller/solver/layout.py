@@ -42,6 +42,7 @@ def shared(nx: int, nu: int) -> np.dtype:
         rate_weights=(nu,),
         low=(nz + nu,),
         high=(nz + nu,),
+        overreach=(nx,),
         safe=(nu,),
         angle=(nx,),
         driven=(nx,),  # 1 for each state that is not a position
@@ -77,7 +78,7 @@ def shared(nx: int, nu: int) -> np.dtype:
         plan_age=int,
         previous=(nu,),
         holding=(nu,),  # the input at the equilibrium
-        inset=(nx,),  # how far inside its bounds a cautious controller keeps the reference
+        inset=(nx,),  # how far inside its bounds the reference is kept; without caution, minus the overreach
         # Within a tick
         x=(nx,),  # the state, with its angles on the plan's branch
         checked=float,

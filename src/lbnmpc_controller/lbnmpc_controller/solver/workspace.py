@@ -90,6 +90,8 @@ class Workspace:
             coupled=problem.coupled,
             reference=np.r_[problem.reference, problem.input_reference],
             rate_weights=problem.rate_weights,
+            overreach=problem.overreach,
+            inset=0 if settings.confidence else -problem.overreach,
             low=low,
             high=high,
             safe=problem.safe,
