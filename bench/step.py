@@ -123,6 +123,9 @@ def uncertain():
     """A GP of 200 SE points learned from swing-ups, with its variance on as many points as the learner gives it."""
     nominal = lbnmpc.Model(WRONG["length"])
     model = lbnmpc.learn(record(cogging, nominal, 25), nominal, kernel="se", points=200)
+    # L4acados propagates under one fixed gain, which cannot follow a swing-up.
+    task = lbnmpc.Task("across", start=[-1, 0.1, 0, 0], references=[[1, 0, 0, 0]], duration=3)
+    model = replace(model, plant=replace(model.plant, tasks=[task]))
     carrying = max(len(variance.reduction) for variance in model.uncertainty.variances)
     compare("SE, 200 points", model, [])
     compare(f"cautious, with the variance on {carrying}", model, ["L4acados, cautious"], confidence=0.95)

@@ -16,17 +16,18 @@ import lbnmpc
 
 def posterior(model, points):
     """An exact SE GP on as many points as ours has. They lie along the task, and its targets are what our GP adds."""
-    plant, run = model.plant, lbnmpc.simulate(lbnmpc.Controller(model), excitation=1).episode
-    z = np.c_[run.x, run.u][:points]
+    plant, controller = model.plant, lbnmpc.Controller(model, exploration="sinusoids")
+    runs = [lbnmpc.simulate(controller, excitation=1, seed=seed).episode for seed in range(5)]
+    z = np.random.default_rng(0).permutation(np.concatenate([np.c_[run.x, run.u] for run in runs]))[:points]
     x, u = np.hsplit(z, [plant.nx])
     y = (model.step(x, u) - lbnmpc.Model(plant).step(x, u))[:, plant.outputs]
     noise = gpytorch.constraints.GreaterThan(1e-9)
     likelihood = gpytorch.likelihoods.MultitaskGaussianLikelihood(
         y.shape[1], has_task_noise=False, noise_constraint=noise
     )
-    likelihood.noise = 1e-4 * y.var()
+    likelihood.noise = 1e-2 * y.var()
     gp = BatchIndependentMultitaskGPModel(torch.tensor(z), torch.tensor(y), likelihood, use_ard=True)
-    gp.covar_module.base_kernel.lengthscale = torch.tensor(3 * z.std(axis=0)).expand(y.shape[1], 1, -1)
+    gp.covar_module.base_kernel.lengthscale = torch.tensor(z.std(axis=0)).expand(y.shape[1], 1, -1)
     gp.covar_module.outputscale = torch.tensor(y.var(axis=0))
     return gp.eval()
 
@@ -39,6 +40,7 @@ class CautiousL4acados(L4acados):
             (ocp.cost.W_e, ocp.cost.W[plant.nx :, plant.nx :]),
         )
         P = solve_discrete_are(F, G, Q, R)
+        ocp.dims.N, ocp.dims.nx = horizon, plant.nx  # L4acados reads these before acados has set them
         zoro = ocp.zoro_description = ZoroDescription()
         zoro.backoff_scaling_gamma = norm.ppf(0.95)
         zoro.fdbk_K_mat = np.linalg.solve(R + G.T @ P @ G, G.T @ P @ F)
