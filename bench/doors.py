@@ -3,6 +3,7 @@
 Usual are 200 GP points, a horizon of 40, a task of 6 s, 25 s of data to learn from, a table of 100,000 rows, a bag of
 10,000 transitions, and 40 Hz. Each figure comes from a new process with a warm cache. A call's time is its median over
 a third of a second, after imports. A command's includes them. Memory is the peak of the largest process.
+Tuning and studies, which grow by whole experiments, are run at their small and usual sizes only.
 """
 
 import argparse
@@ -71,8 +72,10 @@ COMMANDS = {
     "inspect BAG": (BAG, "inspect {}_bag"),
     "simulate": (POINTS, "simulate --model {}.model"),
     "learn": (SECONDS, "learn {}s.csv --parameters l=0.8"),
+    "learn --no-report": (SECONDS, "learn {}s.csv --parameters l=0.8 --no-report"),
     "evaluate": (SECONDS, "evaluate 200.model {}s.csv"),
     "tune": (("{} experiments", 3, 15), "tune --experiments {}"),
+    "study": (("{}", "--quick"), "study {}"),
     "demo": (("in {}", "one process", "nodes"), "demo {}"),
 }
 FLAGS = {"one process": "--no-ros", "nodes": "--ros"}
