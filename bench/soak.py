@@ -100,6 +100,7 @@ class Soak(SettingsNode):
             else:
                 self.set_on("controller", reference=[self.random.uniform(-1, 1), 0.0, 0.0, 0.0])
                 self.set_on("controller", excitation=self.random.uniform(0, 0.5), seed=self.random.randrange(1000))
+                self.set_on("controller", confidence=self.random.choice([0.5, 0.95]), adapt=self.random.random() < 0.5)
 
     def arm(self):
         """As a person would after a trip: put the rig at rest, and try again."""
@@ -153,8 +154,10 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--runs", type=Path, default=Path("runs"))
     options = parser.parse_args()
-    more = {"learner": {"handover": "parameter", "retrain_after": 30}, "display": {"rate": 2}}
-    graph = robot(read_sections(SHIPPED / "mujoco.yaml") | more, options.runs)
+    sections = read_sections(SHIPPED / "mujoco.yaml")
+    sections["model"]["dt"] = 0.02  # `adapt` needs a whole number of periods
+    sections |= {"learner": {"handover": "parameter", "retrain_after": 30}, "display": {"rate": 2}}
+    graph = robot(sections, options.runs)
     with private_domain() as environment, Processes(graph, environment) as processes:
         os.environ.clear()
         os.environ.update(environment | {"ROS_LOG_DIR": str(graph.folder / "log")})
