@@ -34,7 +34,7 @@ class _TermEntry(_Entry):
 class _VarianceEntry(_Entry):
     """The terms are followed by the lower triangles of the reduction and the changes, which have these `sizes`."""
 
-    terms: list[_TermEntry]
+    terms: list[_TermEntry] = Field(fail_fast=True)
     sizes: tuple[NonNegativeInt, NonNegativeInt]
 
 
@@ -43,7 +43,7 @@ class _UncertaintyEntry(_Entry):
 
     scale: float
     shapes: list[tuple[NonNegativeInt, NonNegativeInt]] = Field(min_length=3, max_length=3)
-    variances: list[_VarianceEntry]
+    variances: list[_VarianceEntry] = Field(fail_fast=True)
 
 
 class _Probes(_Entry):
@@ -63,7 +63,7 @@ class Header(_Entry):
     box: str
     probes: _Probes
     kernel: str
-    terms: list[_TermEntry]
+    terms: list[_TermEntry] = Field(fail_fast=True)
     delay: float
     uncertainty: _UncertaintyEntry | None = None
     verdict: Verdict | None

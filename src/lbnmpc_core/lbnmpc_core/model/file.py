@@ -20,6 +20,7 @@ from lbnmpc_core.plants import Plant
 
 MAX_BYTES = 128 << 20
 _LIMITS = {"model.json": 4 << 20, "numbers.bin": MAX_BYTES}
+_MOST_VALUES = 100_000
 _files: WeakKeyDictionary[Model, bytes] = WeakKeyDictionary()
 """What each model was read from, which spares a running controller the work of encoding it again."""
 
@@ -70,6 +71,8 @@ def decode(content: bytes, *, plant: Plant | None = None) -> Model:
 
 def _open(content: bytes, name: str, plant: Plant | None) -> Model:
     try:
+        if content.count(b"PK\x01\x02") > 100:  # it starts each entry of the directory, which zipfile reads whole
+            raise zipfile.BadZipFile("it is a zip of many files")
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             header = _header(_member(archive, "model.json"))
             numbers = np.frombuffer(_member(archive, "numbers.bin"), "<f8")
@@ -77,7 +80,7 @@ def _open(content: bytes, name: str, plant: Plant | None) -> Model:
     except (zipfile.BadZipFile, KeyError, EOFError, RuntimeError, OSError, OverflowError) as error:
         raise ValueError(f"{name} is not a model file, or is damaged: {error}") from None
     except ValidationError as error:
-        first = error.errors()[0]
+        first = error.errors(include_url=False, include_input=False)[0]
         raise ValueError(f"{name} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
@@ -96,6 +99,8 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _header(text: bytes) -> Header:
+    if text.count(b",") > _MOST_VALUES:  # each may cost a kilobyte, as an error
+        raise ValueError(f"model.json has more than {_MOST_VALUES:,} values")
     fields = json.loads(text)
     version = fields.get("format") if isinstance(fields, dict) else None
     if version not in range(1, FORMAT + 1):
