@@ -133,7 +133,11 @@ def test_it_can_be_seen(probe):
         probe.listen(kind, topic)
     probe.listen(String, "display/robot_description", LATCHED)
     assert len(probe.next("plan", lambda plan: plan.states).states) == 41 * 4
-    probe.next("display/markers", lambda markers: [len(marker.points) for marker in markers.markers] == [2, 41])
+    probe.next("display/markers", lambda markers: [len(marker.points) for marker in markers.markers] == [2, 41, 0, 0])
+    assert probe.set("controller", "confidence", 0.95).successful
+    low, high = probe.next("display/markers", lambda markers: markers.markers[3].points).markers[2:]
+    assert len(low.points) == 41
+    assert all(a.x <= b.x for a, b in zip(low.points, high.points, strict=True))
     description = probe.until(lambda: probe.heard["display/robot_description"])[0].data
     assert all(f'"{name}"' in description for name in probe.next("display/joint_states").name)
     values = {

@@ -15,6 +15,7 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.node import LATCHED, LATEST, SettingsNode, run
 
 _ORANGE, _BLUE = ColorRGBA(r=0.84, g=0.37, a=1.0), ColorRGBA(g=0.45, b=0.7, a=1.0)
+_PALE, _SIDES = ColorRGBA(g=0.45, b=0.7, a=0.35), {"plan_low": -1, "plan_high": 1}
 
 
 class DisplayNode(SettingsNode[DisplaySettings]):
@@ -41,6 +42,10 @@ class DisplayNode(SettingsNode[DisplaySettings]):
             _line(header, "pole", pole, _ORANGE),
             _line(header, "plan", tips(planned, self.settings.length), _BLUE),
         ]
+        # Two standard deviations of the cart's position, to either side.
+        spread = 2 * np.array(plan.deviations[:: plan.nx]) if plan else np.zeros(0)
+        path = tips(planned[: len(spread)], self.settings.length)
+        lines += [_line(header, name, path + np.outer(spread, [side, 0, 0]), _PALE) for name, side in _SIDES.items()]
         self._markers.publish(MarkerArray(markers=lines))
 
 
