@@ -32,10 +32,12 @@ print(statistics.median(times))
 """
 MODEL = "model = lbnmpc.load(f'{n}.model')"
 GP = MODEL + "; controller = lbnmpc.Controller(model, max_iterations=1)"
+CAUTIOUS = "controller = lbnmpc.Controller(lbnmpc.load(f'{{n}}.model'), max_iterations=1, {})"
 PLAIN = "controller = lbnmpc.Controller(lbnmpc.Model(plant), max_iterations=1, horizon=n)"
 BATCH = "model, x = lbnmpc.load('200.model'), np.zeros((n, 4))"
 DATA = "episodes, model = lbnmpc.read(f'{n}s.csv'), lbnmpc.Model(plant(l=0.8))"
-TASK = "controller, task = lbnmpc.Controller(lbnmpc.Model(plant)), lbnmpc.Task('up', start=x, references=[0 * x], duration=n)"
+TASK = """controller = lbnmpc.Controller(lbnmpc.Model(plant))
+task = lbnmpc.Task("up", start=[0, np.pi, 0, 0], references=[[0, 0, 0, 0]], duration=n)"""
 TUNER = """tuner, rng = lbnmpc.Tuner(lbnmpc.Model(plant)), np.random.default_rng(0)
 for _ in range(n):
     weights = {name: own * rng.uniform(0.2, 5, len(own)) for name, own in tuner.start.items()}
@@ -43,15 +45,19 @@ for _ in range(n):
 POINTS, HORIZON, SECONDS = ("{} points", 20, 2000), ("horizon {}", 10, 400), ("{} s of data", 5, 250)
 STATES, ROWS, BAG = ("a batch of {:,}", 1, 100_000), ("{:,} rows", 1000, 1_000_000), ("{:,} transitions", 1000, 100_000)
 
+
 CALLS = {
     "`Model.step`": (STATES, BATCH, "model.step(x, [0])"),
     "`Model.jacobians`": (STATES, BATCH, "model.jacobians(x, [0])"),
+    "`Model.deviation`": (STATES, BATCH, "model.deviation(x, [0])"),
     "`Model.save`": (POINTS, MODEL, "model.with_parameters().save('saved.model')"),
     "`load`": (POINTS, MODEL, MODEL),
     "`Controller`": (HORIZON, PLAIN, PLAIN),
     "`Controller.step`, no GP": (HORIZON, PLAIN, "controller.step(x)"),
     "`Controller.step`, spectral GP": (POINTS, GP, "controller.step(x)"),
-    "the same from cold, hanging": (POINTS, GP, "controller.reset(); controller.step([0, np.pi, 0, 0])"),
+    "the same, with `confidence`": (POINTS, CAUTIOUS.format("confidence=0.95"), "controller.step(x)"),
+    "the same, with `adapt`": (POINTS, CAUTIOUS.format("adapt=True"), "controller.step(x)"),
+    "`Controller.step` from cold, hanging": (POINTS, GP, "controller.reset(); controller.step([0, np.pi, 0, 0])"),
     "`set_model`": (POINTS, GP, "controller.set_model(model)"),
     "`configure`": (HORIZON, PLAIN, "controller.configure(input_weights=0.01 + 1e-6 * len(times))"),
     "`simulate`": (("a task of {} s", 1, 60), TASK, "lbnmpc.simulate(controller, plant, task)"),
@@ -64,6 +70,7 @@ CALLS = {
         DATA + "; lbnmpc.evaluate; model = lbnmpc.load('200.model')",
         "lbnmpc.evaluate(model, episodes)",
     ),
+    "`selection_score`": (SECONDS, DATA + "; lbnmpc.selection_score", "lbnmpc.selection_score(model, episodes)"),
     "`Tuner.ask`": (("after {} experiments", 3, 150), TUNER, "tuner.ask()"),
 }
 COMMANDS = {

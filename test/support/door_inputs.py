@@ -1,5 +1,6 @@
 """The files that bench/doors.py reads, written into the present folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,12 @@ COLUMNS = ["t", *cartpole.names]
 
 
 def main():
-    for points in (20, 200, 2000):
-        spectral_model(cartpole, points).save(f"{points}.model")
-    episodes = record(cogging, lbnmpc.Model(WRONG["length"]), 250)
+    nominal = lbnmpc.Model(WRONG["length"])
+    episodes = record(cogging, nominal, 250)
+    # A variance has at most 200 points, so the largest model has the same as the one before.
+    doubts = [lbnmpc.learn(episodes[:5], nominal, kernel="spectral", points=n).uncertainty for n in (20, 200)]
+    for points, uncertainty in zip((20, 200, 2000), [*doubts, doubts[-1]], strict=True):
+        replace(spectral_model(cartpole, points), uncertainty=uncertainty).save(f"{points}.model")
     for seconds in (5, 250):
         rows = np.vstack([np.c_[e.t, e.x, e.u] for e in episodes[: seconds // 5]])
         pd.DataFrame(rows, columns=COLUMNS).to_csv(f"{seconds}s.csv", index=False)
