@@ -31,6 +31,7 @@ def test_simulate_learn_evaluate_and_inspect_on_a_plant_of_ones_own(run):
     errors = run(f"evaluate model_1.model log.csv {plant} --report")
     assert errors["report"].endswith("runs/evaluate_model_1/report.html")
     assert errors["rmse"]["theta"] < 0.01 * errors["baseline_rmse"]["theta"]
+    assert min(errors["coverage"].values()) > 0.9
     assert errors["score"] < 0.01 * errors["baseline_score"]
     assert run(f"inspect model_1.model {plant}")["verdict"]["passed"]
     assert "pass yours in" in run("inspect model_1.model")

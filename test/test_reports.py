@@ -17,7 +17,7 @@ from lbnmpc.episodes.results import Result
 from lbnmpc.reports.figures import legend, panels
 from lbnmpc.reports.model import write_model_report
 from lbnmpc.reports.page import Plot, Section, write_page
-from lbnmpc.reports.run import write_learning_report
+from lbnmpc.reports.run import trajectories, write_learning_report
 from lbnmpc.reports.sketch import Sketch
 from lbnmpc.reports.study import write_study_report
 from lbnmpc.studies import running
@@ -81,6 +81,17 @@ def test_the_animation_plays_and_can_be_dragged(show, tmp_path):
         assert page.locator(".moving").last.get_attribute("d").endswith(tip)
     assert (page.inner_text("output"), page.inner_text("button")) == ("6.00 s", "Play")
     assert f"{before.cost / after.cost:.4g}" in page.inner_text("table")
+
+
+def test_a_cautious_run_keeps_plans_that_follow_each_other():
+    nominal = lbnmpc.Model(cartpole(l=0.8))
+    data = lbnmpc.simulate(lbnmpc.Controller(nominal), cartpole, excitation=1, noise=1e-3)
+    model = lbnmpc.learn(data.episode, nominal, kernel="none")
+    run = lbnmpc.simulate(lbnmpc.Controller(model, confidence=0.95), cartpole)
+    assert (data.plans, [plan.t[0] for plan in run.plans]) == ((), pytest.approx(range(6)))
+    assert np.allclose([plan.states[0] for plan in run.plans], run.states[:-1:40])
+    axes = trajectories(cartpole, [("run", "b", run.episode)], run.episode, run.plans).axes
+    assert [len(axis.collections) for axis in axes] == [6, 6, 6, 6, 0]
 
 
 def test_any_other_plant_is_drawn_with_its_goal_at_the_top():

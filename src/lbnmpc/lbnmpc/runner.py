@@ -1,7 +1,7 @@
 """A controller and a simulated plant in a closed loop, in one process."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,15 +15,27 @@ from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants import Plant, Task
 
 
+class Plan(NamedTuple):
+    """The planned states at times `t`, and their standard deviations."""
+
+    t: Array
+    states: Array
+    deviations: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
-    """`episode` is what was measured, and `states` what really happened. `failures` counts commands not `ok`."""
+    """`episode` is what was measured, and `states` what really happened. `failures` counts commands not `ok`.
+
+    A controller with a `confidence` also leaves `plans`, each made where the one before ends.
+    """
 
     episode: Episode
     states: Array
     cost: float
     solve_times: Array
     failures: int
+    plans: tuple[Plan, ...] = ()
 
 
 def simulate(
@@ -48,6 +60,7 @@ def simulate(
     t = dt * np.arange(round(task.duration / dt) + 1)
     states, measured, inputs = np.empty((len(t), plant.nx)), np.empty((len(t), plant.nx)), np.zeros((len(t), plant.nu))
     times, failures = np.empty(len(t) - 1), 0
+    plans: list[Plan] = []
     for k, now in enumerate(t):
         states[k], measured[k] = simulator.x, simulator.measure()
         if k < len(times):
@@ -55,8 +68,13 @@ def simulate(
             command = controller.step(measured[k], reference, excitation=offset)
             inputs[k], times[k] = simulator.advance(command.u), command.solve_time
             failures += not command.ok
+            if len(command.deviations) and (not plans or now > plans[-1].t[-1] - dt / 2):
+                turns = measured[k] + plant.difference(command.states[:1], measured[k]) - command.states[0]
+                plans.append(
+                    Plan(now + dt * np.arange(len(command.states)), command.states + turns, command.deviations.copy())
+                )
     cost = task_cost(plant, task, Episode(t, states, inputs))
-    return Run(Episode(t, measured, inputs, f"simulated {task.name}"), states, cost, times, failures)
+    return Run(Episode(t, measured, inputs, f"simulated {task.name}"), states, cost, times, failures, tuple(plans))
 
 
 def task_cost(plant: Plant, task: Task, episode: Episode) -> float:

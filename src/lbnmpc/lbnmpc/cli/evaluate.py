@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from gp_learner.calibration import MOST_ROWS, coverage
+from gp_learner.data.resampling import Resampled
 from gp_learner.score import evaluate, selection_score
 from lbnmpc.cli import inputs, reporting
 from lbnmpc.cli.inspect import load_model
@@ -27,12 +29,18 @@ def run(options: argparse.Namespace) -> Report:
     episodes, nominal = inputs.load(options, fallback)
     models = {"model": model, "baseline": load_model(options.against, options) if options.against else nominal}
     errors = {name: evaluate(own, episodes, ahead=options.ahead) for name, own in models.items()}
+    scores = {name: selection_score(own, episodes) for name, own in models.items()}
     rows = [
         f"{f'{state.name}, {state.unit}':<20}{errors['model'][state.name]:12.4g}{errors['baseline'][state.name]:12.4g}"
         for state in model.plant.states
     ]
-    scores = {name: selection_score(own, episodes) for name, own in models.items()}
     rows.append(f"{'selection score':<20}{scores['model']:12.4g}{scores['baseline']:12.4g}")
+    covered = None
+    if model.uncertainty:
+        data = Resampled(episodes, model.plant, model.dt).transitions(model.delay)
+        covered = coverage(model, data[:: len(data) // MOST_ROWS + 1])
+        shares = ", ".join(f"{name} {share:.1%}" for name, share in covered.items())
+        rows.append(f"steps inside the model's 95 % interval: {shares}")
     heading = f"{f'RMSE {options.ahead:g} s ahead':<20}{'model':>12}{'baseline':>12}"
     text = "\n".join([heading, *rows, f"baseline: {options.against or nominal.plant}"])
 
@@ -43,5 +51,5 @@ def run(options: argparse.Namespace) -> Report:
         return write_model_report(folder, title, model, models["baseline"], episodes)
 
     result = {"ahead": options.ahead, "rmse": errors["model"], "baseline_rmse": errors["baseline"]}
-    result |= {"score": scores["model"], "baseline_score": scores["baseline"]}
+    result |= {"score": scores["model"], "baseline_score": scores["baseline"], "coverage": covered}
     return reporting.with_report((result, text), options, f"evaluate_{options.model.stem}", write)

@@ -51,6 +51,6 @@ def run(options: argparse.Namespace) -> Report:
     def write(folder: Path) -> Path:
         from lbnmpc.reports.run import write_run_report
 
-        return write_run_report(folder, rig, text, result.episode, ideal.episode)
+        return write_run_report(folder, rig, text, result, ideal.episode)
 
     return reporting.with_report(({**values, "solve_time": median}, text), options, "simulate", write)

@@ -3,7 +3,6 @@
 import argparse
 import os
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from lbnmpc.cli.options import Report, add_settings, given
@@ -69,11 +68,11 @@ def run(options: argparse.Namespace) -> Report:
 
 
 def _lqr_kernels(options: argparse.Namespace) -> Report:
+    from lbnmpc.studies import lqr_kernels
+
     if given(options, Study).keys() - {"seed"} or options.cluster or options.workers:
         raise ValueError(f"{LQR_KERNELS} takes only --quick, --seed and --output")
     folder = options.output or RUNS / "study_lqr-kernels"
     empty = folder.is_dir() and not any(folder.iterdir())
     folder = folder if empty else new_folder(folder.parent, folder.name)
-    return import_module("lbnmpc.studies.lqr_kernels").run(
-        folder, quick=options.quick, seed=int(vars(options).get("seed", 0))
-    )
+    return lqr_kernels.run(folder, quick=options.quick, seed=int(vars(options).get("seed", 0)))

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from gp_learner.calibration import MOST_ROWS, coverage
 from gp_learner.data.resampling import Resampled
 from gp_learner.data.transitions import Transitions
 from gp_learner.score import motion, rollout
@@ -47,6 +48,7 @@ def write_model_report(folder: Path, title: str, model: Model, baseline: Model, 
     sections = [
         Section("The gate's verdict", [gate, *(_describe(name, own) for name, _, own, _ in rivals[::-1])]),
         Section("Predictions", predictions),
+        *([_uncertainty(model, data[:: len(data) // MOST_ROWS + 1])] if model.uncertainty else []),
         Section("Parameters", [_parameters(model, baseline)]),
         Section("Which inputs matter", [_influence(model, baseline, data[:: max(len(data) // _STARTS, 1)])]),
         Section("Where the data is thin", [Plot("density", _density(model.plant, data), thin)]),
@@ -95,6 +97,18 @@ def _horizon(rivals: Rivals) -> Figure:
             axis.set(xlabel="horizon, s", ylabel=label(f"error in {state.name}", state.unit))
     legend(figure)
     return figure
+
+
+def _uncertainty(model: Model, data: Transitions) -> Section:
+    deviations, shares = np.median(model.deviation(data.x, data.u), axis=0), coverage(model, data)
+    rows = [
+        (label(s.name, s.unit), own, 100 * shares[s.name])
+        for s, own in zip(model.plant.states, deviations, strict=True)
+    ]
+    text = "On a new recording, about 95 % of the steps should end inside the model's 95 % interval."
+    return Section(
+        "How sure it is", [text, pd.DataFrame(rows, columns=["state", "median deviation in a step", "inside, %"])]
+    )
 
 
 def _parameters(model: Model, baseline: Model) -> pd.DataFrame:

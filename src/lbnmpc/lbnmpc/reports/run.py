@@ -8,10 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gp_learner.calibration import REACH
 from lbnmpc.episodes.results import Result
-from lbnmpc.reports.figures import BLACK, BLUE, GREY, VERMILION, label, legend, panels
+from lbnmpc.reports.figures import BLACK, BLUE, GREY, ORANGE, VERMILION, label, legend, panels
 from lbnmpc.reports.page import Plot, Section, write_page
 from lbnmpc.reports.sketch import Sketch, animate
+from lbnmpc.runner import Plan, Run
 from lbnmpc.studies.measures import positions
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.plants import Plant
@@ -44,19 +46,27 @@ def write_learning_report(
     return write_page(folder, f"Learning to control {plant.name}", sections)
 
 
-def write_run_report(folder: Path, plant: Plant, text: str, episode: Episode, ideal: Episode) -> Path:
-    runs = [("this run", BLUE, episode)]
+def write_run_report(folder: Path, plant: Plant, text: str, run: Run, ideal: Episode) -> Path:
+    runs = [("this run", BLUE, run.episode)]
+    figure = trajectories(plant, runs, ideal, run.plans)
     sections = [
         Section("The run", [*text.splitlines(), animate(plant, [*runs, (_IDEAL, BLACK, ideal)])]),
-        Section("Trajectories", [Plot("trajectories", trajectories(plant, runs, ideal), "All states and inputs.")]),
+        Section("Trajectories", [Plot("trajectories", figure, "All states and inputs.")]),
     ]
     return write_page(folder, f"A run of {plant.name}", sections)
 
 
-def trajectories(plant: Plant, runs: Runs, ideal: Episode) -> Figure:
+def trajectories(plant: Plant, runs: Runs, ideal: Episode, plans: Sequence[Plan] = ()) -> Figure:
     figure, axes = panels(len(plant.names), height=1.5, sharex=True)
     for i, axis in enumerate(axes.flat):
         _trace(axis, plant, i, runs, ideal)
+    for i, axis in enumerate(axes.flat[: plant.nx]):
+        axis.set_ylim(axis.get_ylim())  # a wide band must not flatten the run
+        for t, states, deviations in plans:
+            middle, reach = states[:, i], REACH * deviations[:, i]
+            axis.fill_between(
+                t, middle - reach, middle + reach, color=ORANGE, alpha=0.4, label="plans, with 95 % bands"
+            )
     axes[-1, 0].set_xlabel("time, s")
     legend(figure)
     return figure
@@ -97,7 +107,7 @@ def _strobe(axis: Axes, sketch: Sketch, run: Episode, colour: str) -> None:
     axis.plot(*np.array([own[-1][-1] for own in flashes]).T, ".", color=colour, markersize=3)
     for line in sketch.lines(run.x[-1]):
         axis.plot(*line.T, color=BLACK, linewidth=2)
-    axis.set_aspect("equal")
+    axis.set_aspect("equal", anchor="S")
     axis.set_axis_off()
 
 
@@ -110,5 +120,5 @@ def _costs(axis: Axes, results: Sequence[Result]) -> None:
             axis.bar_label(bar, ["excited" * bool(result.excitation)], label_type="center", rotation=90)
     axis.axhline(1, color=BLACK, linestyle=":")
     axis.set(xlabel="episode", ylabel="cost over the true model's")
-    axis.locator_params("x", integer=True)
+    axis.locator_params("x", integer=True, nbins=10)
     axis.grid(False, axis="x")
