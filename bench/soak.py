@@ -155,7 +155,6 @@ def main():
     parser.add_argument("--runs", type=Path, default=Path("runs"))
     options = parser.parse_args()
     sections = read_sections(SHIPPED / "mujoco.yaml")
-    sections["model"]["dt"] = 0.02  # `adapt` needs a whole number of periods
     sections |= {"learner": {"handover": "parameter", "retrain_after": 30}, "display": {"rate": 2}}
     graph = robot(sections, options.runs)
     with private_domain() as environment, Processes(graph, environment) as processes:

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.adapter import Adapter
 from lbnmpc_core.model.history import History
@@ -9,31 +11,37 @@ from lbnmpc_core.model.model import MAX_DELAY, Model
 
 
 class Adaptation:
-    """The model is updated once in each of its steps, which must be a whole number of the controller's periods."""
+    """The model is updated once in each of its steps. Where one ends between two ticks, the state is interpolated."""
 
     def __init__(self, model: Model, period: float, delay: float) -> None:
-        self._ticks_in_step = round(model.dt / period)
-        if not math.isclose(self._ticks_in_step * period, model.dt, rel_tol=1e-3):
-            raise ValueError(f"adapt needs a period that divides the model's dt of {model.dt:g} s, not {period:g} s")
-        self.adapter, self._period, self._delay = Adapter(model), period, delay
-        self._direct = self._ticks_in_step == 1 and not delay
+        self.adapter, self._plant = Adapter(model), model.plant
+        self._dt, self._period, self._delay = model.dt, period, delay
+        self._direct = math.isclose(period, model.dt) and not delay
         self.reset()
 
     def reset(self) -> None:
         self.adapter.reset()
         self.adapter.x[:] = math.nan
-        self._applied, self._ticks = History(self.adapter.u * math.nan, 2 * MAX_DELAY), 0
+        self._applied = History(np.full(self._plant.nu, math.nan), MAX_DELAY + self._dt + self._period)
+        self._ticks, self._steps, self._last = 0, 1, self.adapter.x.copy()
 
     def observe(self, x: Array, applied: Array) -> None:
         """The state at this tick, and the input since the last."""
+        if self._direct:
+            self._update(x, applied)
+            return
+        self._applied.add(self._ticks * self._period, applied.copy())
+        self._ticks += 1
+        end, last, self._last = self._steps * self._dt, self._last, x.copy()
+        beyond = self._ticks - end / self._period
+        if beyond > -1e-6:
+            self._steps += 1
+            with np.errstate(all="ignore"):
+                at_end = x - beyond * self._plant.difference(x, last)
+                self._update(at_end, self._applied.mean(end - self._delay - self._dt, end - self._delay))
+
+    def _update(self, x: Array, u: Array) -> None:
         adapter = self.adapter
-        if not self._direct:
-            self._applied.add(self._ticks * self._period, applied.copy())
-            self._ticks += 1
-            if self._ticks % self._ticks_in_step:
-                return
-            end = self._ticks * self._period - self._delay
-            applied = self._applied.mean(end - self._ticks_in_step * self._period, end)
-        adapter.u[:], adapter.following[:] = applied, x
+        adapter.u[:], adapter.following[:] = u, x
         adapter.step()
         adapter.x[:] = x

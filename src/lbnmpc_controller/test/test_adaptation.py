@@ -59,7 +59,7 @@ def test_ten_minutes_of_standing_still_with_noisy_sensors_do_no_harm(with_gp):
     assert outcome(controller.adapted, cogging)[0].max() < 1.005
 
 
-@pytest.mark.parametrize("settings", [{}, {"delay": 0.05}, {"period": 0.005}])
+@pytest.mark.parametrize("settings", [{}, {"delay": 0.05}, {"period": 0.01, "delay": 0.02}])
 def test_a_constant_force_leaves_no_offset(settings):
     def offset(adapt):
         controller, dt = Controller(TRUE, adapt=adapt, **settings), settings.get("period", 0.025)
@@ -119,8 +119,3 @@ def test_a_rig_that_is_moved_by_hand_teaches_nothing():
     for k in range(100):
         loop.answer(0, k, 0.025 * k, [np.sin(k / 9), 3.1, 4.4 * np.cos(k / 9), 0], [0.0])
     assert loop.controller.adapted.plant.values == cartpole.values
-
-
-def test_a_period_that_does_not_divide_the_step_is_refused():
-    with pytest.raises(ValueError, match="adapt needs a period"):
-        Controller(TRUE, adapt=True, period=0.01)
