@@ -60,7 +60,7 @@ class Residual:
         if self._parameters:
             slopes = self._errors(self._parameters, self._parameters.of(self._physics), some)[..., 1:]
         samples = [training.Sample(z, *own) for own in zip(y, slopes, strict=True)]
-        gps = [training.train(factory, features, sample, plant.nx) for sample in samples]
+        gps = [training.train(factory, features, sample, plant) for sample in samples]
         count = self._settings.samples
         return [laplace.draw(gp, sample, count) if count > 1 else [gp] for gp, sample in zip(gps, samples, strict=True)]
 

@@ -12,6 +12,7 @@ from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory
 from gp_learner.kernels.kernel import summands
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.plants import Plant
 
 ROWS = 600
 """Transitions that hyperparameters are fitted on. The weights are fitted on all."""
@@ -66,7 +67,7 @@ class Objective:
         return float(result.fun) * len(self._targets)
 
 
-def train(factory: Factory, features: Features, sample: Sample, nx: int) -> Regression:
+def train(factory: Factory, features: Features, sample: Sample, plant: Plant) -> Regression:
     scale = float(np.sqrt(np.mean(sample.y**2))) or 1e-12
     gp = Regression(factory(len(features)), features, scale)
     for kernel in summands(gp.kernel):
@@ -75,7 +76,7 @@ def train(factory: Factory, features: Features, sample: Sample, nx: int) -> Regr
     Objective(gp, sample).minimise(20)
     loss = Objective(gp, sample).minimise(15)
     needed: set[int] = set()
-    while (entry := _weakest(gp, needed, nx)) is not None:
+    while (entry := _weakest(gp, needed, plant)) is not None:
         narrower = _without(entry, gp, factory)
         narrower_loss = Objective(narrower, sample).minimise(8)
         if narrower_loss > loss + WORTH + WORTH_PER_ROW * len(sample.y):
@@ -85,14 +86,16 @@ def train(factory: Factory, features: Features, sample: Sample, nx: int) -> Regr
     return gp
 
 
-def _weakest(gp: Regression, needed: set[int], nx: int) -> int | None:
+def _weakest(gp: Regression, needed: set[int], plant: Plant) -> int | None:
     """The state to try without. Once one has proved needed, only those that hardly count are tried, positions first.
 
     The plant's inputs stay. In closed loop the states can stand in for them, but not once the controller has changed.
+    So does the velocity of a position that stays: what acts in a step depends on where the step ends.
     """
     source, relevance = gp.features.source, gp.relevance()
     strength = {entry: float(np.linalg.norm(relevance[source == entry])) for entry in sorted(set(source.tolist()))}
-    states = [entry for entry in strength if entry < nx and entry not in needed]
+    staying = needed | {velocity for position, velocity in plant.pairs.items() if position in strength}
+    states = [entry for entry in strength if entry < plant.nx and entry not in staying]
     faint = [entry for entry in states if strength[entry] < FAINT * max(strength.values())]
     if faint or needed or len(strength) == 1:
         return faint[0] if faint else None
