@@ -1,8 +1,9 @@
-"""Tuning: the time of a proposal, and four gains of the cart-pendulum against BoTorch's default GP."""
+"""Tuning: the time of a proposal, four gains against BoTorch's default GP, and the NMPC on the MuJoCo rig."""
 
 import argparse
 import time
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from botorch.fit import fit_gpytorch_mll
@@ -12,6 +13,10 @@ from scipy.optimize import minimize
 
 import lbnmpc
 from gp_learner.tuning.systems import regulator
+from lbnmpc.cli import tune
+from lbnmpc.cli.main import parse
+from lbnmpc.cli.rigs import rig_of
+from lbnmpc_core.files import new_folder
 from lbnmpc_core.plants import cartpole
 
 NOMINAL = lbnmpc.Model(cartpole)
@@ -94,9 +99,9 @@ def compare(seeds, budget, rig):
 def proposals():
     """From `tell` to the end of the next `ask`, with the fit of the GP."""
     print("| tuned | set-up, s | proposal in up to 50 experiments, s: median, longest |\n|---|---|---|")
-    for tune in ("gain", "lqr", "nmpc"):
+    for kind in ("gain", "lqr", "nmpc"):
         began = time.perf_counter()
-        tuner = lbnmpc.Tuner(NOMINAL, **PROBLEM | {"tune": tune}, **SLUGGISH, extra_delay=NOMINAL.dt)
+        tuner = lbnmpc.Tuner(NOMINAL, **PROBLEM | {"tune": kind}, **SLUGGISH, extra_delay=NOMINAL.dt)
         setup, times, parameters = time.perf_counter() - began, [], tuner.ask()
         rig = lbnmpc.SimulatedRig(tuner, cartpole(M=1.15, l=0.42), noise=SENSORS)
         for _ in range(50):
@@ -104,16 +109,29 @@ def proposals():
             tuner.tell(parameters, *outcome)
             parameters = tuner.ask()
             times.append(time.perf_counter() - began)
-        print(f"| {tune} | {setup:.2f} | {np.median(times):.2f}, {max(times):.2f} |")
+        print(f"| {kind} | {setup:.2f} | {np.median(times):.2f}, {max(times):.2f} |")
+
+
+def on_the_rig(folder, repeats=5):
+    """The lowest of noisy costs flatters, so the start and the result are then measured afresh, in turn."""
+    options = parse(f"tune --rig mujoco --input-weights 0.1 --experiments 10 -o {folder}".split())
+    print(tune.run(options)[1])
+    with rig_of(options, folder) as (tuner, rig):
+        rig.keep(tuner.best.parameters)
+        costs = [[rig.run(own)[0] for own in (tuner.start, tuner.best.parameters)] for _ in range(repeats)]
+    for label, own in zip(("start", "tuned"), np.array(costs, float).T, strict=True):
+        print(f"{label}, {repeats} fresh experiments: mean {own.mean():.3f}, from {own.min():.3f} to {own.max():.3f}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["proposals", "gains", "unmodelled"], default="proposals")
+    parser.add_argument("part", nargs="?", choices=["proposals", "gains", "unmodelled", "rig"], default="proposals")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--budget", type=int, default=40)
     options = parser.parse_args()
-    if options.part != "proposals":
+    if options.part == "rig":
+        on_the_rig(new_folder(Path("runs")))
+    elif options.part != "proposals":
         compare(options.seeds, options.budget, UNMODELLED if options.part == "unmodelled" else {})
     else:
         proposals()

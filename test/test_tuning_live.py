@@ -12,7 +12,7 @@ import yaml
 from graphs import probed
 from lbnmpc_msgs.msg import BridgeStatus
 from rcl_interfaces.srv import GetParameters
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Bool, Float64MultiArray
 
 from lbnmpc.graph.config import SHIPPED, read_sections
 from lbnmpc.graph.graphs import robot, simulation
@@ -90,3 +90,13 @@ def test_a_robot_is_armed_only_on_request_and_only_once(tmp_path):
             assert rig.run(connected(rig, duration=2).start)[0] > 0
             assert statuses[-1].mode == "control"
         probe.until(lambda: statuses[-1].mode == "disarmed")
+        with LiveRig(arm=True) as rig:
+            start = connected(rig, duration=2).start
+            stop = probe.node.create_publisher(Bool, "stop", 1)
+            probe.node.create_subscription(
+                Float64MultiArray, "reference", lambda step: stop.publish(Bool(data=step.data[0] > 0.1)), 1
+            )
+            assert "the stop was pressed" in rig.run(start)[1]
+            with pytest.raises(ValueError, match="not under control"):
+                rig.run(start)
+        probe.until(lambda: statuses[-1].mode == "tripped")

@@ -53,8 +53,12 @@ class Optimiser:
             self._pool = self._first_points()
         self._tried = self._pool[:0]
 
+    @property
+    def start(self) -> Parameters:
+        return self.space.parameters(self.space.start)
+
     def ask(self) -> Parameters:
-        """The start if nothing is known, and then the stable controller with the most expected improvement."""
+        """A stable controller: at first the start if that is one, and then that with the most expected improvement."""
         if not self.experiments:
             return self.space.parameters(self._pool[0, : self._axes].numpy())
         rng = np.random.default_rng([self._seed, len(self.experiments)])
@@ -74,6 +78,8 @@ class Optimiser:
             raise ValueError(f"a cost must be positive, but is {cost}")
         if len(self.experiments) >= MAX_EXPERIMENTS:
             raise ValueError(f"a tuner takes at most {MAX_EXPERIMENTS} experiments")
+        if parameters.keys() != self.start.keys():
+            raise ValueError(f"the parameters must be {' and '.join(self.start)}, but are {list(parameters)}")
         z, _ = self._described(self.space.point(parameters)[None])
         told = {name: np.asarray(value, float).tolist() for name, value in parameters.items()}
         self.experiments.append(Experiment(told, float(cost) if cost and math.isfinite(cost) else None, note))

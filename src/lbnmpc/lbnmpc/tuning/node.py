@@ -125,7 +125,7 @@ class TunerNode(SettingsNode[Settings]):
         began = since = self._latest[State]
         while (state := self._next()).time - since.time < task.duration / 4:
             if idle := self._idle() or "the plant is not being driven" * (state.step > 0 and not state.applied):
-                raise ValueError(idle)
+                raise ValueError(f"{idle}: once it is armed, the same command resumes")
             if breach := guard.breach(np.array(state.x), start, share=SETTLED):
                 since = state
                 if state.time - began.time > PATIENCE:

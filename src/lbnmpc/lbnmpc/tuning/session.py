@@ -59,6 +59,7 @@ def _keep_best(tuner: Tuner, rig: Rig, folder: Path) -> None:
     best = tuner.best
     if best:
         more = {"terminal_weights": "lqr"} if tuner.settings.tune == "lqr" else {}  # which makes the NMPC that LQR
-        content = {"/**/controller": {"ros__parameters": best.parameters | more}}
+        node = "/**" if tuner.settings.tune == "gain" else "/**/controller"  # a gain is for a node of the user's own
+        content = {node: {"ros__parameters": best.parameters | more}}
         write_atomically(folder / RESULT, yaml.safe_dump(content, default_flow_style=None, width=10_000).encode())
     rig.keep(best.parameters if best else tuner.start)

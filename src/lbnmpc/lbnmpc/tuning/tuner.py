@@ -9,7 +9,6 @@ from typing import Any
 
 from gp_learner.tuning.candidates import ranges_of, sampled_systems
 from gp_learner.tuning.optimiser import ABORTED, Optimiser
-from gp_learner.tuning.spaces import Parameters
 from lbnmpc.tuning import record
 from lbnmpc.tuning.controllers import space_of
 from lbnmpc.tuning.guard import Guard
@@ -59,10 +58,6 @@ class Tuner(Optimiser):
         super().__init__(space, systems, seed=self.settings.seed)
         for experiment in earlier:
             super().tell(experiment.parameters, experiment.cost, experiment.note)
-
-    @property
-    def start(self) -> Parameters:
-        return self.space.parameters(self.space.start)
 
     @property
     def guard(self) -> Guard:
