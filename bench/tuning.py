@@ -22,7 +22,6 @@ from lbnmpc_core.plants import cartpole
 NOMINAL = lbnmpc.Model(cartpole)
 SENSORS = [0.002, 0.002, 0.02, 0.02]
 PROBLEM = {"tune": "gain", "step": {"p": 0.6}, "process_noise": [0, 0, 0.01, 0.02]}
-UNMODELLED = {"gain": 0.7, "cart_drag": 3.0}
 SLUGGISH = {"input_weights": 1.0}
 ROLLOUTS, USUAL = 32, 15
 
@@ -73,11 +72,11 @@ def tuned(tuner, plant, best, budget):
     return count, ratios[USUAL - 1], sum(experiment.cost is None for experiment in tuner.experiments[:USUAL])
 
 
-def compare(seeds, budget, rig):
+def compare(seeds, budget):
     rows = []
     for seed in range(seeds):
         factors = np.random.default_rng(seed).uniform(0.8, 1.2, 3)
-        plant = cartpole(**rig, **dict(zip("Mml", factors * [1, 0.1, 0.5], strict=True)))
+        plant = cartpole(**dict(zip("Mml", factors * [1, 0.1, 0.5], strict=True)))
         ours, theirs = (kind(NOMINAL, seed=seed, **PROBLEM, **SLUGGISH) for kind in (lbnmpc.Tuner, DefaultGP))
         options = {"fatol": 1e-3, "xatol": 0.5}
         best = minimize(expected_cost, lqr(plant)[0], (plant, ours.trial), "Nelder-Mead", options=options).fun
@@ -125,14 +124,14 @@ def on_the_rig(folder, repeats=5):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["proposals", "gains", "unmodelled", "rig"], default="proposals")
+    parser.add_argument("part", nargs="?", choices=["proposals", "gains", "rig"], default="proposals")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--budget", type=int, default=40)
     options = parser.parse_args()
     if options.part == "rig":
         on_the_rig(new_folder(Path("runs")))
-    elif options.part != "proposals":
-        compare(options.seeds, options.budget, UNMODELLED if options.part == "unmodelled" else {})
+    elif options.part == "gains":
+        compare(options.seeds, options.budget)
     else:
         proposals()
 

@@ -19,7 +19,7 @@ from torch import Tensor
 
 from gp_learner.tuning import surrogate
 from gp_learner.tuning.spaces import Parameters, Space
-from gp_learner.tuning.systems import CEILING, LinearSystems
+from gp_learner.tuning.systems import LinearSystems
 from lbnmpc_core.arrays import Array
 
 MAX_EXPERIMENTS = 500
@@ -50,7 +50,9 @@ class Optimiser:
         self.experiments: list[Experiment] = []
         self._axes, self._gp = len(space.names), None
         with threadpool_limits(1):
-            self._pool = self._first_points()
+            hints = self.hints()
+            self._unit = systems.costs(space.gains(torch.from_numpy(hints[-1])))
+            self._pool = self._first_points(hints)
         self._tried = self._pool[:0]
 
     @property
@@ -126,11 +128,11 @@ class Optimiser:
         ).x
         return np.linspace(start, end, 9)[1:]
 
-    def _first_points(self) -> Tensor:
+    def _first_points(self, hints: Array) -> Tensor:
         """Half of them are drawn towards the start, since most of a cube of many axes is unstable."""
         start, spread = self.space.start, qmc.Sobol(self._axes, seed=self._seed).random(POOL)
         nearer = start + (spread - start) * np.linspace(0, 1, POOL)[:, None] ** 2
-        pool = self._stable(np.vstack([start, self.hints(), spread, nearer[1:]]))
+        pool = self._stable(np.vstack([start, hints, spread, nearer[1:]]))
         if not len(pool):
             raise ValueError(
                 "no controller near the start is stable on all candidate models: "
@@ -142,7 +144,7 @@ class Optimiser:
         theta = torch.from_numpy(points)
         costs = torch.cat([self.systems.costs(self.space.gains(chunk)) for chunk in theta.split(64)])
         stable = (costs < self.systems.ceiling).all(-1)
-        return self.describe(theta, costs * CEILING / self.systems.ceiling), stable
+        return self.describe(theta, costs / self._unit), stable
 
     def _stable(self, points: Array) -> Tensor:
         z, stable = self._described(points)

@@ -89,7 +89,9 @@ def priors(kernel: str, gains: Array, *, model: tuple[float, float] = NOMINAL, b
     else:
         systems = {
             "parametric": lambda: [LinearSystems(*model)],
-            "inferred": lambda: [LinearSystems(a, b) for a, b in product(*(np.linspace(*ends, 11) for ends in box))],
+            "inferred": lambda: [
+                LinearSystems(a, b) for a, b in product(*(np.linspace(low, high, 11) for low, high in box))
+            ],
             "nonparametric": lambda: [LinearSystems.box(*box)],
         }[kernel]()
         unit = np.array([_gram(LQR(own), gains) / own.weights.sum().item() for own in systems])

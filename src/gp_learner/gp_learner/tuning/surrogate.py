@@ -2,10 +2,10 @@
 
 Costs span decades and their noise grows with them, so the candidates' costs φᵢ enter as logarithms too:
 
-    log J = mean log φᵢ + Σ wᵢ (log φᵢ − mean log φᵢ) + constant + SE
+    log J = log mean φᵢ + Σ wᵢ (log φᵢ − median log φᵢ) + constant + SE
 
 The sum is the LQR kernel over samples, and SE takes what no linear system explains. Solving for φ is the costly part,
-so it is done once for each point, and the GP's input is [point, mean log φᵢ, features].
+so it is done once for each point, and the GP's input is [point, log mean φᵢ, features].
 """
 
 import math
@@ -21,14 +21,17 @@ from torch import Tensor
 
 SLOPE = 0.3
 """How far off the candidates may be about the size of a change in the logarithm of the cost, as a share of it."""
+SATURATION = 0.5
+"""The most that a candidate's log cost differs from the others' as a feature. One that nears instability soars, and a
+Gaussian weight would make that a chance of a very low cost, which would draw proposals to the edge of stability."""
 ITERATIONS = 20
 
 
 def described(points: Tensor, costs: Tensor) -> Tensor:
-    """The GP's inputs, from points (..., axes) and their costs on the candidates (..., m), in units of the least."""
-    logs = costs.log()
-    mean = logs.mean(-1, keepdim=True)
-    features = (logs - mean) / math.sqrt(costs.shape[-1])
+    """The GP's inputs, from points (..., axes) and their costs on the candidates (..., m), each over a good one's."""
+    logs, mean = costs.log(), costs.mean(-1, keepdim=True).log()
+    differences = logs - logs.median(-1, keepdim=True).values
+    features = SATURATION * torch.tanh(differences / SATURATION) / math.sqrt(costs.shape[-1])
     return torch.cat([points, mean, features, SLOPE * mean, torch.ones_like(mean)], -1)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_sim.simulator.simulator import Simulator
+from gp_learner.tuning.optimiser import MAX_EXPERIMENTS
 from gp_learner.tuning.spaces import Parameters
 from lbnmpc.tuning.tuner import Tuner
 from lbnmpc_controller.controller import Controller
@@ -26,8 +27,8 @@ class SimulatedRig:
     def run(self, parameters: Parameters) -> tuple[float | None, str]:
         """The cost, or None and the safety limit that was passed. Each experiment has noise of its own."""
         tuner, trial, dt = self._tuner, self._tuner.trial, self._tuner.model.dt
-        rng = np.random.default_rng([tuner.settings.seed, len(tuner.experiments), 1])
-        simulator = Simulator(self._plant, dt, noise=self._noise, seed=int(rng.integers(2**31)))
+        seed = tuner.settings.seed * MAX_EXPERIMENTS + len(tuner.experiments)
+        simulator = Simulator(self._plant, dt, noise=self._noise, process_noise=trial.process_noise, seed=seed)
         simulator.reset(trial.task.start)
         control, watch = self._control(parameters), tuner.guard.watch()
         t, states, inputs = dt * np.arange(round(trial.task.duration / dt) + 1), [], []
@@ -35,7 +36,6 @@ class SimulatedRig:
             reference = trial.task.reference(now)
             states.append(simulator.x)
             inputs.append(simulator.advance(control(simulator.measure(), reference)))
-            simulator.x = simulator.x + trial.process_noise * rng.normal(size=self._plant.nx)
             if breach := watch(now, states[-1], inputs[-1], reference):
                 return None, breach
         return trial.cost(Episode(t, states, inputs)), ""
