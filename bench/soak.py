@@ -88,19 +88,30 @@ class Soak(SettingsNode):
         self.expect(*itertools.chain(*VICTIMS), "status")
         start = time.monotonic()
         while (elapsed := time.monotonic() - start) < seconds:
-            self.arm()
-            pause = min(self.random.expovariate(1 / mean_pause), seconds - elapsed)
-            self.spin_until(lambda: self.latest["status"].mode == "tripped", pause)
-            (action,) = self.random.choices(["kill", "swap", "move"], [2, 1, 3])
-            if action == "kill":
-                self.kill(self.random.choice(VICTIMS[time.monotonic() - start > seconds / 2]))
-            elif action == "swap":
-                models = [path for path in sorted(self.graph.folder.glob("models/*.model")) if path.stat().st_size]
-                self.set_on("controller", model_path=str(self.random.choice(["", *models])))
-            else:
-                self.set_on("controller", reference=[self.random.uniform(-1, 1), 0.0, 0.0, 0.0])
-                self.set_on("controller", excitation=self.random.uniform(0, 0.5), seed=self.random.randrange(1000))
-                self.set_on("controller", confidence=self.random.choice([0.5, 0.95]), adapt=self.random.random() < 0.5)
+            try:
+                self.arm()
+                pause = min(self.random.expovariate(1 / mean_pause), seconds - elapsed)
+                self.spin_until(lambda: self.latest["status"].mode == "tripped", pause)
+                if time.monotonic() - start < seconds:
+                    self.disturb(VICTIMS[time.monotonic() - start > seconds / 2])
+            except (TimeoutError, ValueError) as error:
+                self.fault(error)
+
+    def fault(self, error):
+        self.faults.append(f"{time.strftime('%T')} {error}")
+        print(self.faults[-1], file=sys.stderr, flush=True)
+
+    def disturb(self, victims):
+        (action,) = self.random.choices(["kill", "swap", "move"], [2, 1, 3])
+        if action == "kill":
+            self.kill(self.random.choice(victims))
+        elif action == "swap":
+            models = [path for path in sorted(self.graph.folder.glob("models/*.model")) if path.stat().st_size]
+            self.set_on("controller", model_path=str(self.random.choice(["", *models])))
+        else:
+            self.set_on("controller", reference=[self.random.uniform(-1, 1), 0.0, 0.0, 0.0])
+            self.set_on("controller", excitation=self.random.uniform(0, 0.5), seed=self.random.randrange(1000))
+            self.set_on("controller", confidence=self.random.choice([0.5, 0.95]), adapt=self.random.random() < 0.5)
 
     def arm(self):
         """As a person would after a trip: put the rig at rest, and try again."""
@@ -121,7 +132,11 @@ class Soak(SettingsNode):
         self.processes.running[name].wait()
         self.processes.start(name)
         self.counts["nodes killed"] += 1
-        self.recoveries.append(self.expect(name))
+        try:
+            self.recoveries.append(self.expect(name))
+        except TimeoutError as error:
+            self.fault(error)
+            self.kill(name)
         self.expect("status")
 
     def report_memory(self):
