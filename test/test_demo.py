@@ -128,3 +128,13 @@ def test_launch_files(tmp_path, arguments, ready):
     assert not processes_of(tmp_path)
     assert "process has died" not in (tmp_path / "output").read_text()
     assert list(tmp_path.glob("*/bag/metadata.yaml"))
+
+
+@pytest.mark.skipif(not installed(), reason="needs launch_ros, ros2cli and a sourced colcon workspace")
+def test_a_misspelt_launch_argument_is_refused(tmp_path):
+    with private_domain() as environment:
+        launch = ["ros2", "launch", "lbnmpc", "sim.launch.py", f"runs:={tmp_path}/runs", "lerner:=false"]
+        environment |= {"ROS_LOG_DIR": str(tmp_path)}
+        result = subprocess.run(launch, env=environment, capture_output=True, text=True, timeout=120)
+    assert "did you mean 'learner'" in result.stdout + result.stderr
+    assert not (tmp_path / "runs").exists()
