@@ -68,6 +68,7 @@ def test_without_ros_and_torch_the_demo_learns_in_one_process_and_says_so(site, 
         ("demo --ros", "lbnmpc install-ros"),
         ("demo --rig mujoco", "pip install mujoco"),
         ("install-ros", "colcon build"),
+        ("tune -o tuned", "pip install torch"),
     ],
 )
 def test_what_is_missing_is_named_with_its_command(site, tmp_path, line, remedy):

@@ -19,12 +19,17 @@ class Missing(ModuleNotFoundError, ValueError):
     """An optional library is not installed."""
 
 
+def advice(module: str) -> str:
+    """What to tell someone who lacks `module`, if it is an optional one."""
+    return f"{module} is not installed: {_REMEDIES[module]}" if module in _REMEDIES else ""
+
+
 def lack(*modules: str) -> str:
     """The first of `modules` that is not installed, with its remedy, or nothing. None of them is imported."""
     for module in modules:
         spec = find_spec(module)
         if not (spec and spec.origin):  # a folder of that name, such as src/lbnmpc_msgs, is no installation
-            return f"{module} is not installed: {_REMEDIES[module]}"
+            return advice(module)
     return ""
 
 

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from lbnmpc_core.names import unknown
+from lbnmpc_core.prerequisites import advice
 
 COMMANDS = {
     "demo": "run the learning loop on a simulated plant",
@@ -49,8 +50,8 @@ def main(arguments: list[str] | None = None) -> int:
         signal.signal(number, signal.default_int_handler)
     try:
         result, text = _module(options.command).run(options)
-    except (ValueError, OSError) as error:
-        print(f"lbnmpc {options.command}: error: {error}", file=sys.stderr)
+    except (ValueError, OSError, ModuleNotFoundError) as error:
+        print(f"lbnmpc {options.command}: error: {advice(getattr(error, 'name', '')) or error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
