@@ -40,7 +40,7 @@ def caution():
     )
     learned = {}
     for seconds, count in [(5, 25), (25, 10), (100, 5)]:
-        learned[seconds] = models = [lbnmpc.learn(noisy_swing_ups(seconds, 100 + i), NOMINAL) for i in range(count)]
+        learned[seconds] = models = [lbnmpc.learn(noisy_swing_ups(seconds, 200 + i), NOMINAL) for i in range(count)]
         for label, settings in [("mean only", {}), ("95 %", {"confidence": 0.95})]:
             runs = np.array([press(m, range(20 * i, 20 * i + 20), **settings) for i, m in enumerate(models)])
             crossed, fell, gap, cost = np.moveaxis(runs, 2, 0)

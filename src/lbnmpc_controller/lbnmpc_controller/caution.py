@@ -11,7 +11,7 @@ class Caution:
     """`fields` go into the solver's shared record, and point into this object."""
 
     def __init__(self, model: Model, confidence: float, horizon: int, delay: float) -> None:
-        self._spread = spread = model.spread
+        self._spread = spread = model.spread  # kept alive for its arrays
         self._table = table = spread.table(horizon)
         self.fields = {
             "quantile": NormalDist().inv_cdf(confidence),

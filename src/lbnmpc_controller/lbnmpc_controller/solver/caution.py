@@ -33,7 +33,13 @@ def tighten(c: Shared, stages: Stages, bounds: Bounds) -> None:
         elif b.penalty:
             b.limit = b.given + b.sign * min(GIVE * b.span, NOISE_GIVE * settled.jitter[b.index])
     for i in range(len(c.x)):
-        c.inset[i] = margin(c, settled.deviation[i], c.high[i] - c.low[i])
+        span = c.high[i] - c.low[i]
+        inset = margin(c, settled.deviation[i], span)
+        # A model can be more wrong than it knows. While the state stays too near, the reference retreats.
+        excess = inset + max(c.x[i] - c.high[i], c.low[i] - c.x[i])
+        retreat = c.retreat[i] + excess * c.share / c.horizon
+        c.retreat[i] = min(retreat, WIDEST * span - inset) if retreat > 0 else 0.0
+        c.inset[i] = inset + c.retreat[i]
 
 
 @jit
@@ -42,4 +48,4 @@ def loosen(c: Shared, bounds: Bounds) -> None:
     for b in bounds:
         b.limit = b.given
     for i in range(len(c.x)):
-        c.inset[i] = 0.0 if c.quantile >= 0 else -c.overreach[i]
+        c.retreat[i], c.inset[i] = 0.0, 0.0 if c.quantile >= 0 else -c.overreach[i]

@@ -78,6 +78,7 @@ def shared(nx: int, nu: int) -> np.dtype:
         plan_age=int,
         previous=(nu,),
         holding=(nu,),  # the input at the equilibrium
+        retreat=(nx,),
         inset=(nx,),  # how far inside its bounds the reference is kept; without caution, minus the overreach
         # Within a tick
         x=(nx,),  # the state, with its angles on the plan's branch
