@@ -45,13 +45,14 @@ class Seeking:
     def __init__(self, setup: Setup, seed: int | list[int], scale: float, fallback: Explorer) -> None:
         self._setup, self._seed, self._scale, self._fallback = setup, seed, min(abs(scale), 1), fallback
         self._dwell, self._until = setup.settings.horizon * setup.model.dt, -np.inf
-        self._targets: Array | None = None
+        self._targets = self._visits = self._target = self._unit = self._doubt = np.zeros(0)
+        self._moving, self._held = np.zeros(0, dtype=bool), list[int]()
 
     def __call__(self, time: float, x: Array, reference: ArrayLike | None) -> tuple[ArrayLike | None, Array | None]:
         plant = self._setup.model.plant
-        if self._targets is None:
+        if not len(self._targets):
             given = self._setup.problem.reference if reference is None else numbers("reference", reference)
-            self._targets = self._survey(given.reshape(-1, plant.nx)[0])
+            self._survey(given.reshape(-1, plant.nx)[0])
         if not self._moving.any():
             return self._fallback(time, x, reference)
         with np.errstate(invalid="ignore"):
@@ -67,7 +68,7 @@ class Seeking:
             self._until = max(self._until, time + self._dwell / 2)
         return self._target, None
 
-    def _survey(self, centre: Array) -> Array:
+    def _survey(self, centre: Array) -> None:
         model, problem = self._setup.model, self._setup.problem
         # Where there is no bound, one unit of the state stands in for the way to it.
         ways = np.nan_to_num(problem.bounds[: len(centre)] - centre[:, None], posinf=1, neginf=-1) * REACH * self._scale
@@ -81,7 +82,7 @@ class Seeking:
         self._unit, self._target, self._visits = np.ptp(steps[:, self._moving], axis=0) / 2, centre, np.zeros(TARGETS)
         variances = np.nan_to_num(model.deviation(centre + steps, problem.input_reference)[:, model.plant.outputs]) ** 2
         self._doubt = (variances / (variances.mean(axis=0) + 1e-300)).mean(axis=1) + 1e-9
-        return centre + steps
+        self._targets = centre + steps
 
 
 def _resting_directions(model: Model, x: Array, u: Array) -> Array:

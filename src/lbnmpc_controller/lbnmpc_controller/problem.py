@@ -6,7 +6,7 @@ import numpy as np
 
 from lbnmpc_controller.costs import Costs
 from lbnmpc_controller.settings import ControllerSettings
-from lbnmpc_core.arrays import Array, numbers, vector
+from lbnmpc_core.arrays import Array, numbers, semidefinite, vector
 from lbnmpc_core.model.model import Model
 
 NARROWING, OVERREACH = 0.003, 0.1
@@ -82,15 +82,7 @@ class Problem:
         return weights
 
     def _matrix(self, name: str, default: Any) -> Array:
-        """From a diagonal, a matrix, or a matrix in one row as a ROS parameter holds it."""
-        n, given = len(default), numbers(name, self._value(name, default))
-        if given.shape not in [(n, n), (n * n,)]:
-            return np.diag(self._weights(name, np.zeros(n) if np.ndim(default) == 2 else default))
-        W = given.reshape(n, n)
-        slack = 1e-9 * abs(W).max()
-        if not np.isfinite(W).all() or abs(W - W.T).max() > slack or np.linalg.eigvalsh(W)[0] < -slack:
-            raise ValueError(f"{name} must be symmetric and not negative (positive semi-definite), but is {W.tolist()}")
-        return (W + W.T) / 2
+        return semidefinite(name, self._value(name, default), len(default))
 
     def _limit(self, name: str, default: Array, absent: float) -> Array:
         limit = vector(name, self._value(name, default), len(default))

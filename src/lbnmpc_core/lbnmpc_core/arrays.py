@@ -27,6 +27,16 @@ def vector(name: str, value: Any, size: int) -> Array:
     return array
 
 
+def semidefinite(name: str, value: Any, size: int) -> Array:
+    """A checked matrix, from a number, a diagonal, a matrix, or a matrix in one row."""
+    given = numbers(name, value)
+    X = given.reshape(size, size) if given.size == size**2 else np.diag(vector(name, given, size))
+    slack = 1e-9 * abs(X).max()
+    if not np.isfinite(X).all() or abs(X - X.T).max() > slack or np.linalg.eigvalsh(X)[0] < -slack:
+        raise ValueError(f"{name} must be symmetric and not negative (positive semi-definite), but is {given.tolist()}")
+    return (X + X.T) / 2
+
+
 def wrap(angle: Array) -> Array:
     """The same angle in [-π, π)."""
     return (angle + np.pi) % (2 * np.pi) - np.pi

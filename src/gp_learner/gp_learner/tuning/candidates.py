@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import qmc
 
-from gp_learner.tuning.systems import LinearSystems, semidefinite
-from lbnmpc_core.arrays import Array, vector
+from gp_learner.tuning.systems import LinearSystems
+from lbnmpc_core.arrays import Array, semidefinite, vector
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants import Plant
 

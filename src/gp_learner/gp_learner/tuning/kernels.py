@@ -8,7 +8,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from gp_learner.tuning.systems import LinearSystems, semidefinite
+from gp_learner.tuning.systems import LinearSystems
 
 
 class _CostKernel(gpytorch.kernels.Kernel):

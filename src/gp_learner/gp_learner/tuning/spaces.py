@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gp_learner.tuning.systems import semidefinite
-from lbnmpc_core.arrays import Array, numbers
+from lbnmpc_core.arrays import Array, numbers, semidefinite
 
 Parameters = dict[str, Any]
 """Lists of numbers, by name."""

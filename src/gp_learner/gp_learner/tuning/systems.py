@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve_discrete_are
 from torch import Tensor
 
-from lbnmpc_core.arrays import Array, numbers, vector
+from lbnmpc_core.arrays import Array, numbers, semidefinite, vector
 
 CEILING = 1000.0
 """The cost of an unstable loop, in optimal costs of the mean system."""
@@ -102,16 +102,6 @@ def regulator(A: Array, B: Array, Q: Array, R: Array) -> tuple[Array, Array]:
         return P, -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
     except ValueError as error:
         raise ValueError(f"no LQR with these weights holds the model at its equilibrium: {error}") from None
-
-
-def semidefinite(name: str, value: ArrayLike, size: int) -> Array:
-    """A checked matrix, from a number, a diagonal, a matrix, or a matrix in one row."""
-    given = numbers(name, value)
-    X = given.reshape(size, size) if given.size == size**2 else np.diag(vector(name, given, size))
-    slack = 1e-9 * abs(X).max()
-    if not np.isfinite(X).all() or abs(X - X.T).max() > slack or np.linalg.eigvalsh(X)[0] < -slack:
-        raise ValueError(f"{name} must be symmetric and not negative (positive semi-definite), but is {given.tolist()}")
-    return (X + X.T) / 2
 
 
 def _stack(name: str, value: ArrayLike) -> Array:

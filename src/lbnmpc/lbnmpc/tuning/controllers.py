@@ -6,11 +6,11 @@ import numpy as np
 from gp_learner.tuning.candidates import delayed, linearised
 from gp_learner.tuning.riccati import FiniteHorizon, infinite_horizon
 from gp_learner.tuning.spaces import Gains, Space, Weights
-from gp_learner.tuning.systems import regulator, semidefinite
+from gp_learner.tuning.systems import regulator
 from lbnmpc.tuning.settings import TunerSettings
 from lbnmpc.tuning.trial import Trial
 from lbnmpc_controller.problem import Problem
-from lbnmpc_core.arrays import Array, numbers
+from lbnmpc_core.arrays import Array, numbers, semidefinite
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants.plant import Expression, Plant
 
