@@ -27,6 +27,7 @@ def command(line):
         (command("inspect format_1_bag"), BAGS),
         (command("inspect format_1.model"), MODELS),
         (command("simulate"), MODELS),
+        (command("evaluate format_1.model format_1_bag"), {*MODELS, *BAGS, "rosbags", "scipy.linalg"}),
         ("import lbnmpc; lbnmpc.read('format_1_bag')", {*SETTINGS, *BAGS, "casadi", "rosbags"}),
         ("import lbnmpc_controller.node.main, cartpole_sim.bridge.node", {*MODELS, "rclpy", "yaml"}),
         ("import gp_learner.logger.node", {*SETTINGS, *BAGS, "rclpy"}),

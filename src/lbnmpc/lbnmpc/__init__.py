@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from lbnmpc_core.prerequisites import Missing, advice
+
 _NAMES = {
     "Command": "lbnmpc_controller.command",
     "Controller": "lbnmpc_controller.controller",
@@ -31,7 +33,11 @@ __all__ = [*_NAMES, *_MODULES]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'lbnmpc' has no attribute {name!r}")
-    globals()[name] = import_module(_MODULES[name]) if name in _MODULES else getattr(import_module(_NAMES[name]), name)
+    try:
+        module = import_module((_NAMES | _MODULES)[name])
+    except ModuleNotFoundError as error:
+        raise Missing(advice(error.name or "") or str(error)) from error
+    globals()[name] = module if name in _MODULES else getattr(module, name)
     return globals()[name]
 
 

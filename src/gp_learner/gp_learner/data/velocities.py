@@ -1,7 +1,7 @@
 """Velocities that were not recorded, or recorded late."""
 
 import numpy as np
-from scipy.signal import savgol_filter
+import scipy  # it loads `signal`, which takes half a second, on first use
 
 from lbnmpc_core.arrays import Array
 
@@ -12,7 +12,8 @@ def differentiate(t: Array, position: Array, dt: float) -> Array:
     if not 7 <= window <= len(t):
         return np.gradient(position, t)
     even, spacing = np.linspace(t[0], t[-1], len(t), retstep=True)
-    return np.interp(t, even, savgol_filter(np.interp(even, t, position), window, 3, deriv=1, delta=spacing))
+    slopes = scipy.signal.savgol_filter(np.interp(even, t, position), window, 3, deriv=1, delta=spacing)
+    return np.interp(t, even, slopes)
 
 
 def lateness(pieces: list[tuple[Array, Array, Array]], names: tuple[str, str]) -> float:
