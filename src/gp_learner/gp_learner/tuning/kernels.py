@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from gp_learner.tuning.systems import LinearSystems
+from lbnmpc_core.arrays import semidefinite
 
 
 class _CostKernel(gpytorch.kernels.Kernel):
