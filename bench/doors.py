@@ -79,7 +79,6 @@ COMMANDS = {
     "inspect BAG": (BAG, "inspect {}_bag"),
     "simulate": (POINTS, "simulate --model {}.model"),
     "learn": (SECONDS, "learn {}s.csv --parameters l=0.8"),
-    "learn --no-report": (SECONDS, "learn {}s.csv --parameters l=0.8 --no-report"),
     "evaluate": (SECONDS, "evaluate 200.model {}s.csv"),
     "tune": (("{} experiments", 3, 15), "tune --experiments {}"),
     "study": (("{}", "--quick"), "study {}"),
