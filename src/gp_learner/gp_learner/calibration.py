@@ -35,13 +35,23 @@ def calibrate(
     if fitted and Parameters(model):
         parameters = _parameter_spread(model, some, (noise + STEPS * drift.T @ drift) * len(some) / len(data))
     rough = Uncertainty(noise, drift, parameters, variances)
-    errors, deviations = _errors(replace(model, uncertainty=rough), held_out[:: len(held_out) // MOST_ROWS + 1])
-    # The rank that a new step stays under with this probability, however few are held out.
-    level = min(LEVEL * (1 + 1 / len(errors)), 1)
-    # One factor for all keeps the states' errors in proportion. A state that needs more gets it as noise of its own.
+    errors, deviations, level = _sample(replace(model, uncertainty=rough), held_out)
+    # One factor for all keeps the states' errors in proportion.
     scale = float(np.clip(np.quantile(errors / deviations, level) / REACH, 0.1, 1e3))
-    lacking = np.quantile((errors / scale / REACH) ** 2 - deviations**2, level, axis=0)
-    return replace(rough, noise=noise + np.diag(np.maximum(lacking, 0)), scale=scale)
+    return topped_up(model, replace(rough, scale=scale), held_out)
+
+
+def topped_up(model: Model, known: Uncertainty, data: Transitions) -> Uncertainty:
+    """With noise of its own for each state whose intervals hold too few of these steps."""
+    errors, deviations, level = _sample(replace(model, uncertainty=known), data)
+    lacking = np.quantile((errors / REACH) ** 2 - deviations**2, level, axis=0) / known.scale**2
+    return replace(known, noise=known.noise + np.diag(np.maximum(lacking, 0)))
+
+
+def _sample(model: Model, data: Transitions) -> tuple[Array, Array, float]:
+    """Errors, their expected sizes, and the quantile that a new step stays under as often as is wanted."""
+    errors, deviations = _errors(model, data[:: len(data) // MOST_ROWS + 1])
+    return errors, deviations, min(LEVEL * (1 + 1 / len(errors)), 1)
 
 
 def coverage(model: Model, data: Transitions) -> dict[str, float]:

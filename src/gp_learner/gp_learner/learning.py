@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gp_learner import gate
-from gp_learner.calibration import calibrate
+from gp_learner.calibration import calibrate, topped_up
 from gp_learner.cleaning import estimate_delay, explicable
 from gp_learner.data.resampling import Resampled
 from gp_learner.data.transitions import Transitions
@@ -119,7 +119,7 @@ def _learn(
     if not (sound or (settings.points and model.points != best.model.points)):
         model = best.model
     elif best.gp:
-        sure = replace(sure, variances=best.gp.variances())
+        sure = topped_up(model, replace(sure, variances=best.gp.variances()), data)
     verdict = gate.judge(model, rough, error, previous, data)
     verdict = replace(verdict, reason=verdict.reason + best.note)
     if not (verdict.passed or _named(kernel, settings)):

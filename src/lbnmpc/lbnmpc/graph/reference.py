@@ -10,9 +10,9 @@ from lbnmpc_core.settings import PlantSettings, Settings, extra
 _INTRODUCTION = """# Settings
 
 Each heading but the last two is a section of the YAML file, and a node.
-`Controller` takes the controller's settings up to `exploration`
-as keywords, and `learn` takes the learner's up to `seed`. On the command line, write `--max-iterations` for
-`max_iterations`. One number stands for a whole list. *Live* settings can change while the node runs.
+`Controller` takes the controller's settings up to `exploration` as keywords, and `learn` takes the learner's up to
+`seed`. On the command line, write `--max-iterations` for `max_iterations`.
+One number stands for a whole list. *Live* settings can change while the node runs.
 """
 _SIGNS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
