@@ -128,6 +128,7 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
         ({"grids": {"a": {"wrong": "heavy"}}}, "unknown wrong model"),
         ({"grids": {"a": {"seconds": 1e9}}}, "at most 1,000,000 steps"),
         ({"grids": {"a": {"points": [*range(1, 100)]}}, "seeds": 10_000}, "at most 100,000 cells"),
+        ({"grids": {"a": {"seeds": [1, 2]}}}, "seeds must be a count"),
         ({"wrong": {}}, "needs a model under `wrong`"),
         ({"wrong": {"a": {"mass": 1}}}, "unknown pendulum parameter"),
         ({"tasks": {"swingup": 3}}, "did you mean 'swing-up'"),
@@ -179,3 +180,4 @@ def test_rank_correlations_agree_with_scipy_and_ignore_differences_under_one_per
 
 def test_a_study_needs_only_a_wrong_model():
     assert len(Study.of({"wrong": {"long": {"l": 0.8}}}).entries()) == 12
+    assert len(Study.of({"wrong": {"long": {"l": 0.8}}, "grids": {"few": {"seeds": 3}}}).entries()) == 5

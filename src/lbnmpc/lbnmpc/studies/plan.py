@@ -96,14 +96,14 @@ class Study(Setup):
         for parameters in self.wrong.values():
             plant(**parameters)
         Controller(Model(plant, self.step), **self.controller)
-        count = self.seeds * sum(math.prod(map(len, self.factors(grid).values())) for grid in self.grids)
+        count = sum(self._seeds(grid) * math.prod(map(len, self.factors(grid).values())) for grid in self.grids)
         if count > MAX_CELLS:
             raise ValueError(f"a study has at most {MAX_CELLS:,} cells, not {count:,}")
         return self
 
     def factors(self, grid: str) -> dict[str, list[Any]]:
         """The values of each factor, in the file's order. Every wrong model is taken, unless the grid names some."""
-        given = self.grids[grid]
+        given = {name: values for name, values in self.grids[grid].items() if name != "seeds"}
         factors = given if "wrong" in given else {"wrong": list(self.wrong), **given}
         return {name: values if isinstance(values, list) else [values] for name, values in factors.items()}
 
@@ -122,6 +122,13 @@ class Study(Setup):
                 raise ValueError(f"grid {grid}: {error}") from None
         return list({(entry.grid, entry.wrong, entry.cell.key): entry for entry in entries}.values())
 
+    def _seeds(self, grid: str) -> int:
+        """A grid may take fewer than the study."""
+        seeds = self.grids[grid].get("seeds", self.seeds)
+        if type(seeds) is not int or seeds < 1:
+            raise ValueError(f"grid {grid}: seeds must be a count, but is {seeds!r}")
+        return min(seeds, self.seeds)
+
     def _seeded(self, grid: str, setup: Setup, options: dict[str, Any]) -> list[Entry]:
         known = [name for name in ("wrong", *Data.model_fields, *LearningSettings.model_fields) if name != "seed"]
         if strangers := [name for name in options if name not in known]:
@@ -133,7 +140,8 @@ class Study(Setup):
             raise ValueError(f"seconds: at most {MAX_STEPS:,} steps of {self.step:g} s")
         learning = check_options(options)[0]
         learning = learning.changed({"fit_physics": learning.fitting})  # a black box is the same with it and without
-        cells = [Cell(setup, self.wrong[wrong], data, learning, self.seed + i, i == 0) for i in range(self.seeds)]
+        seeds = range(self.seed, self.seed + self._seeds(grid))
+        cells = [Cell(setup, self.wrong[wrong], data, learning, seed, seed == self.seed) for seed in seeds]
         return [Entry(grid, wrong, cell) for cell in cells]
 
 
