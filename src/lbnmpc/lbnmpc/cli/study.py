@@ -9,6 +9,7 @@ from lbnmpc.cli.options import Report, add_settings, given
 from lbnmpc.cli.reporting import RUNS
 from lbnmpc.studies.plan import SHIPPED, Study, read_study
 from lbnmpc_core.files import new_folder
+from lbnmpc_core.prerequisites import require
 
 THESIS, LQR_KERNELS = "thesis", "lqr-kernels"
 
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Report:
+    require("torch", "gpytorch", *["distributed"] * bool(options.cluster))
     if options.study == LQR_KERNELS:
         return _lqr_kernels(options)
     from lbnmpc.reports.study import write_study_report

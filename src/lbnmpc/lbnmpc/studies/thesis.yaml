@@ -19,6 +19,7 @@ grids:
     box: [grey, black]
     fit_physics: [true, false]
   points:
+    seeds: 4
     points: [10, 30, 100, 200, 400]
     wrong: mass
     fit_physics: false
@@ -26,6 +27,7 @@ grids:
     recipe: [thesis, default]
     kernel: [se, spectral]
   data:
+    seeds: 4
     seconds: [3, 6, 12, 30]
     wrong: mass
     fit_physics: false
@@ -34,18 +36,21 @@ grids:
     recipe: [thesis, default]
     kernel: [se, spectral]
   training:
+    seeds: 4
     steps: [5, 30, 150]
     wrong: mass
     recipe: thesis
     box: [grey, black]
     kernel: [se, spectral]
   scales:
+    seeds: 4
     wrong: mass
     recipe: thesis
     box: [grey, black]
     kernel: [se, spectral]
     learn_scales: [false, true]
   marginalised:
+    seeds: 4
     wrong: mass
     fit_physics: false
     points: 200
