@@ -41,7 +41,7 @@ def _overview(study: Study, table: pd.DataFrame) -> Section:
     parts: study_tables.Parts = [
         f"The true plant is {rig}, with a step of {study.step:g} s.",
         *(f"The wrong model “{name}” has {_listed(values)}." for name, values in study.wrong.items()),
-        f"There are {len(cells)} cells over up to {study.seeds} seeds, and {len(failed)} failed. A cost ratio divides a "
+        f"There are {len(cells)} cells of up to {study.seeds} seeds, and {len(failed)} failed. A cost ratio divides a "
         "run's cost by that of the ideal run, whose controller knows the true plant. Costs within 0.01 % of it, or "
         "below it, are drawn at 0.01 %. A distance is the RMS length of the state's difference, in the states' own "
         "units. All numbers are in results.csv.",
