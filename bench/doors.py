@@ -3,7 +3,7 @@
 Usual are 200 GP points, a horizon of 40, a task of 6 s, 25 s of data to learn from, a table of 100,000 rows, a bag of
 10,000 transitions, and 40 Hz. Each figure comes from a new process with a warm cache. A call's time is its median over
 a third of a second, after imports. A command's includes them. Memory is the peak of the largest process.
-Tuning and studies, which grow by whole experiments, are run at their small and usual sizes only.
+Tuning and studies, which grow by whole experiments, are run at no more than their usual sizes.
 """
 
 import argparse
@@ -81,11 +81,11 @@ COMMANDS = {
     "learn": (SECONDS, "learn {}s.csv --parameters l=0.8"),
     "evaluate": (SECONDS, "evaluate 200.model {}s.csv"),
     "tune": (("{} experiments", 3, 15), "tune --experiments {}"),
-    "study": (("{}", "--quick"), "study {}"),
+    "study": (("`--quick`, {} seed", 1), "study --quick --seeds {}"),
     "demo": (("in {}", "one process", "nodes"), "demo {}"),
 }
 FLAGS = {"one process": "--no-ros", "nodes": "--ros"}
-RATES, WINDOW = (40, 400), 4
+RATES, WINDOW = (40, 400), 3
 
 
 def run(*arguments):
