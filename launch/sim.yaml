@@ -12,7 +12,6 @@ simulator:  # the real pole is shorter
 controller:
   horizon: 40
   deadline: 1.0  # in lock step the plant waits, so a busy computer does not change the result
-  exploration: sinusoids  # these leave the task as it is, so that every episode's cost shows what was learned
 
 logger:
 

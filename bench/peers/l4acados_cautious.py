@@ -16,7 +16,7 @@ import lbnmpc
 
 def posterior(model, points):
     """An exact SE GP on as many points as ours has. They lie along the task, and its targets are what our GP adds."""
-    plant, controller = model.plant, lbnmpc.Controller(model, exploration="sinusoids")
+    plant, controller = model.plant, lbnmpc.Controller(model)
     runs = [lbnmpc.simulate(controller, excitation=1, seed=seed).episode for seed in range(5)]
     z = np.random.default_rng(0).permutation(np.concatenate([np.c_[run.x, run.u] for run in runs]))[:points]
     x, u = np.hsplit(z, [plant.nx])

@@ -15,7 +15,7 @@ SENSOR_NOISE = [1e-3, 1e-3, 1e-2, 1e-2]
 
 def record(rig, nominal, seconds, *, seed=0, noise=0.0):
     """Excited swing-ups of 5 s each, under a controller with the nominal model."""
-    controller, task = lbnmpc.Controller(nominal, exploration="sinusoids"), replace(rig.task(), duration=5)
+    controller, task = lbnmpc.Controller(nominal), replace(rig.task(), duration=5)
     seeds = 1000 * seed + np.arange(round(seconds / 5))
     return [lbnmpc.simulate(controller, rig, task, excitation=1, noise=noise, seed=int(s)).episode for s in seeds]
 

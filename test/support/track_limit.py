@@ -17,7 +17,7 @@ ARRIVED = 80
 
 
 def noisy_swing_ups(seconds, seed, rig=cogging):
-    controller = lbnmpc.Controller(lbnmpc.Model(WRONG["length"]), exploration="sinusoids")
+    controller = lbnmpc.Controller(lbnmpc.Model(WRONG["length"]))
     task = replace(rig.task(), duration=5)
     return [
         lbnmpc.simulate(controller, rig, task, excitation=1, process_noise=PROCESS_NOISE, seed=1000 * seed + i).episode

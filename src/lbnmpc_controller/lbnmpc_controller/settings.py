@@ -68,7 +68,7 @@ class ControllerSettings(Settings):
     )
     adapt: bool = setting(False, "Update the model from every step, to follow a plant that changes.")
     exploration: Literal["sinusoids", "seeking"] = setting(
-        "seeking",
+        "sinusoids",
         "How to excite: by adding `sinusoids` to the input, or by `seeking` what the model is least sure of.",
     )
 

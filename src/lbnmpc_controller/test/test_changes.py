@@ -86,7 +86,7 @@ def test_a_refused_change_leaves_all_as_it_was():
 
 
 def test_the_loop_answers_a_repeated_state_once_and_excites_within_the_bounds():
-    settings = {"excitation": 10, "exploration": "sinusoids", "input_min": -5, "input_max": 5, "deadline": 10}
+    settings = {"excitation": 10, "input_min": -5, "input_max": 5, "deadline": 10}
     loop = ControlLoop(ControllerNodeSettings.of(settings))
     assert loop.answer(1, 0, 0.0, X) is loop.answer(1, 0, 0.0, X)
     inputs = [loop.answer(2, k, k * 0.025, np.zeros(4)).command.u[0] for k in range(100)]

@@ -81,7 +81,7 @@ def _test_runs(setup: Setup, nominal: Model, data: Data, seed: list[int]) -> lis
 
 def _episode(setup: Setup, nominal: Model, task: Task, data: Data, rng: np.random.Generator) -> Episode:
     moved = replace(task, start=(task.start + rng.uniform(-data.scatter, data.scatter, len(task.start))).tolist())
-    controller, seed = Controller(nominal, **{"exploration": "sinusoids", **setup.controller}), int(rng.integers(2**31))
+    controller, seed = Controller(nominal, **setup.controller), int(rng.integers(2**31))
     return simulate(
         controller, setup.make_rig(), moved, excitation=data.excitation, noise=data.noise, seed=seed
     ).episode
