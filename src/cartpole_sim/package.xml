@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>cartpole_sim</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Where states come from: the simulator, the bridge to a robot, and a MuJoCo rig.</description>
   <maintainer email="maintainers@lbnmpc.invalid">The lbnmpc maintainers</maintainer>
   <license>MIT</license>

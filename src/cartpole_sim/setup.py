@@ -2,7 +2,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="cartpole_sim",
-    version="0.1.0",
+    version="0.2.0",
     packages=find_packages(include=["cartpole_sim*"]),
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/cartpole_sim"]),

@@ -2,7 +2,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="gp_learner",
-    version="0.1.0",
+    version="0.2.0",
     packages=find_packages(include=["gp_learner*"]),
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/gp_learner"]),

@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="lbnmpc",
-    version="0.1.0",
+    version="0.2.0",
     packages=find_packages(include=["lbnmpc*"]),
     package_data={"lbnmpc": ["launch/*.*", "reports/*.*", "studies/*.*"]},
     data_files=[

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>lbnmpc_controller</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>The compiled NMPC and its node.</description>
   <maintainer email="maintainers@lbnmpc.invalid">The lbnmpc maintainers</maintainer>
   <license>MIT</license>

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>lbnmpc_msgs</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Messages and services of lbnmpc.</description>
   <maintainer email="maintainers@lbnmpc.invalid">The lbnmpc maintainers</maintainer>
   <license>MIT</license>
