@@ -19,13 +19,7 @@ class SimulatorNode(SettingsNode[SimulatorSettings]):
     def __init__(self) -> None:
         super().__init__("simulator", SimulatorSettings)
         settings = self.settings
-        self._simulator = Simulator(
-            settings.make_plant(),
-            settings.step,
-            noise=settings.noise,
-            process_noise=settings.process_noise,
-            seed=settings.seed,
-        )
+        self._simulator = Simulator.of(settings)
         self._states = self.create_publisher(State, "state", ALL)
         self._truths = self.create_publisher(State, "true_state", ALL)
         self._episode, self._last_step = 0, 0 if settings.paused else math.inf

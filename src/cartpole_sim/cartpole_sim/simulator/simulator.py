@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cartpole_sim.simulator.settings import SimulatorSettings
 from lbnmpc_core.arrays import Array, vector
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.stepper import Stepper
@@ -21,6 +22,11 @@ class Simulator:
         self._low, self._high = np.array([entry.bounds for entry in plant.inputs], dtype=float).T
         self.safe = np.array([entry.safe for entry in plant.inputs], dtype=float)
         self.reset()
+
+    @classmethod
+    def of(cls, settings: SimulatorSettings) -> "Simulator":
+        noises = {"noise": settings.noise, "process_noise": settings.process_noise}
+        return cls(settings.make_plant(), settings.step, seed=settings.seed, **noises)
 
     def change(self, plant: Plant, noise: ArrayLike, process_noise: ArrayLike = 0.0) -> None:
         """Go on from the present state with other parameters or noise."""

@@ -12,13 +12,7 @@ class LocalSimulation(LocalLoop):
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
         settings = graph.settings["simulator"]
-        self._simulator = Simulator(
-            settings.make_plant(),
-            settings.step,
-            noise=settings.noise,
-            process_noise=settings.process_noise,
-            seed=settings.seed,
-        )
+        self._simulator = Simulator.of(settings)
         self._task = self._simulator.plant.task(graph.settings["episodes"].task)
         self._episode, self._last_step = 0, round(self._task.duration / settings.step)
 
