@@ -13,7 +13,7 @@ demo: setup
 	"$(BIN)/lbnmpc" demo
 
 test: lint browser
-	"$(BIN)/pytest" $(ARGS)
+	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: setup
 	"$(BIN)/ruff" check .

@@ -118,8 +118,8 @@ def _learn(
     sound = not gate.beats(best.error, held_out.score(model)) and not gate.fault(model, rough, data)
     if not (sound or (settings.points and model.points != best.model.points)):
         model = best.model
-    elif best.gp:
-        sure = topped_up(model, replace(sure, variances=best.gp.variances()), data)
+    else:
+        sure = topped_up(model, replace(sure, variances=best.gp.variances() if best.gp else ()), data)
     verdict = gate.judge(model, rough, error, previous, data)
     verdict = replace(verdict, reason=verdict.reason + best.note)
     if not (verdict.passed or _named(kernel, settings)):
