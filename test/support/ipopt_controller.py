@@ -56,4 +56,4 @@ class IpoptController:
         result = solver(p=np.r_[x, reference], **guess, **self._bounds)
         X, U, _ = np.split(result["x"].full().ravel(), np.cumsum([(N + 1) * plant.nx, N * plant.nu]))
         self._last = X.reshape(N + 1, -1), U.reshape(N, -1), result
-        return SimpleNamespace(u=self._last[1][0], ok=solver.stats()["success"], solve_time=0.0)
+        return SimpleNamespace(u=self._last[1][0], ok=solver.stats()["success"], solve_time=0.0, deviations=())

@@ -53,9 +53,9 @@ def test_a_state_beyond_its_bounds_gets_the_way_back():
     assert command.states[-1, 0] <= 2 + 1e-6
 
 
-def test_a_state_bound_holds_exactly():
+def test_a_state_bound_is_reached_and_not_passed():
     run = lbnmpc.simulate(Controller(MODEL, state_max=[0.8, None, None, None]))
-    assert run.states[:, 0].max() == pytest.approx(0.8, abs=1e-4)
+    assert 0.7995 < run.states[:, 0].max() <= 0.8
     assert abs(cartpole.difference(run.states[-1], 0)).max() < 0.01
 
 

@@ -36,7 +36,7 @@ def run(options: argparse.Namespace) -> Report:
     if options.ros and no_ros:
         raise ValueError(no_ros)
     graph = _graph(options)
-    _log.info("The run's folder is %s. The very first start compiles for half a minute.", graph.folder)
+    _log.info("The run's folder is %s. The very first start compiles for up to a minute.", graph.folder)
     with redirect_stdout(sys.stderr if options.json else sys.stdout):
         if no_ros or options.ros is False:
             _log.info("Running in one process, without ROS.%s", no_ros and f" ({no_ros}.)")
