@@ -69,6 +69,7 @@ def test_caution_and_adaptation_are_turned_on_while_it_runs(probe):
     assert probe.set("simulator", "parameters.offset", 0.0).successful
     assert probe.set("controller", "adapt", False).successful
     assert probe.set("controller", "confidence", None).successful
+    probe.next("plan", lambda plan: not plan.deviations)
 
 
 def test_a_model_is_swapped_between_ticks_and_a_bad_one_is_refused(probe, tmp_path):
@@ -114,11 +115,13 @@ def test_parameters_change_or_say_why_not(probe):
 
 
 def test_transitions_are_the_plants_own_across_a_reset(probe):
+    first = probe.next("transition").step
+    probe.next("transition", lambda transition: transition.step > first + 15)
     assert "4 entries" in probe.call(Reset, "simulator/reset", x=[1.0]).message
     episode = probe.call(Reset, "simulator/reset", x=[1.0, 0.5, 0.0, 0.0]).episode
     probe.next("transition", lambda transition: transition.episode == episode and transition.step > 20)
     x, u, following = (
-        np.array([getattr(t, name) for t in probe.heard["transition"][-100:]]) for name in ("x", "u", "x_next")
+        np.array([getattr(t, name) for t in probe.heard["transition"][-30:]]) for name in ("x", "u", "x_next")
     )
     np.testing.assert_allclose(lbnmpc.Model(cartpole).step(x, u), following, atol=1e-12)
 

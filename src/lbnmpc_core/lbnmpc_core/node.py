@@ -53,14 +53,26 @@ class SettingsNode(Node, Generic[S]):
         self.events.add_node(self)
         for key in given:
             self.undeclare_parameter(key)
+        self._declare()
+
+    def _declare(self) -> None:
         for key, value in self.settings.flat().items():
-            field = kind.model_fields[key.partition(".")[0]]
-            # Dynamic typing lets 1 stand for 1.0. The settings check the type.
-            about = ParameterDescriptor(
-                description=field.description, read_only=extra(field)["fixed"], dynamic_typing=True
-            )
-            self.declare_parameter(key, value, about, ignore_override=True)
+            if not self.has_parameter(key):
+                field = type(self.settings).model_fields[key.partition(".")[0]]
+                # Dynamic typing lets 1 stand for 1.0. The settings check the type.
+                about = ParameterDescriptor(
+                    description=field.description, read_only=extra(field)["fixed"], dynamic_typing=True
+                )
+                self.declare_parameter(key, value, about, ignore_override=True)
         self.add_on_set_parameters_callback(self._on_set)
+
+    def set_parameters_atomically(self, parameter_list: list[Any]) -> Any:
+        """rclpy deletes a parameter that is set to nothing, after which it could never be set again."""
+        result = super().set_parameters_atomically(parameter_list)
+        if not all(self.has_parameter(parameter.name) for parameter in parameter_list):
+            self.remove_on_set_parameters_callback(self._on_set)
+            self._declare()
+        return result
 
     def reconfigure(self, settings: S, names: set[str]) -> None:
         """Apply the settings with these `names`, or raise ValueError and change nothing."""
