@@ -30,7 +30,10 @@ class Simulator:
 
     def change(self, plant: Plant, noise: ArrayLike, process_noise: ArrayLike = 0.0) -> None:
         """Go on from the present state with other parameters or noise."""
-        self._noise, self._kicks = _sizes("noise", noise, plant.nx), _sizes("process_noise", process_noise, plant.nx)
+        self._noise, self._kicks = (
+            noise_sizes("noise", noise, plant.nx),
+            noise_sizes("process_noise", process_noise, plant.nx),
+        )
         self.plant, self._step, self._kicked = plant, Stepper(Model(plant, self._dt), self._dt), self._kicks.any()
 
     def reset(self, x: ArrayLike | None = None) -> None:
@@ -59,7 +62,7 @@ class Simulator:
         return applied
 
 
-def _sizes(name: str, value: ArrayLike, nx: int) -> Array:
+def noise_sizes(name: str, value: ArrayLike, nx: int) -> Array:
     sizes = vector(name, value, nx)
     if not (np.isfinite(sizes) & (sizes >= 0)).all():
         raise ValueError(f"{name} must be finite and not negative, but is {sizes}")

@@ -6,11 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from cartpole_sim.simulator.simulator import noise_sizes
 from lbnmpc.runner import task_cost
 from lbnmpc.tuning.guard import Guard
 from lbnmpc.tuning.settings import TunerSettings
 from lbnmpc_controller.problem import Problem
-from lbnmpc_core.arrays import Array, vector
+from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.names import unknown
@@ -43,10 +44,8 @@ class Trial:
         stops = np.array([self.task.start, *self.task.references], dtype=float)
         jumps, self.process_noise = (
             plant.difference(stops[1:], stops[:-1]),
-            vector("process_noise", settings.process_noise, nx),
+            noise_sizes("process_noise", settings.process_noise, nx),
         )
-        if not (np.isfinite(self.process_noise) & (self.process_noise >= 0)).all():
-            raise ValueError(f"process_noise must be finite and not negative, but is {settings.process_noise}")
         self.W = jumps.T @ jumps + self.task.duration / model.dt * np.diag(self.process_noise**2)
 
         largest = abs(jumps).max(axis=0)
