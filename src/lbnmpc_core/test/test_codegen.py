@@ -6,6 +6,7 @@ import time
 
 import casadi as ca
 import numpy as np
+import pytest
 
 import lbnmpc_core
 from lbnmpc_core.codegen.program import Program
@@ -34,6 +35,22 @@ def test_polynomials_hold_far_out_and_pass_nan_on():
     np.testing.assert_allclose(result[:, :4], np.array([f(values) for f in functions.values()]).T, rtol=0, atol=1e-13)
     with np.errstate(over="ignore"):
         np.testing.assert_allclose(result[:, 4], np.exp(values), rtol=2e-13, atol=1e-300)
+
+
+def test_a_quotient_is_exact_where_its_last_bit_decides():
+    whole, divisors = np.meshgrid(np.arange(1.0, 30), np.arange(1.0, 200))
+    rows = np.c_[(whole * divisors).ravel(), divisors.ravel()]
+    assert (compiled([ca.floor(x / y), ca.ceil(x / y)])(rows, NOTHING) == whole.reshape(-1, 1)).all()
+    edges = [ca.acos(x / y), ca.sqrt(1 - x / y), ca.sign(2 * (x / y) - 2), x / y < 1, ca.fmod(x / y, 1)]
+    assert not compiled(edges)(rows[:, [1, 1]], NOTHING).any()
+
+
+@pytest.mark.parametrize(("odd", "cubic"), [(ca.tanh, -1 / 3), (ca.sin, -1 / 6), (ca.atan, -1 / 3), (ca.tan, 1 / 3)])
+def test_a_ratio_keeps_its_value_and_its_slope_near_zero(odd, cubic):
+    small = np.outer([-1, 1], 10 ** np.linspace(-9, -3, 61)).ravel()
+    value, slope = compiled([odd(x) / x, ca.jacobian(odd(x) / x, x)])(np.c_[small, small], NOTHING).T
+    np.testing.assert_allclose(value, 1 + cubic * small**2, rtol=1e-12)
+    np.testing.assert_allclose(slope, 2 * cubic * small, atol=1e-6)
 
 
 STEP = "import lbnmpc; print(*lbnmpc.Model(lbnmpc.plants.cartpole).step([0, 1, 2, 3], [4]))"

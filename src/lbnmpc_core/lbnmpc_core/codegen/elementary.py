@@ -1,6 +1,7 @@
 """Elementary functions as polynomials, because LLVM does not vectorise those of the C library.
 
-Each is within 1e-13 of the library's (relative for exp, absolute for the rest), and passes NaN on.
+Each is within 1e-13 of the library's (relative for exp, absolute for the rest), and passes NaN on. The odd ones are
+x times a polynomial that is exactly 1 at 0, so that a ratio such as tanh(x) / x keeps its value and its slope there.
 """
 
 import math
@@ -28,6 +29,8 @@ def _fit(function: Callable[[Array], Array], degree: int, low: float, high: floa
 _EXP2 = _fit(np.exp2, 9, -0.5, 0.5)
 _SIN = _fit(lambda s: np.sin(np.sqrt(s)) / np.sqrt(s), 7, 0, math.pi**2 / 4)
 _COS = _fit(lambda s: np.cos(np.sqrt(s)), 8, 0, math.pi**2 / 4)
+_TANH_NEAR = 0.25
+_TANH = _fit(lambda s: np.tanh(np.sqrt(s)) / np.sqrt(s), 6, 0, _TANH_NEAR**2)
 _ATAN = _fit(lambda s: np.arctan(np.sqrt(s)) / np.sqrt(s), 17, 0, 1)
 
 
@@ -49,7 +52,8 @@ def exp(x: Lanes) -> Lanes:
 
 
 def tanh(x: Lanes) -> Lanes:
-    return 1 - 2 / (exp2((x * (2 * math.log2(math.e))).at_least(-60).at_most(60)) + 1)
+    far = 1 - 2 / (exp2((x * (2 * math.log2(math.e))).at_least(-60).at_most(60)) + 1)
+    return x.intrinsic("fabs").where("<", _TANH_NEAR, x * _polynomial(_TANH, x * x), far)
 
 
 def _half_turns(x: Lanes) -> tuple[Lanes, Lanes]:

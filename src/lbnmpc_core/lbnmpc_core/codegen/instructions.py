@@ -24,8 +24,7 @@ _OPERATIONS: dict[int, Callable[..., Lanes]] = {
     ca.OP_ADD: operator.add,
     ca.OP_SUB: operator.sub,
     ca.OP_MUL: operator.mul,
-    # Derivatives divide by the same thing many times, and LLVM then keeps one reciprocal.
-    ca.OP_DIV: lambda x, y: x * (1 / y),
+    ca.OP_DIV: operator.truediv,
     ca.OP_INV: lambda x: 1 / x,
     ca.OP_NEG: operator.neg,
     ca.OP_SQ: lambda x: x * x,
@@ -35,7 +34,7 @@ _OPERATIONS: dict[int, Callable[..., Lanes]] = {
     ca.OP_EXP: elementary.exp,
     ca.OP_SIN: elementary.sin,
     ca.OP_COS: elementary.cos,
-    ca.OP_TAN: lambda x: elementary.sin(x) * (1 / elementary.cos(x)),
+    ca.OP_TAN: lambda x: elementary.sin(x) / elementary.cos(x),
     ca.OP_TANH: elementary.tanh,
     ca.OP_ATAN: elementary.atan,
     ca.OP_SQRT: lambda x: x.intrinsic("sqrt"),
@@ -56,6 +55,26 @@ _OPERATIONS: dict[int, Callable[..., Lanes]] = {
     ca.OP_IF_ELSE_ZERO: lambda x, y: x.where("!=", 0, y, 0),
     **{getattr(ca, f"OP_{name.upper()}"): _from_library(name) for name in [*_LIBRARY, "hypot", "fmod", "remainder"]},
 }
+
+
+_SMOOTH = {
+    getattr(ca, f"OP_{name}")
+    for name in ("ASSIGN", "ADD", "SUB", "MUL", "DIV", "INV", "NEG", "SQ", "TWICE", "EXP", "SIN", "COS", "TANH", "ATAN")
+} | {ca.OP_FABS, ca.OP_FMIN, ca.OP_FMAX}
+"""Operations with no jump and no end to their domain, where an argument's last bit moves only the result's."""
+
+
+def _sensitive(function: ca.Function) -> set[int]:
+    """The instructions whose result reaches an operation that is not smooth, such as floor, a comparison or acos."""
+    found, slots = set(), set[int]()
+    for k in reversed(range(function.n_instructions())):
+        code, reads, writes = function.instruction_id(k), function.instruction_input(k), function.instruction_output(k)
+        if code != ca.OP_OUTPUT and writes[0] in slots:
+            slots.remove(writes[0])
+            found.add(k)
+        if code in _OPERATIONS and (k in found or code not in _SMOOTH):
+            slots.update(reads[:1] if code == ca.OP_IF_ELSE_ZERO and k not in found else reads)
+    return found
 
 
 def translate(function: ca.Function) -> tuple[str, str]:
@@ -90,6 +109,7 @@ def _write_body(
         return builder.gep(row, [INT64(index)])
 
     work: dict[int, Lanes] = {}
+    sensitive = _sensitive(function)
     for k in range(function.n_instructions()):
         code, reads, writes = function.instruction_id(k), function.instruction_input(k), function.instruction_output(k)
         if code == ca.OP_CONST:
@@ -102,6 +122,9 @@ def _write_body(
         elif code == ca.OP_OUTPUT:
             for row, scalar in zip(targets, work[reads[0]].scalars(), strict=True):
                 builder.store(scalar, entry(row, writes[1]))
+        elif code == ca.OP_DIV and k not in sensitive:
+            # Derivatives divide by the same thing many times, and LLVM then keeps one reciprocal.
+            work[writes[0]] = work[reads[0]] * (1 / work[reads[1]])
         elif code in _OPERATIONS:
             work[writes[0]] = _OPERATIONS[code](*(work[slot] for slot in reads))
         else:
