@@ -1,13 +1,11 @@
-"""On the MuJoCo rig, through the bridge: excite, learn, and swing up, from point-mass models that are a fifth off."""
+"""On the MuJoCo rig, through the bridge: commission and swing up, from point-mass models that are a fifth off."""
 
 import argparse
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from rig_loop import RigLoop
-
-from lbnmpc.episodes.scripts import excite
+from rehearsal import Rehearsal
 
 
 def main(folder):
@@ -17,10 +15,9 @@ def main(folder):
     for seed in range(parser.parse_args().seeds):
         factors = np.random.default_rng(seed).choice([0.8, 1.2], 3)
         parameters = dict(zip("Mml", factors * [1.0, 0.2, 0.4], strict=True))
-        before, loop = RigLoop(folder, seed, parameters).score(), RigLoop(folder, seed, parameters)
-        excite(loop)
-        loop.approve()
-        rows.append([*before, *loop.score(), loop.control.controller.model.delay])
+        with Rehearsal(folder, seed, parameters) as nominal, Rehearsal(folder, seed, parameters) as robot:
+            robot.commission()
+            rows.append([*nominal.swing_up(), *robot.swing_up(), robot.model.delay])
     table = np.array(rows, float).T
     print("| model | balanced | cost over the ideal controller's: median, worst |\n|---|---|---|")
     for label, (balanced, ratio) in {"nominal": table[:2], "learned": table[2:4]}.items():

@@ -12,11 +12,11 @@ from gpytorch import ExactMarginalLogLikelihood
 from scipy.optimize import minimize
 
 import lbnmpc
-from gp_learner.tuning.systems import regulator
 from lbnmpc.cli import tune
 from lbnmpc.cli.main import parse
 from lbnmpc.cli.rigs import rig_of
 from lbnmpc_core.files import new_folder
+from lbnmpc_core.lqr import regulator
 from lbnmpc_core.plants import cartpole
 
 NOMINAL = lbnmpc.Model(cartpole)
@@ -41,17 +41,17 @@ class DefaultGP(lbnmpc.Tuner):
         return self.space.start[None]
 
 
-def expected_cost(F, plant, trial):
+def expected_cost(F, plant, design):
     """Over the same noise for every gain, which no tuner has seen. A fall in any rollout is infinite."""
-    model, rng, task = lbnmpc.Model(plant), np.random.default_rng(10**9), trial.task
+    model, rng, task = lbnmpc.Model(plant), np.random.default_rng(10**9), design.task
     x, total = np.zeros((ROLLOUTS, 4)), 0.0
     for now in model.dt * np.arange(round(task.duration / model.dt)):
         error = x - task.reference(now)
-        if (abs(error) > trial.guard.reach).any():
+        if (abs(error) > design.guard.reach).any():
             return np.inf
         u = ((error + SENSORS * rng.normal(size=x.shape)) @ np.ravel(F)).clip(-50, 50)[:, None]
-        total += model.dt * (np.c_[error, u] ** 2 @ trial.weights).mean()
-        x = model.step(x, u) + trial.process_noise * rng.normal(size=x.shape)
+        total += model.dt * (np.c_[error, u] ** 2 @ design.weights).mean()
+        x = model.step(x, u) + design.process_noise * rng.normal(size=x.shape)
     return total
 
 
@@ -63,7 +63,7 @@ def tuned(tuner, plant, best, budget):
     """Experiments until the tuner's choice is within 5 % of the best (or one more than the budget); and after the
     usual number, the choice's cost over the best and the experiments that were aborted."""
     rig, ratios = lbnmpc.SimulatedRig(tuner, plant, noise=SENSORS), []
-    ratio = cache(lambda *F: expected_cost(F, plant, tuner.trial) / best)
+    ratio = cache(lambda *F: expected_cost(F, plant, tuner.design) / best)
     while len(ratios) < USUAL or (len(ratios) < budget and min(ratios) > 1.05):
         parameters = tuner.ask()
         tuner.tell(parameters, *rig.run(parameters))
@@ -79,8 +79,8 @@ def compare(seeds, budget):
         plant = cartpole(**dict(zip("Mml", factors * [1, 0.1, 0.5], strict=True)))
         ours, theirs = (kind(NOMINAL, seed=seed, **PROBLEM, **SLUGGISH) for kind in (lbnmpc.Tuner, DefaultGP))
         options = {"fatol": 1e-3, "xatol": 0.5}
-        best = minimize(expected_cost, lqr(plant)[0], (plant, ours.trial), "Nelder-Mead", options=options).fun
-        ratios = [expected_cost(F, plant, ours.trial) / best for F in (ours.start["gain"], lqr(cartpole))]
+        best = minimize(expected_cost, lqr(plant)[0], (plant, ours.design), "Nelder-Mead", options=options).fun
+        ratios = [expected_cost(F, plant, ours.design) / best for F in (ours.start["gain"], lqr(cartpole))]
         rows.append([*ratios, *tuned(ours, plant, best, budget), *tuned(theirs, plant, best, budget)])
         print(seed, np.round(rows[-1], 3), flush=True)
     table = np.array(rows).T

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pendulum
 import pytest
@@ -48,6 +49,17 @@ def test_mistakes_are_named_and_no_data_is_overwritten(run, tmp_path):
     assert "does not exist" in run("learn absent.csv")
     assert "did you mean 'theta'" in run("learn log.csv --columns thetha=angle")
     assert "horizon" in run("simulate --horizon many")
+
+
+@pytest.mark.parametrize("options", ["", "--kernel none"])
+def test_a_refusal_replaces_nothing_and_shows_in_the_exit_code(run, tmp_path, capsys, options):
+    run("simulate --excitation 1 -o log.csv")
+    good = Path(run("learn log.csv --parameters l=0.8 -o pole.model --no-report")["model"]).read_bytes()
+    assert main(f"learn log.csv -o pole.model --no-report --json {options}".split()) == 3
+    result = json.loads(capsys.readouterr().out)
+    assert (result["refused"], result["model"], (tmp_path / "pole.model").read_bytes()) == (True, None, good)
+    assert main(f"learn log.csv -o new.model --no-report {options}".split()) == 3
+    assert (tmp_path / "new.model").exists() == bool(options)  # a kind of model that was named is kept
 
 
 def test_a_misspelt_option_gets_the_right_one_suggested(capsys):

@@ -1,12 +1,12 @@
 """The demo and the launch files, as a user runs them."""
 
+import ast
 import json
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -86,13 +86,35 @@ def test_a_node_that_cannot_start_ends_the_demo_with_its_reason(tmp_path):
     assert not processes_of(tmp_path)
 
 
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.py")), ids=lambda path: path.name)
+def test_a_launch_file_imports_only_ros_and_the_standard_library(path):
+    """`ros2` runs it in the system's Python."""
+    nodes = list(ast.walk(ast.parse(path.read_text())))
+    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    assert {module.partition(".")[0] for module in modules} - sys.stdlib_module_names <= {"launch", "launch_ros"}
+    assert not {"importlib", "runpy"} & set(modules)
+
+
+def test_prepare_gives_a_launch_file_its_nodes(tmp_path):
+    result = command("prepare", "robot", SHIPPED / "mujoco.yaml", "--no-learner", "--runs", tmp_path)
+    packages = {
+        "rig": "cartpole_sim",
+        "bridge": "lbnmpc_robot",
+        "controller": "lbnmpc_controller",
+        "logger": "gp_learner",
+    }
+    assert result["packages"] == packages
+    assert "/**/bridge" in Path(result["parameters"]).read_text()
+
+
 def installed():
-    if not (find_spec("launch_ros") and shutil.which("ros2")):
+    if not shutil.which("ros2"):
         return False
     return subprocess.run(["ros2", "pkg", "prefix", "lbnmpc"], capture_output=True).returncode == 0
 
 
-@pytest.mark.skipif(not installed(), reason="needs launch_ros, ros2cli and a sourced colcon workspace")
+@pytest.mark.skipif(not installed(), reason="needs the ros2 command and a sourced colcon workspace")
 @pytest.mark.parametrize(
     ("arguments", "ready"),
     [
@@ -130,7 +152,7 @@ def test_launch_files(tmp_path, arguments, ready):
     assert list(tmp_path.glob("*/bag/metadata.yaml"))
 
 
-@pytest.mark.skipif(not installed(), reason="needs launch_ros, ros2cli and a sourced colcon workspace")
+@pytest.mark.skipif(not installed(), reason="needs the ros2 command and a sourced colcon workspace")
 def test_a_misspelt_launch_argument_is_refused(tmp_path):
     with private_domain() as environment:
         launch = ["ros2", "launch", "lbnmpc", "sim.launch.py", f"runs:={tmp_path}/runs", "lerner:=false"]

@@ -11,7 +11,7 @@ from graphs import probed
 from robot_bags import robot_bag
 
 import lbnmpc
-from lbnmpc.cli.main import main, parse
+from lbnmpc.cli.main import REFUSED, main, parse
 from lbnmpc.graph.config import SHIPPED, read_sections
 from lbnmpc.graph.graphs import robot
 
@@ -44,7 +44,8 @@ def files(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if commands("lbnmpc", page)], ids=lambda page: page.name)
 def test_our_commands_run(page, files):
     for arguments in commands("lbnmpc", page):
-        assert main(arguments) == 0 if arguments[0] in QUICK else parse(arguments)
+        allowed = (0, REFUSED) if arguments[0] == "learn" else (0,)  # these files are only good enough to be read
+        assert main(arguments) in allowed if arguments[0] in QUICK else parse(arguments)
 
 
 def test_make_has_the_targets():

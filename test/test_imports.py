@@ -29,7 +29,7 @@ def command(line):
         (command("simulate"), MODELS),
         (command("evaluate format_1.model format_1_bag"), {*MODELS, *BAGS, "rosbags", "scipy.linalg"}),
         ("import lbnmpc; lbnmpc.read('format_1_bag')", {*SETTINGS, *BAGS, "casadi", "rosbags"}),
-        ("import lbnmpc_controller.node.main, cartpole_sim.bridge.node", {*MODELS, "rclpy", "yaml"}),
+        ("import lbnmpc_controller.node.main, lbnmpc_robot.node", {*MODELS, "rclpy", "yaml"}),
         ("import gp_learner.logger.node", {*SETTINGS, *BAGS, "rclpy"}),
     ],
     ids=lambda value: value.splitlines()[-1][-40:] if isinstance(value, str) else "",

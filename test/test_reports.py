@@ -13,16 +13,16 @@ import pytest
 
 import lbnmpc
 from lbnmpc.cli.main import main
-from lbnmpc.episodes.results import Result
 from lbnmpc.reports.figures import legend, panels
 from lbnmpc.reports.model import write_model_report
 from lbnmpc.reports.page import Plot, Section, write_page
+from lbnmpc.reports.results import Result
 from lbnmpc.reports.run import trajectories, write_learning_report
 from lbnmpc.reports.sketch import Sketch
-from lbnmpc.reports.study import write_study_report
 from lbnmpc.studies import running
 from lbnmpc.studies.cell import run_cell
 from lbnmpc.studies.plan import Study
+from lbnmpc.studies.report.page import write_study_report
 from lbnmpc_core.plants import cartpole
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

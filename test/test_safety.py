@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
+import rclpy
 from graphs import probed
 from lbnmpc_msgs.msg import BridgeStatus, Command, State
 from rclpy.time import Time
@@ -31,13 +32,16 @@ class Robot:
         self.joints = self.node.create_publisher(JointState, "joint_states", 1)
         self.commands = self.node.create_publisher(Command, "command", 1)
         self.stop = self.node.create_publisher(Bool, "stop", 1)
-        self.node.create_subscription(
-            Float64MultiArray, "effort_controller/commands", lambda m: self.efforts.append(m.data[0]), 1000
-        )
+        self.listen()
         self.node.create_subscription(State, "state", self.answer, 1)
         self.node.create_timer(0.01, self.tick)
         probe.listen(BridgeStatus, STATUS, LATCHED)
         probe.listen(State, "state")
+
+    def listen(self):
+        self.listener = self.node.create_subscription(
+            Float64MultiArray, "effort_controller/commands", lambda m: self.efforts.append(m.data[0]), 1000
+        )
 
     def mend(self):
         self.p, self.v, self.efforts, self.speed = 0.0, 0.0, [0.0], 0.3
@@ -153,8 +157,41 @@ def test_the_stop_brakes_and_holds_until_it_is_released(rig):
     assert abs(rig.p) < 0.05
 
 
+def test_with_nobody_listening_to_its_commands_it_trips_logs_nothing_and_will_not_arm(rig):
+    recorder = rclpy.create_node("rosbag2_recorder", context=rig.node.context)
+    recorder.create_subscription(Float64MultiArray, "effort_controller/commands", lambda _: None, 1)
+    rig.drive()
+    rig.node.destroy_subscription(rig.listener)
+    rig.efforts.append(0.0)
+    assert "nobody listens" in rig.ends("tripped")
+    assert not rig.probe.next("state", lambda state: state.step > 10).applied
+    assert "nobody listens to /effort_controller/commands" in rig.call("arm").message
+    recorder.destroy_node()
+    rig.listen()
+
+
+def test_another_publisher_of_joint_states_takes_no_tick_away(rig):
+    gripper, other = (
+        rig.node.create_publisher(JointState, "joint_states", 10),
+        JointState(name=["finger"], position=[0.0]),
+    )
+    rig.probe.until(gripper.get_subscription_count)
+    rig.mend()
+
+    def crowd(message):
+        rig.joints.publish(message)
+        for _ in range(5):
+            gripper.publish(other)
+
+    rig.sense = crowd
+    first = rig.probe.next("state", lambda state: state.step > 10)
+    last = rig.probe.next("state", lambda state: state.time > first.time + 2)
+    rig.mend()
+    assert last.step - first.step > 0.95 * (last.time - first.time) / 0.01
+
+
 BROKEN = """
-from cartpole_sim.bridge.bridge import Bridge
+from lbnmpc_robot.bridge import Bridge
 from lbnmpc_core.plants import cartpole
 
 working = Bridge.on_command

@@ -9,7 +9,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from graphs import probed
 from lbnmpc_msgs.msg import ControllerStatus, LearnerStatus, LoggerStatus, ModelInUse, Plan, State, Transition
-from lbnmpc_msgs.srv import Reset, UploadModel
+from lbnmpc_msgs.srv import HandOver, Reset, UploadModel
 from random_models import spectral_model
 from rosidl_parser.definition import AbstractSequence
 from sensor_msgs.msg import JointState
@@ -20,7 +20,7 @@ from visualization_msgs.msg import MarkerArray
 import lbnmpc
 from gp_learner.recordings.bag import TRANSITION, Bag, typestore
 from lbnmpc.graph.graphs import simulation
-from lbnmpc_core.model.file import encode
+from lbnmpc_core.model.archive import encode
 from lbnmpc_core.node import LATCHED
 from lbnmpc_core.plants import cartpole, furuta
 
@@ -98,6 +98,14 @@ def test_a_model_is_uploaded_approved_and_rolled_back(probe):
     for service, points in [(None, 7), ("approve_model", 9), ("roll_back_model", 7)]:
         assert not service or probe.call(Trigger, f"controller/{service}").success
         probe.next(STATUS, lambda status, points=points: status.model_points == points)
+
+
+def test_the_learners_hand_over_is_refused_once_another_model_has_come(probe):
+    version, content = probe.next(STATUS).model_version, array("B", encode(spectral_model(cartpole, 11)))
+    assert probe.call(HandOver, "controller/hand_over", content=content, replaces=version).success
+    for request in ({"content": content}, {"roll_back": True}):
+        assert "changed meanwhile" in probe.call(HandOver, "controller/hand_over", replaces=version, **request).message
+    assert probe.call(HandOver, "controller/hand_over", roll_back=True, replaces=version + 1).success
 
 
 def test_parameters_change_or_say_why_not(probe):
@@ -189,6 +197,29 @@ def test_control_goes_on_through_a_killed_logger_a_full_disk_and_a_killed_learne
         assert np.cos(probe.heard["state"][-1].x[1]) > 0.9
         probe.processes.check()
     assert Bag(folder / "bag_2").counts["/transition"] > 20
+
+
+FAULTY = """
+import sys, torch
+from gp_learner.learner import online
+from lbnmpc_core.plants import cartpole
+
+def fail_once(*arguments, working=online.learn, **options):
+    online.learn = working
+    torch.linalg.cholesky(-torch.eye(2))
+
+if "--ros-args" in sys.argv:
+    online.learn = fail_once
+"""
+
+
+def test_a_training_that_fails_is_told_from_a_refusal_and_the_learner_goes_on(tmp_path):
+    (tmp_path / "faulty.py").write_text(FAULTY)
+    sections = {"learner": {"plant": str(tmp_path / "faulty.py"), "kernel": "none", "retrain_after": 1.5}}
+    with probed(simulation(sections, tmp_path)) as probe:
+        probe.listen(LearnerStatus, "learner/status", LATCHED)
+        assert "LinAlgError" in probe.next("learner/status", lambda status: "failed" in status.message).message
+        probe.next("learner/status", lambda status: status.message.startswith("Kept the model in use"))
 
 
 def test_a_plant_of_ones_own_runs_in_the_nodes(tmp_path):

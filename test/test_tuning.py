@@ -1,8 +1,10 @@
 """Tuning in one process: by ask and tell, and from the command line."""
 
 import json
+import shutil
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pendulum
@@ -11,9 +13,9 @@ import yaml
 from filelock import FileLock
 
 import lbnmpc
-from gp_learner.tuning.systems import regulator
 from lbnmpc.cli.main import main
 from lbnmpc.studies import lqr_kernels
+from lbnmpc_core.lqr import regulator
 from lbnmpc_core.plants import cartpole, double_pendulum
 
 NOMINAL = lbnmpc.Model(cartpole)
@@ -172,3 +174,13 @@ def test_in_the_study_every_lqr_kernel_beats_se(tmp_path):
         se = result[measure].pop("se")
         assert result[measure].keys() == {"parametric", "inferred", "nonparametric"}
         assert max(result[measure].values()) < share * se
+
+
+def test_a_run_of_format_1_resumes_and_its_experiments_repeat(tmp_path):
+    path, plant = Path(shutil.copy(Path(__file__).parent / "data/format_1_tuning.json", tmp_path)), cartpole(l=0.45)
+    tuner = lbnmpc.Tuner(lbnmpc.Model(cartpole), path=path, rig=f"{plant} with noise 0.0")
+    assert len(tuner.experiments) == 3
+    for experiment in tuner.experiments:
+        assert lbnmpc.SimulatedRig(tuner, plant).run(experiment.parameters)[0] == pytest.approx(
+            experiment.cost, rel=0.02
+        )

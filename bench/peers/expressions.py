@@ -38,7 +38,9 @@ def dynamics(model, x, u, data):
         pull = ca.vertcat(*(ca.dot(g, column) for column in columns)) - 2 * (c * C + s * S) * f
         gradient = gamma * pull + (c * S - s * C) * mu
         share = ca.sparsify(
-            ca.DM([(i == term.output) + model.dt / 2 * (plant.pairs.get(i) == term.output) for i in range(plant.nx)])
+            ca.DM(
+                [(i == term.output) + model.dt / 2 * ((i, term.output) in plant.space.joints) for i in range(plant.nx)]
+            )
         )
         following, jacobian = following + share * (c * C + s * S), jacobian + share @ gradient.T
     return following, jacobian

@@ -14,7 +14,7 @@ class Mean(torch.nn.Module):
     def __init__(self, model):
         super().__init__()
         self.anchor = torch.nn.Parameter(torch.zeros(1))  # L4acados finds the device from a parameter
-        self.outputs = model.plant.outputs
+        self.outputs = model.plant.space.dynamic
         self.terms = [
             (t.output, *map(torch.tensor, (t.layers[0].weight, t.layers[0].bias, t.centres, t.weights)))
             for t in model.terms
@@ -37,8 +37,8 @@ def nominal_problem(model, horizon, name):
     ocp.model.f_expl_expr = plant.derivative(ocp.model.x, ocp.model.u, ca.SX(list(plant.values.values())))
     options = ocp.solver_options
     options.integrator_type, options.sim_method_num_steps, options.nlp_solver_max_iter = "ERK", plant.substeps, 1
-    B = np.eye(plant.nx)[:, plant.outputs]
-    B[list(plant.pairs)] = model.dt / 2 * B[list(plant.pairs.values())]
+    B = np.eye(plant.nx)[:, plant.space.dynamic]
+    B[plant.space.positions] = model.dt / 2 * B[plant.space.velocities]
     return ocp, B
 
 

@@ -20,7 +20,7 @@ def posterior(model, points):
     runs = [lbnmpc.simulate(controller, excitation=1, seed=seed).episode for seed in range(5)]
     z = np.random.default_rng(0).permutation(np.concatenate([np.c_[run.x, run.u] for run in runs]))[:points]
     x, u = np.hsplit(z, [plant.nx])
-    y = (model.step(x, u) - lbnmpc.Model(plant).step(x, u))[:, plant.outputs]
+    y = (model.step(x, u) - lbnmpc.Model(plant).step(x, u))[:, plant.space.dynamic]
     noise = gpytorch.constraints.GreaterThan(1e-9)
     likelihood = gpytorch.likelihoods.MultitaskGaussianLikelihood(
         y.shape[1], has_task_noise=False, noise_constraint=noise

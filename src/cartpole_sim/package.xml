@@ -2,11 +2,10 @@
 <package format="3">
   <name>cartpole_sim</name>
   <version>0.2.0</version>
-  <description>Where states come from: the simulator, the bridge to a robot, and a MuJoCo rig.</description>
+  <description>Simulated worlds: the simulator, MuJoCo rigs, and the display.</description>
   <maintainer email="maintainers@lbnmpc.invalid">The lbnmpc maintainers</maintainer>
   <license>MIT</license>
 
-  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>lbnmpc_core</exec_depend>
   <exec_depend>lbnmpc_msgs</exec_depend>
@@ -15,7 +14,6 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
-  <exec_depend>std_srvs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <!-- From pip (see docs/install.md): mujoco, for the rig only. -->
   <test_depend>python3-pytest</test_depend>

@@ -11,7 +11,6 @@ setup(
     extras_require={"test": ["pytest"]},
     entry_points={
         "console_scripts": [
-            "bridge = cartpole_sim.bridge.node:main",
             "display = cartpole_sim.display.node:main",
             "rig = cartpole_sim.rig.node:main",
             "simulator = cartpole_sim.simulator.node:main",

@@ -13,6 +13,7 @@
   <exec_depend>lbnmpc_controller</exec_depend>
   <exec_depend>lbnmpc_core</exec_depend>
   <exec_depend>lbnmpc_msgs</exec_depend>
+  <exec_depend>lbnmpc_robot</exec_depend>
   <exec_depend>python3-filelock</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>

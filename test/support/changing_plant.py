@@ -5,6 +5,7 @@ import numpy as np
 import lbnmpc
 from cartpole_sim.simulator.simulator import Simulator
 from lbnmpc.runner import task_cost
+from lbnmpc_core.loop import ClosedLoop, Trace
 
 
 def changed(rig):
@@ -14,13 +15,9 @@ def changed(rig):
 
 def drive(controller, simulator, seconds, reference=lambda t: None):
     """Go on from where both are. Gives the true motion."""
-    t = controller.model.dt * np.arange(round(seconds / controller.model.dt) + 1)
-    rows = []
-    for now in t[:-1]:
-        x = simulator.x
-        rows.append((x, simulator.advance(controller.step(simulator.measure(), reference(now)).u)))
-    states, inputs = zip(*rows, (simulator.x, rows[-1][1]), strict=True)
-    return lbnmpc.Episode(t, states, inputs)
+    trace = Trace(simulator)
+    ClosedLoop(lambda now, x: controller.step(x, reference(now)).u, trace, controller.model.dt).run(seconds)
+    return trace.episode
 
 
 def through_a_change(controller, rig, after, *, noise=0.0, seed=0, at=6.0):

@@ -21,8 +21,8 @@ def main():
     nominal = lbnmpc.Model(WRONG["length"])
     episodes = record(cogging, nominal, 250)
     # A variance has at most 200 points, so the largest model has the same as the one before.
-    doubts = [lbnmpc.learn(episodes[:5], nominal, kernel="spectral", points=n).uncertainty for n in (20, 200)]
-    for points, uncertainty in zip((20, 200, 2000), [*doubts, doubts[-1]], strict=True):
+    uncertainties = [lbnmpc.learn(episodes[:5], nominal, kernel="spectral", points=n).uncertainty for n in (20, 200)]
+    for points, uncertainty in zip((20, 200, 2000), [*uncertainties, uncertainties[-1]], strict=True):
         replace(spectral_model(cartpole, points), uncertainty=uncertainty).save(f"{points}.model")
     for seconds in (5, 250):
         rows = np.vstack([np.c_[e.t, e.x, e.u] for e in episodes[: seconds // 5]])

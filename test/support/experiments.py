@@ -28,5 +28,5 @@ def ideal(rig, task):
 def outcome(model, rig):
     """For each task: the cost ratio, and how far the first state ends from where the ideal controller leaves it."""
     controller = lbnmpc.Controller(model)
-    runs = [(lbnmpc.simulate(controller, rig, task.name), ideal(rig, task.name)) for task in rig.tasks]
+    runs = [(lbnmpc.simulate(controller, rig, task.name, delay=0), ideal(rig, task.name)) for task in rig.tasks]
     return np.array([[run.cost / best.cost, abs(run.states[-1, 0] - best.states[-1, 0])] for run, best in runs]).T

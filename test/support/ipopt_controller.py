@@ -6,6 +6,8 @@ import casadi as ca
 import numpy as np
 from symbolic import rk4
 
+from lbnmpc_controller.exploration import undisturbed
+
 QUIET = {"print_time": False, "ipopt.print_level": 0, "ipopt.sb": "yes"}
 
 
@@ -14,6 +16,7 @@ class IpoptController:
 
     def __init__(self, model, horizon=40):
         self.model, plant, N = model, model.plant, horizon
+        self.period, self.delay, self.explorer = model.dt, 0.0, lambda *_, **__: undisturbed
         X, U = ca.SX.sym("X", plant.nx, N + 1), ca.SX.sym("U", plant.nu, N)
         start, reference = ca.SX.sym("start", plant.nx), ca.SX.sym("reference", plant.nx)
         Q, R = (np.array([entry.weight for entry in group], float) for group in (plant.states, plant.inputs))

@@ -11,7 +11,7 @@ def spectral_model(plant, points, *, size=1e-3, seed=0):
     rng = np.random.default_rng(seed)
     nz = len(plant.names)
     terms = []
-    for output in plant.outputs * 2:
+    for output in plant.space.dynamic * 2:
         mu = rng.normal(0, 0.2, nz)
         weight = np.vstack([np.diag(rng.uniform(0.05, 0.3, nz)), mu, mu])
         layer = Layer(weight, np.r_[np.zeros(nz), np.pi / 2, 0], np.r_[np.zeros(nz), 1, 1])

@@ -1,1 +1,1 @@
-"""Where states come from: the simulator, the bridge to a robot, and a MuJoCo rig to try that on."""
+"""Simulated worlds: the simulator, MuJoCo rigs, and the display."""

@@ -10,7 +10,7 @@ from gp_learner.data.transitions import Transitions
 from gp_learner.score import EXACT, STEPS, motion
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.model.parameters import Parameters
+from lbnmpc_core.model.parameters import FreeParameters
 from lbnmpc_core.model.uncertainty import Uncertainty, Variance
 
 LEVEL = 0.95
@@ -32,7 +32,7 @@ def calibrate(
     drift = _drift(total, errors[unbroken[-1]], later[unbroken[-1]]) * unit
     noise = total * np.outer(unit, unit) - drift.T @ drift
     parameters = np.zeros((0, len(model.plant.parameters)))
-    if fitted and Parameters(model):
+    if fitted and FreeParameters(model.plant):
         parameters = _parameter_spread(model, some, (noise + STEPS * drift.T @ drift) * len(some) / len(data))
     rough = Uncertainty(noise, drift, parameters, variances)
     errors, deviations, level = _sample(replace(model, uncertainty=rough), held_out)
@@ -77,8 +77,10 @@ def _drift(total: Array, errors: Array, later: Array) -> Array:
 
 def _parameter_spread(model: Model, data: Transitions, covariance: Array) -> Array:
     """Laplace's approximation, where errors have this covariance."""
-    parameters, outputs = Parameters(model), model.plant.outputs
-    slopes = physics.errors(parameters, parameters.of(model), data, np.arange(len(data))[None])[0][:, outputs, 1:]
+    parameters, outputs = FreeParameters(model.plant), model.plant.space.dynamic
+    slopes = physics.errors(parameters, parameters.of(model.plant), model.dt, data, np.arange(len(data))[None])[0][
+        :, outputs, 1:
+    ]
     own = covariance[np.ix_(outputs, outputs)]
     whitened = np.linalg.solve(np.linalg.cholesky(own + 1e-9 * np.diag(own.diagonal())), slopes)
     R = np.linalg.qr(np.vstack([*whitened, np.eye(len(parameters))]), mode="r")

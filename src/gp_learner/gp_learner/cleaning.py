@@ -8,7 +8,8 @@ from gp_learner.data.transitions import Transitions
 from gp_learner.physics import fit_physics
 from gp_learner.score import EXACT, motion, score
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.model import MAX_DELAY, Model
+from lbnmpc_core.delay import MAX_DELAY
+from lbnmpc_core.model.model import Model
 
 LONGEST_DELAY = 8
 """In steps."""
@@ -53,7 +54,7 @@ def explicable(nominal: Model, data: Transitions) -> np.ndarray:
     A long bad stretch can drag even a robust fit along. So the physics is also fitted on parts of the recording, and
     the judge is the fit that is closest on most steps. If it does not explain even the rest, all steps are kept.
     """
-    outputs, some = nominal.plant.outputs, data[np.arange(len(data)) // 100 % max(len(data) // 2000, 1) == 0]
+    outputs, some = nominal.plant.space.dynamic, data[np.arange(len(data)) // 100 % max(len(data) // 2000, 1) == 0]
     change, least = abs(data.following - data.x)[:, outputs], EXACT * motion(data)[outputs]
 
     def errors(model: Model, rows: Transitions) -> tuple[Array, Array]:

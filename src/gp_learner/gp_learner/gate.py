@@ -27,9 +27,9 @@ def fault(model: Model, nominal: Model, data: Transitions) -> str:
         return "its predictions are not finite"
     # Only where the physics is sure: an effect near zero, as on a level pole, may have either sign.
     sure = abs(expected) > 0.3 * abs(expected).max(axis=0) + 1e-12
-    sure &= abs(expected).max(axis=0) > 0.02 * abs(expected[:, plant.outputs]).max(axis=(0, 1))
+    sure &= abs(expected).max(axis=0) > 0.02 * abs(expected[:, plant.space.dynamic]).max(axis=(0, 1))
     wrong = ((B * expected <= 0) & sure).sum(axis=0) / np.maximum(sure.sum(axis=0), 1)
-    for state in plant.outputs:
+    for state in plant.space.dynamic:
         for entry in np.flatnonzero(wrong[state] > WRONG_SIGNS).tolist():
             return (
                 f"{plant.inputs[entry].name} acts on {plant.names[state]} against the physics at "
@@ -48,3 +48,9 @@ def judge(candidate: Model, nominal: Model, error: float, previous: float, data:
     if error > USELESS:
         return Verdict(False, f"{scores}, and both miss most of the motion: check the recording", error, previous)
     return Verdict(True, scores, error, previous)
+
+
+def already_good(verdict: Verdict) -> bool:
+    """Whether the model in use predicts most of the motion, and the candidate could do no better."""
+    error, previous = verdict.error, verdict.previous_error
+    return error is not None and previous is not None and previous <= USELESS and not beats(error, previous)

@@ -9,20 +9,20 @@ from gp_learner.data.transitions import Transitions
 from gp_learner.score import EXACT, STEPS, motion
 from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.model.parameters import Parameters
-from lbnmpc_core.model.physics import step_program
+from lbnmpc_core.model.parameters import FreeParameters
+from lbnmpc_core.model.physics import shared_numbers, step_program
 
 ROUNDS = 6
 _HUGE = 1e12
 
 
-def errors(parameters: Parameters, theta: Array, data: Transitions, rows: Indices) -> Array:
+def errors(parameters: FreeParameters, theta: Array, dt: float, data: Transitions, rows: Indices) -> Array:
     """(steps, starts, nx, 1 + free): the error after each step of the windows `rows`, then its derivatives by θ.
 
     What is not finite is a huge error with no slope.
     """
-    program, nx = step_program(parameters.nominal.plant, by_parameters=True), data.x.shape[1]
-    shared, slopes = parameters.nominal.calls[0][1].copy(), parameters.slopes(theta)
+    program, nx = step_program(parameters.nominal, by_parameters=True), data.x.shape[1]
+    shared, slopes = shared_numbers(parameters.nominal, dt), parameters.slopes(theta)
     shared[parameters.free] = parameters.values(theta)
     x, S = data.x[rows[0]], np.zeros((rows.shape[1], nx, len(theta)))
     result = np.empty((*rows.shape, nx, 1 + len(theta)))
@@ -37,7 +37,7 @@ def errors(parameters: Parameters, theta: Array, data: Transitions, rows: Indice
 
 
 def minimise(
-    parameters: Parameters, theta: Array, weighted: Callable[[Array], Array], prior: float, loss: str
+    parameters: FreeParameters, theta: Array, weighted: Callable[[Array], Array], prior: float, loss: str
 ) -> Array:
     """Least squares on the rows [error, slopes] of `weighted(θ)`, and on `prior` times θ."""
     last: dict[str, Array] = {}
@@ -57,33 +57,37 @@ def fit_physics(nominal: Model, data: Transitions, *, steps: int = STEPS, start:
 
     One step first, which finds its way from far off. Several steps then see through the noise in velocities.
     """
-    parameters = Parameters(nominal)
+    parameters = FreeParameters(nominal.plant)
     if not parameters:
         return nominal
-    theta = parameters.of(start or nominal)
+    theta = parameters.of((start or nominal).plant)
     if start is None:
-        theta = _robust_fit(parameters, theta, data, 1, 0.9)  # or the median would heed only the calm stretches
+        theta = _robust_fit(
+            parameters, theta, nominal.dt, data, 1, 0.9
+        )  # or the median would heed only the calm stretches
     for length in dict.fromkeys([1, steps]):
         # A robust loss creeps while its scale is too small, and is blunt while it is too large, so that is renewed.
         for _ in range(ROUNDS):
-            before, theta = theta, _robust_fit(parameters, theta, data, length, 0.5)
+            before, theta = theta, _robust_fit(parameters, theta, nominal.dt, data, length, 0.5)
             if abs(theta - before).max() < 0.02:
                 break
     return nominal.with_parameters(**parameters.named(theta))
 
 
-def _robust_fit(parameters: Parameters, theta: Array, data: Transitions, steps: int, quantile: float) -> Array:
+def _robust_fit(
+    parameters: FreeParameters, theta: Array, dt: float, data: Transitions, steps: int, quantile: float
+) -> Array:
     """Cauchy's loss, with each state and step weighed by this quantile of its errors at the start."""
     rows, unbroken = data.windows(steps, 2000 if steps == 1 else 600)
     used = unbroken & np.isin(np.arange(1, steps + 1), [1, steps // 2, steps])[:, None]
-    sizes = abs(errors(parameters, theta, data, rows)[..., 0])
+    sizes = abs(errors(parameters, theta, dt, data, rows)[..., 0])
     typical = np.array(
         [np.quantile(size[own | ~own.any()], quantile, axis=0) for size, own in zip(sizes, used, strict=True)]
     )
     scale = 3 * (typical + EXACT / 10 * motion(data))[:, None, :, None]
 
     def weighted(theta: Array) -> Array:
-        return (errors(parameters, theta, data, rows) / scale)[used].reshape(-1, 1 + len(theta))
+        return (errors(parameters, theta, dt, data, rows) / scale)[used].reshape(-1, 1 + len(theta))
 
     # Windows overlap, and count the same evidence many times. The prior is made stronger to match.
     return minimise(parameters, theta, weighted, np.sqrt(steps), "cauchy")

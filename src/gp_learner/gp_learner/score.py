@@ -70,7 +70,7 @@ class HeldOut:
         """How far one-step errors add up over `STEPS` steps. Sensor noise cancels in that sum, and a fault does not."""
         rows, unbroken = self.data.windows(STEPS, 2000)
         used, places = np.unique(rows, return_inverse=True)
-        errors = (self.data[used].errors(model) / self.scale)[:, model.plant.outputs][places.reshape(rows.shape)]
+        errors = (self.data[used].errors(model) / self.scale)[:, model.plant.space.dynamic][places.reshape(rows.shape)]
         return float(np.linalg.norm((errors * unbroken[..., None]).sum(axis=0), axis=1).mean())
 
 

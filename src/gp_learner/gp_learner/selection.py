@@ -8,16 +8,20 @@ import numpy as np
 
 from gp_learner.data.transitions import Transitions
 from gp_learner.gate import beats, fault
+from gp_learner.physics import fit_physics
 from gp_learner.score import EXACT, HeldOut
 from gp_learner.settings import LearningSettings
+from gp_learner.splitting import Split
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.model.parameters import Parameters
+from lbnmpc_core.model.parameters import FreeParameters
 
 if TYPE_CHECKING:
     from gp_learner.gp.residual import Residual
 
 SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 160, 200)
+MOST_TO_CHOOSE_ON = 8000
+"""GPs are compared on at most this many transitions. The chosen one is then fitted on all."""
 NO_LOSS = 1.1
 """A smaller model loses no accuracy if its error is within this factor of the best size's."""
 FELT = 0.003
@@ -42,16 +46,23 @@ class Candidate:
     """Why a candidate that predicts far better was not chosen."""
 
 
+def physics_of(nominal: Model, data: Transitions, delay: float, settings: LearningSettings) -> Model:
+    return replace(fit_physics(nominal, data) if settings.fitting else nominal, box=settings.box, delay=delay)
+
+
 def choose(
-    physics: Model,
     nominal: Model,
-    training: Transitions,
+    split: Split,
     held_out: HeldOut,
     kernel: Any,
     settings: LearningSettings,
     progress: Callable[[str], None],
 ) -> Candidate:
     """The simplest sane candidate that no other clearly beats. A named kernel or size rules out bare physics."""
+    progress("Fitting the physics")
+    training = split.everything[split.training]
+    physics = physics_of(nominal, training, split.delay, settings)
+    training = training[:: max(len(training) // MOST_TO_CHOOSE_ON, 1)]
     bare = Candidate(physics, held_out.score(physics))
     optional = kernel is None and settings.points is None and physics.box == "grey"
     if kernel == "none" or (optional and bare.error < GOOD_ENOUGH):
@@ -61,9 +72,15 @@ def choose(
     candidates = [bare] if optional else []
     for choice, own in _kernels(settings) if kernel is None else [(kernel, settings)]:
         progress(f"Training a GP with the {factory_name(choice)} kernel")
-        gp = Residual(physics, Parameters(nominal) if settings.fitting else None, training, choice, own)
-        gp.condition(training, settings.points or SIZES[-1])
-        candidates.append(_smallest(gp, [settings.points] if settings.points else SIZES, training, held_out))
+        try:
+            gp = Residual(physics, FreeParameters(nominal.plant) if settings.fitting else None, training, choice, own)
+            gp.condition(training, settings.points or SIZES[-1])
+        except np.linalg.LinAlgError as error:
+            if not optional:
+                raise
+            progress(f"It is left out: {error}")
+        else:
+            candidates.append(_smallest(gp, [settings.points] if settings.points else SIZES, training, held_out))
 
     def earns_its_place(candidate: Candidate) -> bool:
         if not optional or candidate is bare:
@@ -102,7 +119,5 @@ def _smallest(gp: "Residual", sizes: Sequence[int], training: Transitions, held_
 
 def _at_rest(data: Transitions, model: Model) -> tuple[Array, Array]:
     """Where a controller may hold the plant: still, with its angles at the goal, anywhere that it has been."""
-    plant, x = model.plant, data.x[:: max(len(data) // 200, 1)].copy()
-    still = [*plant.angles, *plant.pairs.values()]
-    x[:, still] = plant.goal[still]
-    return x, np.array([entry.reference for entry in plant.inputs])
+    plant = model.plant
+    return plant.space.at_rest(data.x[:: max(len(data) // 200, 1)], plant.goal), plant.input_reference

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from lbnmpc_core.settings import PlantSettings, Settings, setting
+from lbnmpc_core.settings import ON_A_ROBOT, PlantSettings, Settings, setting
 
 MAX_POINTS = 2000
 
@@ -46,9 +46,10 @@ class LearnerNodeSettings(OnlineSettings, PlantSettings):
         "parameter",
         "How a model that passes reaches the controller: `parameter` sets its `model_path`, `upload` needs no shared "
         "disk, and `propose` uploads it to await approval.",
+        when={ON_A_ROBOT: "propose"},
     )
     niceness: int = setting(
-        0, "How far training gives way to other processes. On a robot, 10.", fixed=True, ge=0, le=19
+        0, "How far training gives way to other processes.", fixed=True, when={ON_A_ROBOT: 10}, ge=0, le=19
     )
     controller: str = setting("controller", "The controller's node.", fixed=True)
 

@@ -4,13 +4,15 @@ from functools import cache
 
 import numpy as np
 import pytest
+import torch
 from experiments import SENSOR_NOISE, WRONG, outcome, record
 from pendulum import pendulum
 
 import lbnmpc
 from gp_learner import kernels
+from gp_learner.gp import inducing
 from lbnmpc import Episode, Model
-from lbnmpc_core.model.file import encode
+from lbnmpc_core.model.archive import encode
 from lbnmpc_core.plants import cartpole, cogging, heavy_pole, worn
 
 NOMINAL = Model(WRONG["length"])
@@ -199,3 +201,18 @@ def test_an_untidy_recording_gives_the_true_plant(make, delay):
 def test_mistakes_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(swing_ups()[0])
+
+
+def test_a_covariance_that_rounding_has_spoilt_is_still_factorised():
+    K = torch.ones(5, 5, dtype=torch.float64) - 1e-7 * torch.eye(5)
+    np.testing.assert_allclose(inducing.factor(K) @ inducing.factor(K).T, K, atol=1e-5)
+
+
+def test_a_gp_that_cannot_be_factorised_is_left_out_or_if_named_refused(monkeypatch):
+    monkeypatch.setattr("gp_learner.gp.posterior.cholesky", lambda *_: torch.linalg.cholesky(-torch.eye(2)))
+    nominal = Model(WRONG["length"])
+    episodes = record(cogging, nominal, 15)
+    model = lbnmpc.learn(episodes, nominal)
+    assert (model.verdict.passed, model.points) == (True, 0)
+    with pytest.raises(ValueError, match="cannot be factorised"):
+        lbnmpc.learn(episodes, nominal, kernel="se")

@@ -13,8 +13,8 @@ from scipy.linalg import solve_discrete_lyapunov
 
 import lbnmpc
 from gp_learner.kernels import LQR, SE, InferredLQR, LinearSystems, sampled_systems
-from gp_learner.tuning.candidates import delayed
 from gp_learner.tuning.scalar import NOISE, Prior
+from lbnmpc_core.delay import delayed
 from lbnmpc_core.plants import cartpole
 
 BOX = LinearSystems.box((0.8, 1.0), (0.9, 1.1))

@@ -13,6 +13,8 @@ _NAMES = {
     "Model": "lbnmpc_core.model.model",
     "Parameter": "lbnmpc_core.plants",
     "Plant": "lbnmpc_core.plants",
+    "Rig": "lbnmpc.robot.rig",
+    "Robot": "lbnmpc.robot.robot",
     "Run": "lbnmpc.runner",
     "SimulatedRig": "lbnmpc.tuning.simulated",
     "State": "lbnmpc_core.plants",

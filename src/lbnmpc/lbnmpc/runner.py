@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cartpole_sim.simulator.simulator import Simulator
+from cartpole_sim.simulator.simulator import Simulator, noise_sizes
 from lbnmpc_controller.controller import Controller
-from lbnmpc_controller.exploration import undisturbed
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
+from lbnmpc_core.loop import ClosedLoop, Trace
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants import Plant, Task
 
 
-class Plan(NamedTuple):
+class Forecast(NamedTuple):
     """The planned states at times `t`, and their standard deviations."""
 
     t: Array
@@ -35,7 +35,7 @@ class Run:
     cost: float
     solve_times: Array
     failures: int
-    plans: tuple[Plan, ...] = ()
+    plans: tuple[Forecast, ...] = ()
 
 
 def simulate(
@@ -46,43 +46,54 @@ def simulate(
     excitation: float = 0.0,
     noise: ArrayLike = 0.0,
     process_noise: ArrayLike = 0.0,
+    delay: float | None = None,
     seed: int = 0,
 ) -> Run:
-    """Run `task` (by default the first) on `plant` (by default the model's own), from a cold start."""
-    plant, dt = plant or controller.model.plant, controller.model.dt
-    if plant.names != controller.model.plant.names:
-        raise ValueError(f"the controller is for {controller.model.plant.name}, and cannot drive {plant.name}")
-    task = plant.task(task) if isinstance(task, str) else task
-    simulator = Simulator(plant, dt, noise=noise, process_noise=process_noise, seed=seed)
-    explorer = controller.explorer(seed, scale=excitation) if excitation else undisturbed
-    simulator.reset(task.start)
+    """Run a task from a cold start, with a tick in each of the controller's periods.
+
+    `plant` is by default the model's own, and `task` its first. `excitation` is how much to explore, with 1 as
+    standard. `noise` and `process_noise` are standard deviations, one number or (nx,): of the sensors, and of a kick in
+    each of the model's steps. A command acts `delay` seconds late: by default the controller's `delay`, or else the
+    model's.
+    """
+    model, period = controller.model, controller.period
+    plant = plant or model.plant
+    if plant.names != model.plant.names:
+        raise ValueError(f"the controller is for {model.plant.name}, and cannot drive {plant.name}")
+    chosen = plant.task(task) if isinstance(task, str) else task
+    kicks = noise_sizes("process_noise", process_noise, plant.nx) * np.sqrt(period / model.dt)
+    simulator = Simulator(plant, period, noise=noise, process_noise=kicks, seed=seed)
+    simulator.reset(chosen.start)
     controller.reset()
-    t = dt * np.arange(round(task.duration / dt) + 1)
-    states, measured, inputs = np.empty((len(t), plant.nx)), np.empty((len(t), plant.nx)), np.zeros((len(t), plant.nu))
-    times, failures = np.empty(len(t) - 1), 0
-    plans: list[Plan] = []
-    for k, now in enumerate(t):
-        states[k], measured[k] = simulator.x, simulator.measure()
-        if k < len(times):
-            reference, offset = explorer(now, measured[k], task.reference(now))
-            command = controller.step(measured[k], reference, excitation=offset)
-            inputs[k], times[k] = simulator.advance(command.u), command.solve_time
-            failures += not command.ok
-            if len(command.deviations) and (not plans or now > plans[-1].t[-1] - dt / 2):
-                turns = measured[k] + plant.difference(command.states[:1], measured[k]) - command.states[0]
-                plans.append(
-                    Plan(now + dt * np.arange(len(command.states)), command.states + turns, command.deviations.copy())
-                )
-    cost = task_cost(plant, task, Episode(t, states, inputs))
-    return Run(Episode(t, measured, inputs, f"simulated {task.name}"), states, cost, times, failures, tuple(plans))
+    explorer, trace = controller.explorer(seed, scale=excitation), Trace(simulator)
+    measured, sent, times, plans, failures = [], [], [], list[Forecast](), 0
+
+    def policy(now: float, x: Array) -> Array:
+        nonlocal failures
+        reference, offset = explorer(now, x, chosen.reference(now))
+        command = controller.step(x, reference, excitation=offset)
+        measured.append(x)
+        sent.append(command.u.copy())
+        times.append(command.solve_time)
+        failures += not command.ok
+        if len(command.deviations) and (not plans or now > plans[-1].t[-1] - period / 2):
+            t = now + controller.delay + model.dt * np.arange(len(command.states))
+            turns = x + plant.difference(command.states[0], x) - command.states[0]
+            plans.append(Forecast(t, command.states + turns, command.deviations))
+        return sent[-1]
+
+    late = (controller.delay or model.delay) if delay is None else delay
+    ClosedLoop(policy, trace, period, delay=late, before=simulator.safe).run(chosen.duration)
+    true, inputs = trace.episode, np.clip([*sent, simulator.safe], *plant.input_bounds)
+    episode = Episode(period * np.arange(len(true)), [*measured, simulator.read()], inputs, f"simulated {chosen.name}")
+    return Run(episode, true.x, task_cost(plant, chosen, true), np.array(times), failures, tuple(plans))
 
 
 def task_cost(plant: Plant, task: Task, episode: Episode) -> float:
     """Σ dt (eᵀQe + uᵀRu) with the plant's own weights, where e is the error from the reference with angles wrapped."""
     references = np.array([task.reference(now) for now in episode.t - episode.t[0]])
-    errors = np.c_[plant.difference(episode.x, references), episode.u - [entry.reference for entry in plant.inputs]]
-    weights = [variable.weight for variable in plant.variables]
-    return float(np.diff(episode.t) @ errors[:-1] ** 2 @ weights)
+    errors = np.c_[plant.difference(episode.x, references), episode.u - plant.input_reference]
+    return float(np.diff(episode.t) @ errors[:-1] ** 2 @ plant.weights)
 
 
 def ideal_run(plant: Plant, task: str | Task, dt: float, **settings: Any) -> Run:

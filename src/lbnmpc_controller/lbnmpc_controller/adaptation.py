@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.delay import History
 from lbnmpc_core.model.adapter import Adapter
-from lbnmpc_core.model.history import History
-from lbnmpc_core.model.model import MAX_DELAY, Model
+from lbnmpc_core.model.model import Model
 
 
 class Adaptation:
@@ -22,7 +22,7 @@ class Adaptation:
     def reset(self) -> None:
         self.adapter.reset()
         self.adapter.x[:] = math.nan
-        self._applied = History(np.full(self._plant.nu, math.nan), MAX_DELAY + self._dt + self._period)
+        self._applied = History(np.full(self._plant.nu, math.nan), self._dt + self._period)
         self._ticks, self._steps, self._last = 0, 1, self.adapter.x.copy()
 
     def observe(self, x: Array, applied: Array) -> None:

@@ -16,9 +16,9 @@ from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.solver.workspace import Workspace
 from lbnmpc_controller.status import Code
 from lbnmpc_core.arrays import Array, numbers, vector
+from lbnmpc_core.delay import History
 from lbnmpc_core.excitation import Excitation
-from lbnmpc_core.model.history import History
-from lbnmpc_core.model.model import MAX_DELAY, Model
+from lbnmpc_core.model.model import Model
 
 _BAD_ARGUMENT = int(Code.BAD_ARGUMENT)
 
@@ -61,6 +61,16 @@ class Controller:
         return self._setup.settings
 
     @property
+    def period(self) -> float:
+        """Seconds between two steps."""
+        return self._setup.problem.period
+
+    @property
+    def delay(self) -> float:
+        """Seconds from a state to its command's effect, as it allows for them: the setting, or else the model's."""
+        return self._setup.delay
+
+    @property
     def adapted(self) -> Model:
         """A copy of the model as `adapt` has made it by now."""
         return self._adaptation.adapter.model if self._adaptation else self.model
@@ -101,7 +111,7 @@ class Controller:
         if self._adaptation:
             self._adapt(self._adaptation, self._previous if applied is None else vector("applied", applied, self._nu))
         if self._predictor:
-            self._state[:] = self._predictor(self._state, self._sent, self._ticks * self._setup.problem.period)
+            self._state[:] = self._predictor(self._state, self._sent, self._ticks * self.period)
         self._references[0] = 0 if reference is None else self._want(reference)
         if excitation is None:
             code = self._tick()
@@ -115,7 +125,7 @@ class Controller:
             self.missed_deadlines += code == Code.DEADLINE
         output = self._output.copy()
         if self._predictor:
-            self._sent.add(self._ticks * self._setup.problem.period, output[HEADER : HEADER + self._nu].copy())
+            self._sent.add(self._ticks * self.period, output[HEADER : HEADER + self._nu].copy())
         self._ticks += 1
         deviations = self._deviations.copy() if self._caution else self._no_deviations
         return Command(code, output, self._nx, self._nu, deviations, perf_counter() - started)
@@ -151,6 +161,8 @@ class Controller:
             self._workspace.set_problem(setup.problem, setup.settings)
         if setup.caution or self._caution:
             self._workspace.set_caution(setup.caution)
+        if setup.predictor and not self._setup.predictor:  # no inputs were noted, so the last stands for them
+            self._sent = History(self._previous.copy(), setup.model.dt)
         self._setup, self._predictor = setup, setup.predictor
         self._caution, self._adaptation = setup.caution, setup.adaptation
 
@@ -159,7 +171,7 @@ class Controller:
         self._workspace.reset()
         if self._adaptation:
             self._adaptation.reset()
-        self._sent, self._ticks = History(self._setup.problem.safe, MAX_DELAY), 0
+        self._sent, self._ticks = History(self._setup.problem.safe, self.model.dt), 0
 
     def _adapt(self, adaptation: Adaptation, applied: Array) -> None:
         adaptation.observe(self._state, applied)

@@ -45,8 +45,8 @@ class Seeking:
     def __init__(self, setup: Setup, seed: int | list[int], scale: float, fallback: Explorer) -> None:
         self._setup, self._seed, self._scale, self._fallback = setup, seed, min(abs(scale), 1), fallback
         self._dwell, self._until = setup.settings.horizon * setup.model.dt, -np.inf
-        self._targets = self._visits = self._target = self._unit = self._doubt = np.zeros(0)
-        self._moving, self._held = np.zeros(0, dtype=bool), list[int]()
+        self._targets = self._visits = self._target = self._unit = self._variance = np.zeros(0)
+        self._moving = self._held = np.zeros(0, dtype=bool)
 
     def __call__(self, time: float, x: Array, reference: ArrayLike | None) -> tuple[ArrayLike | None, Array | None]:
         plant = self._setup.model.plant
@@ -61,7 +61,7 @@ class Seeking:
         if (abs(ways[0, self._held]) < SETTLED).all() and np.isfinite(distances).all():
             self._visits += np.exp(-((distances / NEAR) ** 2)) * self._setup.problem.period / self._dwell
             if time >= self._until:
-                worth = self._doubt / (NEAR + self._visits) * (1 + distances)
+                worth = self._variance / (NEAR + self._visits) * (1 + distances)
                 self._target = self._targets[np.argmax(worth * (distances <= max(STRIDE, distances.min())))]
                 self._until = time + self._dwell
         else:
@@ -78,11 +78,13 @@ class Seeking:
         steps[abs(steps) < 1e-9] = 0
         steps /= np.maximum(np.maximum(steps / low, steps / high).max(axis=1, keepdims=True), 1)
         self._moving = np.ptp(steps, axis=0) > 1e-6
-        self._held = [i for i in model.plant.angles if not self._moving[i]]
+        self._held = model.plant.space.periodic & ~self._moving
         self._unit, self._target, self._visits = np.ptp(steps[:, self._moving], axis=0) / 2, centre, np.zeros(TARGETS)
-        variances = np.nan_to_num(model.deviation(centre + steps, problem.input_reference)[:, model.plant.outputs]) ** 2
-        self._doubt = (variances / (variances.mean(axis=0) + 1e-300)).mean(axis=1) + 1e-9
-        self._targets = centre + steps
+        self._targets = model.plant.space.add(centre, steps)
+        variances = (
+            np.nan_to_num(model.deviation(self._targets, problem.input_reference)[:, model.plant.space.dynamic]) ** 2
+        )
+        self._variance = (variances / (variances.mean(axis=0) + 1e-300)).mean(axis=1) + 1e-9
 
 
 def _resting_directions(model: Model, x: Array, u: Array) -> Array:

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 from lbnmpc_controller.adaptation import Adaptation
 from lbnmpc_controller.caution import Caution
-from lbnmpc_controller.delay import Predictor
+from lbnmpc_controller.prediction import Predictor
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
-from lbnmpc_core.model.adapter import update_address
+from lbnmpc_core.model.addresses import update_address, variance_address
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.physics import step_program
-from lbnmpc_core.model.spread import variance_address
 from lbnmpc_core.plants import Plant
 
 
@@ -21,6 +20,7 @@ class Setup(NamedTuple):
     planning: Model
     settings: ControllerSettings
     problem: Problem
+    delay: float
     predictor: Predictor | None
     caution: Caution | None
     adaptation: Adaptation | None
@@ -28,15 +28,14 @@ class Setup(NamedTuple):
     @classmethod
     def of(cls, model: Model, settings: ControllerSettings, problem: Problem, old: "Setup | None" = None) -> "Setup":
         """What was adapted is kept from the `old` setup while the model and the delay stay the same."""
-        delay, adaptation = settings.delay or 0.0, None
+        delay, adaptation = model.delay if settings.delay is None else settings.delay, None
         if settings.adapt:
-            kept = old.adaptation if old and old.model is model and old.settings.delay == settings.delay else None
+            kept = old.adaptation if old and old.model is model and old.delay == delay else None
             adaptation = kept or Adaptation(model, problem.period, delay)
         planning = adaptation.adapter.live if adaptation else model
         caution = Caution(model, settings.confidence, settings.horizon, delay) if settings.confidence else None
-        return cls(
-            model, planning, settings, problem, Predictor(planning, delay) if delay else None, caution, adaptation
-        )
+        predictor = Predictor(planning, delay) if delay else None
+        return cls(model, planning, settings, problem, delay, predictor, caution, adaptation)
 
 
 def compile_options(plant: Plant) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from lbnmpc_controller.costs import Costs
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.arrays import Array, numbers, semidefinite, vector
+from lbnmpc_core.lqr import regulator
 from lbnmpc_core.model.model import Model
 
 NARROWING, OVERREACH = 0.003, 0.1
@@ -30,11 +31,11 @@ class Problem:
             raise ValueError(f"period must be from a thousandth of the model's dt to all of it, but is {self.period}")
         self.reference = self._finite("reference", plant.goal)
         self.steady = self._value("input_reference", "equilibrium" if settings.adapt else None) == "equilibrium"
-        resting = np.array([entry.reference for entry in plant.inputs], dtype=float)
+        resting = plant.input_reference
         self.input_reference = resting if self.steady else self._finite("input_reference", resting)
 
-        Q = self._matrix("state_weights", [state.weight for state in plant.states])
-        R = self._matrix("input_weights", [entry.weight for entry in plant.inputs])
+        Q = self._matrix("state_weights", plant.weights[:nx])
+        R = self._matrix("input_weights", plant.weights[nx:])
         self.follows_model = settings.terminal_weights == "lqr"
         terminal = self._cost_to_go(model, Q, R) if self.follows_model else self._matrix("terminal_weights", Q)
         rate = self._weights("rate_weights", np.zeros(nu))
@@ -49,7 +50,7 @@ class Problem:
         self.terminal_weights = np.r_[_joined(terminal, 0 * R), 0 * rate, last_residual] / self.scale
 
         states = self._bounds("state", [state.bounds for state in plant.states])
-        inputs = self._bounds("input", [entry.bounds for entry in plant.inputs])
+        inputs = self._bounds("input", plant.input_bounds.T)
         change = self._limit("rate_max", np.full(nu, np.inf), np.inf) * model.dt
         if (change <= 0).any():
             raise ValueError(f"rate_max must be positive, but is {settings.rate_max}")
@@ -58,12 +59,12 @@ class Problem:
         self.bounds = np.vstack([states, inputs, np.c_[-change, change], path, _free(costs.ng - len(path))])
         self.terminal_bounds = np.vstack([states, _free(2 * nu), last, _free(costs.ng - len(last))])
         self.hard = np.isin(np.arange(len(self.bounds)), np.arange(nx, nx + 2 * nu))
-        balancing = np.isin(np.arange(nx), list(plant.pairs)) & (len(plant.pairs) > nu)
+        balancing = np.isin(np.arange(nx), plant.space.positions) & (len(plant.space.joints) > nu)
         room = np.nan_to_num(states[:, 1] - states[:, 0], posinf=0) * balancing
         self.narrowing, self.overreach = NARROWING * room, np.where(room > 0, OVERREACH * room, np.inf)
         self.coupled = bool(rate.any() or np.isfinite(change).any())
         self.input_span = inputs[:, 1] - inputs[:, 0]
-        self.safe = np.clip([entry.safe for entry in plant.inputs], inputs[:, 0], inputs[:, 1])
+        self.safe = np.clip(plant.safe_input, inputs[:, 0], inputs[:, 1])
 
     def _value(self, name: str, default: Any) -> Any:
         value = getattr(self._settings, name)
@@ -98,12 +99,10 @@ class Problem:
         return np.c_[low, high]
 
     def _cost_to_go(self, model: Model, Q: Array, R: Array) -> Array:
-        from scipy.linalg import solve_discrete_are
-
         try:
-            return solve_discrete_are(*model.jacobians(self.reference, self.input_reference), Q, R)
+            return regulator(*model.jacobians(self.reference, self.input_reference), Q, R)[0]
         except ValueError as error:
-            raise ValueError(f"terminal_weights: no LQR holds this model at {self.reference}: {error}") from None
+            raise ValueError(f"terminal_weights: at {self.reference}, {error}") from None
 
 
 def _free(count: int) -> Array:

@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from lbnmpc_core.model.model import MAX_DELAY
-from lbnmpc_core.settings import Lower, Numbers, PlantSettings, Settings, Upper, plain_numbers, setting
+from lbnmpc_core.delay import MAX_DELAY
+from lbnmpc_core.settings import ON_A_ROBOT, Lower, Numbers, PlantSettings, Settings, Upper, plain_numbers, setting
 
 MAX_HORIZON = 1000
+DEADLINE = 0.8
 
 
 def _numbers_or(word: str) -> BeforeValidator:
@@ -21,20 +22,17 @@ class ControllerSettings(Settings):
         "SQP iterations in a step; 1 is real-time iteration. A cold start or a large step takes more.",
         ge=1,
         le=1000,
+        when={ON_A_ROBOT: 1},
     )
     tolerance: float = setting(1e-3, "The size of SQP step that counts as converged.", gt=0, le=0.1)
     deadline: float | None = setting(
-        None, "Time allowed for a step. None by default; in ROS 80 % of the period.", "s", gt=0
+        None, f"Time allowed for a step. None by default; in real time {100 * DEADLINE:g} % of the period.", "s", gt=0
     )
     period: float | None = setting(
         None, "The time between steps, if shorter than the model's dt.", "s", fixed=True, gt=0
     )
     delay: float | None = setting(
-        None,
-        "The time from a state to its command's effect. None by default; in ROS the model's.",
-        "s",
-        ge=0,
-        le=MAX_DELAY,
+        None, "The time from a state to its command's effect. By default the model's.", "s", ge=0, le=MAX_DELAY
     )
     fallback_ticks: int = setting(
         5, "Steps for which the last good plan stands in for the solver, before the safe input.", ge=0, le=MAX_HORIZON
@@ -62,7 +60,7 @@ class ControllerSettings(Settings):
     constraint_max: Upper = setting(0.0, "Soft upper bounds on the plant's `constraints`.")
     terminal_constraint_min: Lower = setting(None, "Soft lower bounds on the plant's `terminal_constraints`.")
     terminal_constraint_max: Upper = setting(0.0, "Soft upper bounds on the plant's `terminal_constraints`.")
-    penalty: float = setting(1e4, "The price of passing a soft bound by one unit, in largest weights.", gt=0, le=1e7)
+    penalty: float = setting(1e4, "The cost of passing a soft bound by one unit, in largest weights.", gt=0, le=1e7)
     confidence: float | None = setting(
         None, "The probability with which each soft bound is to hold, given the model's uncertainty.", ge=0.5, lt=1
     )
@@ -84,3 +82,8 @@ class ControllerNodeSettings(ControllerSettings, PlantSettings):
         0, "The real-time priority to ask for; 0 is none. On a robot, the bridge's.", fixed=True, ge=0, le=99
     )
     folder: str = setting("runs/models", "Where uploaded models are stored.", fixed=True)
+
+    def for_controller(self, *, real_time: bool) -> dict[str, Any]:
+        """The keywords of `Controller`. A plant that does not run in real time waits, so it needs no deadline."""
+        deadline = self.deadline or (DEADLINE * (self.period or self.step) if real_time else None)
+        return ControllerSettings.within(self).model_dump() | {"deadline": deadline}

@@ -8,8 +8,8 @@ from changing_plant import changed, drive, through_a_change
 from experiments import SENSOR_NOISE, WRONG, outcome, record
 
 from cartpole_sim.simulator.simulator import Simulator
-from lbnmpc import Controller, Model, learn, load, simulate
-from lbnmpc_controller.loop import ControlLoop
+from lbnmpc import Controller, Model, Task, learn, load, simulate
+from lbnmpc_controller.running import RunningController
 from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.model.adapter import Adapter
 from lbnmpc_core.plants import cartpole, cogging, furuta
@@ -62,13 +62,8 @@ def test_ten_minutes_of_standing_still_with_noisy_sensors_do_no_harm(with_gp):
 @pytest.mark.parametrize("settings", [{}, {"delay": 0.05}, {"period": 0.01, "delay": 0.02}])
 def test_a_constant_force_leaves_no_offset(settings):
     def offset(adapt):
-        controller, dt = Controller(TRUE, adapt=adapt, **settings), settings.get("period", 0.025)
-        simulator, sent = Simulator(cartpole(offset=4), dt), [[0.0]] * round(settings.get("delay", 0) / dt)
-        simulator.reset(np.zeros(4))
-        for _ in range(round(15 / dt)):
-            sent.append(controller.step(simulator.x).u)
-            simulator.advance(sent.pop(0))
-        return abs(simulator.x[0])
+        task = Task("stay", start=[0, 0, 0, 0], references=[[0, 0, 0, 0]], duration=15)
+        return abs(simulate(Controller(TRUE, adapt=adapt, **settings), cartpole(offset=4), task).states[-1, 0])
 
     assert offset(True) < 0.002 < 0.1 < offset(False)
 
@@ -115,7 +110,7 @@ def test_it_adapts_another_plant_and_a_reset_forgets():
 
 
 def test_a_rig_that_is_moved_by_hand_teaches_nothing():
-    loop = ControlLoop(ControllerNodeSettings.of({"adapt": True, "deadline": 10}))
+    loop = RunningController(ControllerNodeSettings.of({"adapt": True, "deadline": 10}))
     for k in range(100):
         loop.answer(0, k, 0.025 * k, [np.sin(k / 9), 3.1, 4.4 * np.cos(k / 9), 0], [0.0])
     assert loop.controller.adapted.plant.values == cartpole.values

@@ -10,7 +10,7 @@ import pytest
 from random_models import spectral_model
 
 from lbnmpc import Controller, Model
-from lbnmpc_controller.loop import ControlLoop
+from lbnmpc_controller.running import RunningController
 from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.codegen import cache
 from lbnmpc_core.plants import cartpole, cogging, furuta
@@ -87,7 +87,7 @@ def test_a_refused_change_leaves_all_as_it_was():
 
 def test_the_loop_answers_a_repeated_state_once_and_excites_within_the_bounds():
     settings = {"excitation": 10, "input_min": -5, "input_max": 5, "deadline": 10}
-    loop = ControlLoop(ControllerNodeSettings.of(settings))
+    loop = RunningController(ControllerNodeSettings.of(settings))
     assert loop.answer(1, 0, 0.0, X) is loop.answer(1, 0, 0.0, X)
     inputs = [loop.answer(2, k, k * 0.025, np.zeros(4)).command.u[0] for k in range(100)]
     assert (min(inputs), max(inputs)) == (-5, 5)

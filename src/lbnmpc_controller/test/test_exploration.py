@@ -25,8 +25,8 @@ def test_it_covers_the_track_inside_its_bounds_with_the_pole_up(seed):
 
 
 def test_it_goes_where_the_model_is_least_sure():
-    doubt = np.array([[name == "ripple" for name in cogging.values]], dtype=float)
-    model = Model(cogging(pitch=4), uncertainty=Uncertainty(np.zeros((4, 4)), np.zeros((0, 4)), doubt))
+    directions = np.array([[name == "ripple" for name in cogging.values]], dtype=float)
+    model = Model(cogging(pitch=4), uncertainty=Uncertainty(np.zeros((4, 4)), np.zeros((0, 4)), directions))
     target, offset = seeker(model).explorer(0)(0, np.zeros(4), None)
     assert (abs(target[0]), *target[1:], offset) == (pytest.approx(1.1, abs=0.2), 0, 0, 0, None)
 
@@ -34,7 +34,7 @@ def test_it_goes_where_the_model_is_least_sure():
 @pytest.mark.parametrize("plant", [furuta, double_pendulum])
 def test_other_plants_are_moved_where_they_can_rest(plant):
     run = simulate(seeker(Model(plant)), task=replace(plant.task(), start=plant.goal), excitation=1)
-    assert 0.3 < abs(plant.difference(run.states, plant.goal)[:, list(plant.pairs)]).max() < 1.5
+    assert 0.3 < abs(plant.difference(run.states, plant.goal)[:, plant.space.positions]).max() < 1.5
     assert not run.failures
 
 

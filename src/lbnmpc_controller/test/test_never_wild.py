@@ -136,6 +136,25 @@ def test_a_delay_is_predicted_across():
     assert cost(Controller(MODEL, delay=4 * MODEL.dt)) < 0.1 * cost(Controller(MODEL))
 
 
+def test_a_models_own_delay_is_allowed_for_from_the_start_and_after_a_swap():
+    late = replace(MODEL, delay=0.06)
+    swapped = Controller(MODEL)
+    swapped.set_model(late)
+    told, own, after_swap, ignored = (
+        simulate(controller, delay=0.06).cost
+        for controller in (Controller(MODEL, delay=0.06), Controller(late), swapped, Controller(late, delay=0))
+    )
+    assert told == own == after_swap == simulate(Controller(late)).cost
+    assert own < 1.25 * simulate(Controller(MODEL)).cost < ignored / 2
+
+
+def test_a_simulation_ticks_at_the_controllers_period():
+    run = simulate(Controller(MODEL, period=0.005))
+    np.testing.assert_allclose(run.episode.t, np.linspace(0, 6, 1201), atol=1e-12)
+    np.testing.assert_allclose(Model(cartpole, 0.005).step(run.states, run.episode.u)[:-1], run.states[1:], atol=1e-12)
+    assert run.cost == pytest.approx(28.52, rel=0.05)
+
+
 def test_a_period_shorter_than_dt_keeps_the_horizon_and_the_rate_limit():
     controller, fine = Controller(MODEL, max_iterations=1, period=0.005, rate_max=1000), Model(cartpole, 0.005)
     x, inputs = np.array([0, np.pi, 0, 0]), [0]

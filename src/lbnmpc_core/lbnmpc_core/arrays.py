@@ -35,8 +35,3 @@ def semidefinite(name: str, value: Any, size: int) -> Array:
     if not np.isfinite(X).all() or abs(X - X.T).max() > slack or np.linalg.eigvalsh(X)[0] < -slack:
         raise ValueError(f"{name} must be symmetric and not negative (positive semi-definite), but is {given.tolist()}")
     return (X + X.T) / 2
-
-
-def wrap(angle: Array) -> Array:
-    """The same angle in [-π, π)."""
-    return (angle + np.pi) % (2 * np.pi) - np.pi

@@ -16,3 +16,10 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
     close = closest(name, choices)
     hint = f"did you mean '{close}'?" if close else f"choose from {', '.join(choices) or 'none'}"
     return ValueError(f"unknown {kind} '{name}': {hint}")
+
+
+def check_names(setting: str, given: Iterable[str], known: Iterable[str]) -> None:
+    choices = list(known)
+    for name in given:
+        if name not in choices:
+            raise unknown(f"name in {setting},", name, choices)

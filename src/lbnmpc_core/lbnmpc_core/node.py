@@ -20,6 +20,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
+from lbnmpc_core.scheduling import SWITCH_INTERVAL
 from lbnmpc_core.settings import Settings, extra, nested
 
 S = TypeVar("S", bound=Settings)
@@ -176,7 +177,7 @@ def run(make: Callable[[], SettingsNode[Any]]) -> None:
         sys.exit(f"error: {error}")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: node.stopping.set())
-    sys.setswitchinterval(5e-5)  # a tick waits no longer than this for a thread that is loading a model
+    sys.setswitchinterval(SWITCH_INTERVAL)
     gc.freeze()  # a full collection of all that was imported would take several ticks
     try:
         node.serve()

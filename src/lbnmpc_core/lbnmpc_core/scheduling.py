@@ -5,11 +5,16 @@ import os
 import threading
 from contextlib import suppress
 
+SWITCH_INTERVAL = 5e-5
+"""Seconds that a tick waits at most for another thread's Python."""
 
-def take_priority(priority: int) -> None:
+
+def take_priority(priority: int, *, only_this_thread: bool = False) -> None:
     """Give every thread so far, those of DDS too, this real-time priority, if that is allowed. 0 does nothing."""
+    if not (priority and hasattr(os, "sched_setscheduler")):
+        return
     try:
-        for thread in os.listdir("/proc/self/task") if priority else ():
+        for thread in ["0"] if only_this_thread else os.listdir("/proc/self/task"):
             with suppress(ProcessLookupError):
                 os.sched_setscheduler(int(thread), os.SCHED_FIFO, os.sched_param(priority))
     except OSError as error:

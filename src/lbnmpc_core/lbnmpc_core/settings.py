@@ -1,6 +1,6 @@
 """How a setting is declared, once, for Python, YAML, ROS parameters, the command line and the reference page."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Self, cast, get_args
 
 import numpy as np
@@ -13,13 +13,21 @@ if TYPE_CHECKING:
     from lbnmpc_core.plants import Plant
 
 
-def setting(default: Any, help: str, unit: str = "", *, fixed: bool = False, **limits: Any) -> Any:
-    """`limits` are pydantic's ge, gt, le and lt. A `fixed` setting cannot change while its node runs."""
-    return Field(default, description=help, json_schema_extra={"unit": unit, "fixed": fixed}, **limits)
+ON_A_ROBOT, IN_REHEARSAL = "on a robot", "with a `rig` section"
+"""The situations in which a setting may have another default."""
+
+
+def setting(
+    default: Any, help: str, unit: str = "", *, fixed: bool = False, when: Mapping[str, Any] = {}, **limits: Any
+) -> Any:
+    """`limits` are pydantic's ge, gt, le and lt. A `fixed` setting cannot change while its node runs. `when` gives the
+    default in some situations."""
+    notes = {"unit": unit, "fixed": fixed, "when": dict(when)}
+    return Field(default, description=help, json_schema_extra=cast(Any, notes), **limits)
 
 
 def extra(field: FieldInfo) -> dict[str, Any]:
-    """`unit` and `fixed`."""
+    """`unit`, `fixed` and `when`."""
     return cast(dict[str, Any], field.json_schema_extra)
 
 
@@ -90,6 +98,12 @@ class Settings(BaseModel):
     def within(cls, other: "Settings") -> Self:
         """The part of `other` that this class declares."""
         return cls.of({name: getattr(other, name) for name in cls.model_fields})
+
+    @classmethod
+    def defaults(cls, situations: Collection[str]) -> dict[str, Any]:
+        """Those that differ in these situations."""
+        cases = ((name, *case) for name, field in cls.model_fields.items() for case in extra(field)["when"].items())
+        return {name: value for name, situation, value in cases if situation in situations}
 
     def changed(self, values: Mapping[str, Any]) -> Self:
         return self.of({**self.model_dump(exclude_unset=True), **values})

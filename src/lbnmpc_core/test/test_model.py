@@ -10,8 +10,9 @@ import pytest
 from pendulum import pendulum
 from random_models import spectral_model
 
-from lbnmpc_core.model.file import decode, encode, load, store
-from lbnmpc_core.model.history import History
+from lbnmpc_core.delay import History
+from lbnmpc_core.model.archive import encode
+from lbnmpc_core.model.file import decode, load, store
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.stepper import Stepper
 from lbnmpc_core.plants import cartpole, double_pendulum
@@ -56,7 +57,7 @@ def test_two_half_steps_make_a_whole_one():
 
 
 def test_history_gives_the_mean_input():
-    history = History(np.array([1.0]), span=10)
+    history = History(np.array([1.0]), step=10)
     history.add(1, np.array([3.0]))
     history.add(2, np.array([5.0]))
     assert [history.mean(*span)[0] for span in [(0, 1), (0, 2), (1.5, 2.5), (4, 5)]] == [1, 2, 4, 5]

@@ -1,1 +1,1 @@
-"""A MuJoCo cart-pendulum that behaves like hardware."""
+"""MuJoCo rigs that behave like hardware. They share no equations with the plants."""

@@ -1,76 +1,87 @@
-"""The rig's physics, motor and encoders. It shares no equations with the plants."""
+"""A design in motion, with the three methods that `lbnmpc.Robot` asks of a rig."""
 
 import math
 from collections import deque
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lbnmpc_core.arrays import Array
+from cartpole_sim.rig.design import STEP, Design
+from lbnmpc_core.arrays import Array, vector
 from lbnmpc_core.prerequisites import imported
 
 mujoco = imported("mujoco")
 
-STEP = 0.001
-JOINTS = ["cart_to_pendulum", "slider_to_cart"]
-"""As in Gazebo's cart-pole demo, the pendulum's joint is zero when it hangs: θ = π − q."""
-COUNTS = [2 * math.pi / 4096, 5e-5]
-TRUE_PARAMETERS = {"M": 1.0, "m": 0.2, "l": 0.4, "inertia": 0.2 * 0.8**2 / 12, "cart_friction": 0.5}
-"""The same rig in the terms of the plant `cartpole`, for the ideal controller that it is compared with."""
-
-_MJCF = f"""
-<mujoco>
-  <compiler angle="radian"/>
-  <option timestep="{STEP}" integrator="RK4"/>
-  <worldbody>
-    <body>
-      <joint name="slider" type="slide" axis="1 0 0" range="-2 2"
-             frictionloss="0.5" solimpfriction="0.999 0.9999 0.001"/>
-      <inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>
-      <body>
-        <joint type="hinge" axis="0 1 0"/>
-        <geom type="cylinder" fromto="0 0 0 0 0 -0.8" size="0.004" mass="0.2" contype="0" conaffinity="0"/>
-      </body>
-    </body>
-  </worldbody>
-  <actuator><general joint="slider" dyntype="filter" dynprm="0.01"/></actuator>
-</mujoco>
-"""
+STILL = 1e-3
+"""The speed under which a joint sticks."""
 
 
-class Rig:
-    """A 1 kg cart with 0.5 N of dry friction between end stops at ±2 m, a uniform rod of 0.2 kg and 0.8 m, and a
-    motor lag of 10 ms. `effort` holds until it is set again, and acts after `delay`."""
+class MujocoRig:
+    """A command holds until the next. `hits` counts arrivals at an end stop. `x` and `u` are the true state and the
+    last command in the plant's terms, which no sensor gives: all positions, and then all velocities."""
 
-    def __init__(self, *, delay: float = 0.02, seed: int = 0) -> None:
-        self._model = mujoco.MjModel.from_xml_string(_MJCF)
-        self._data = mujoco.MjData(self._model)
-        self.effort, self.steps = 0.0, 0
-        self._on_the_way = deque([0.0] * round(delay / STEP))
+    def __init__(self, design: Design, seed: int = 0) -> None:
+        self.design, self._rng = design, np.random.default_rng([seed, 1])
+        self.model = mujoco.MjModel.from_xml_string(design.mjcf)
+        self.data = mujoco.MjData(self.model)
+        self._dofs = [self.model.joint(axis.name).dofadr.item() for axis in design.axes]
+        self._drives = [axis.drive for axis in design.axes if axis.drive]
+        self._signs, self._offsets = np.array([(axis.sign, axis.offset) for axis in design.axes], dtype=float).T
+        self._on_the_way = [deque([0.0] * round(drive.delay / STEP)) for drive in self._drives]
+        self.steps, self.hits, self._touching, self._owed = 0, 0, False, 0.0
+        self.write(np.zeros(len(self._drives)))
         self.reset(seed)
 
     def reset(self, seed: int) -> None:
         """Put it nearly at rest, as a person would. Time goes on."""
-        self._data.qpos[:] = np.random.default_rng(seed).uniform(-0.02, 0.02, 2)
-        self._data.qvel[:] = 0
+        self.place(self._offsets + self._signs * np.random.default_rng(seed).uniform(-0.02, 0.02, len(self._dofs)))
+
+    def place(self, positions: ArrayLike) -> None:
+        """Hold it still at these values of the plant's positions, and let go."""
+        self.data.qpos[:] = self.data.qvel[:] = 0
+        self.data.qpos[self._dofs] = self._signs * (np.asarray(positions) - self._offsets)
+
+    def knock(self, axis: int, speed: float) -> None:
+        self.data.qvel[self._dofs[axis]] += speed
 
     @property
     def time(self) -> float:
         return self.steps * STEP
 
     @property
-    def positions(self) -> list[float]:
-        """Of `JOINTS`, as the encoders count them."""
-        return [round(q / count) * count for q, count in zip(self._data.qpos[::-1].tolist(), COUNTS, strict=True)]
+    def x(self) -> Array:
+        q, v = (self._signs * np.add.reduceat(joints, self._dofs) for joints in (self.data.qpos, self.data.qvel))
+        return np.concatenate([q + self._offsets, v])
 
-    @property
-    def state(self) -> Array:
-        """The exact [p, θ, v, ω], which no sensor gives."""
-        (p, q), (v, w) = self._data.qpos, self._data.qvel
-        return np.array([p, math.pi - q, v, -w])
+    def read(self) -> dict[str, float]:
+        readings = {}
+        for axis, dof in zip(self.design.axes, self._dofs, strict=True):
+            position = self.data.qpos[dof] + axis.zero + axis.noise * self._rng.standard_normal()
+            readings[axis.name] = round(position / axis.count) * axis.count
+        return readings
 
-    def advance(self, steps: int) -> None:
-        for _ in range(steps):
-            self._on_the_way.append(self.effort)
-            self._data.ctrl[0] = self._on_the_way.popleft()
-            mujoco.mj_step(self._model, self._data)
-        self.steps += steps
+    def write(self, command: ArrayLike) -> None:
+        pairs = list(zip(vector("command", command, len(self._drives)).tolist(), self._drives, strict=True))
+        self.u = np.array([value * drive.unit for value, drive in pairs])
+        self._passed = [math.copysign(max(min(abs(value), d.limit) - d.dead_zone, 0), value) for value, d in pairs]
+
+    def advance(self, seconds: float) -> None:
+        steps, self._owed = divmod(self._owed + seconds + STEP / 2, STEP)
+        self._owed -= STEP / 2
+        for _ in range(int(steps)):
+            self._step()
+
+    def _step(self) -> None:
+        data, touching = self.data, False
+        for k, (line, command) in enumerate(zip(self._on_the_way, self._passed, strict=True)):
+            line.append(command)
+            data.ctrl[k] = line.popleft()
+        for axis, dof in zip(self.design.axes, self._dofs, strict=True):
+            position = data.qpos[dof]
+            touching |= abs(position) >= axis.stop
+            if axis.stiction:
+                self.model.dof_frictionloss[dof] = axis.friction + axis.stiction * (abs(data.qvel[dof]) < STILL)
+            if axis.drive and axis.drive.cogging:
+                data.qfrc_applied[dof] = axis.drive.cogging * math.sin(math.tau * position / axis.drive.pitch)
+        mujoco.mj_step(self.model, data)
+        self.steps, self.hits, self._touching = self.steps + 1, self.hits + int(touching > self._touching), touching

@@ -67,12 +67,14 @@ class SimulatorNode(SettingsNode[SimulatorSettings]):
             self._publish()
 
     def _advance(self, u: Any) -> None:
-        self._observe(self._simulator.advance(u).tolist())
+        self._simulator.write(u)
+        self._simulator.advance(self.settings.step)
+        self._observe(self._simulator.u.tolist())
 
     def _observe(self, applied: list[float]) -> None:
         simulator = self._simulator
         common = {"episode": self._episode, "step": simulator.steps, "time": simulator.time, "applied": applied}
-        self._state, self._truth = (State(x=x.tolist(), **common) for x in (simulator.measure(), simulator.x))
+        self._state, self._truth = (State(x=x.tolist(), **common) for x in (simulator.read(), simulator.x))
         self._state.header.stamp = self._truth.header.stamp = self.get_clock().now().to_msg()
         self._publish()
 

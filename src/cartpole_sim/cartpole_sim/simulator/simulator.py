@@ -19,8 +19,7 @@ class Simulator:
         self._dt = dt
         self.change(plant, noise, process_noise)
         self._rng = np.random.default_rng(seed)
-        self._low, self._high = np.array([entry.bounds for entry in plant.inputs], dtype=float).T
-        self.safe = np.array([entry.safe for entry in plant.inputs], dtype=float)
+        (self._low, self._high), self.safe = plant.input_bounds, plant.safe_input
         self.reset()
 
     @classmethod
@@ -38,28 +37,35 @@ class Simulator:
 
     def reset(self, x: ArrayLike | None = None) -> None:
         """By default to the start of the plant's first task."""
-        start = self.plant.task().start if self.plant.tasks else self.plant.goal
-        state = vector("the state", start if x is None else x, self.plant.nx)
+        state = vector("the state", self.plant.start if x is None else x, self.plant.nx)
         if not np.isfinite(state).all():
             raise ValueError(f"the state must be finite, but is {state}")
-        self.x, self.steps = state, 0
+        self.x, self.u, self.steps = state, self.safe, 0
 
     @property
     def time(self) -> float:
         return self.steps * self._dt
 
-    def measure(self) -> Array:
-        return self.x + self._noise * self._rng.standard_normal(len(self.x))
+    def read(self) -> Array:
+        return self._disturbed(self._noise)
 
-    def advance(self, u: ArrayLike) -> Array:
-        """Take a step. Returns the input really applied: `u` within its bounds, or if not finite the safe one."""
-        wanted = vector("u", u, len(self.safe))
-        applied = np.clip(wanted if np.isfinite(wanted).all() else self.safe, self._low, self._high)
-        self.x = self._step(self.x, applied)
-        if self._kicked:
-            self.x += self._kicks * self._rng.standard_normal(len(self.x))
-        self.steps += 1
-        return applied
+    def write(self, command: ArrayLike) -> None:
+        self.u = self.applied(command)
+
+    def applied(self, command: ArrayLike) -> Array:
+        """What the actuator makes of a command: it is kept within its bounds, and if not finite it is the safe one."""
+        wanted = vector("u", command, len(self.safe))
+        return np.minimum(np.maximum(wanted, self._low), self._high) if np.isfinite(wanted).all() else self.safe
+
+    def advance(self, seconds: float) -> None:
+        """By a whole number of steps."""
+        for _ in range(round(seconds / self._dt)):
+            self.x, self.steps = self._step(self.x, self.u), self.steps + 1
+            if self._kicked:
+                self.x = self._disturbed(self._kicks)
+
+    def _disturbed(self, sizes: Array) -> Array:
+        return self.plant.space.add(self.x, sizes * self._rng.standard_normal(len(self.x)))
 
 
 def noise_sizes(name: str, value: ArrayLike, nx: int) -> Array:

@@ -9,6 +9,7 @@ from scipy.interpolate import CubicSpline
 from gp_learner.data.transitions import Transitions
 from gp_learner.data.velocities import differentiate, lateness
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.delay import mean_input
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.plants import Plant
 
@@ -73,9 +74,9 @@ def _check(episode: Episode, plant: Plant, dt: float) -> None:
 
 
 def _pieces(index: int, episode: Episode, plant: Plant, dt: float) -> Iterator[_Piece]:
-    known = abs(np.c_[episode.x, episode.u]) < _LARGEST
+    space, known = plant.space, abs(np.c_[episode.x, episode.u]) < _LARGEST
     known[-1:, plant.nx :] = True  # the last input acts on nothing
-    absent = [v for v in plant.pairs.values() if len(episode) and known[:, v].mean() < 0.5]
+    absent = [v for v in space.velocities if len(episode) and known[:, v].mean() < 0.5]
     rows = np.flatnonzero(np.delete(known, absent, axis=1).all(axis=1))
     if len(rows) < 2:
         return
@@ -83,23 +84,16 @@ def _pieces(index: int, episode: Episode, plant: Plant, dt: float) -> Iterator[_
     breaks = np.flatnonzero(np.diff(t[rows]) > max(1.6 * spacing, 1.001 * dt)) + 1
     parts = [(t[r], episode.x[r], episode.u[r]) for r in np.split(rows, breaks) if t[r[-1]] - t[r[0]] > 0.999 * dt]
     for _, x, _ in parts:
-        x[:, plant.angles] = np.unwrap(x[:, plant.angles], axis=0)
+        x[:] = space.unwrap(x)
     lags = {
         v: lateness([(t, x[:, q], x[:, v]) for t, x, _ in parts], (plant.names[q], plant.names[v]))
-        for q, v in plant.pairs.items()
+        for q, v in space.joints
         if parts and v not in absent
     }
     for times, x, u in parts:
-        for q, v in plant.pairs.items():
+        for q, v in space.joints:
             x[:, v] = differentiate(times, x[:, q], dt) if v in absent else np.interp(times + lags[v], times, x[:, v])
         grid = times[0] + dt * np.arange(int((times[-1] - times[0]) / dt + 1e-3) + 1)
         states = np.column_stack([np.interp(grid, times, column) for column in x.T])
-        states[:, list(plant.pairs)] = CubicSpline(times, x[:, list(plant.pairs)])(grid) if plant.pairs else 0
+        states[:, space.positions] = CubicSpline(times, x[:, space.positions])(grid) if space.joints else 0
         yield _Piece(index, grid, states, times, u[:-1])
-
-
-def mean_input(grid: Array, t: Array, u: Array) -> Array:
-    """The mean between the times of `grid` of an input that is `u[k]` from `t[k]` to `t[k + 1]`, and before `u[0]`."""
-    integral = np.r_[np.zeros((1, u.shape[1])), np.cumsum((u - u[0]) * np.diff(t)[:, None], axis=0)]
-    at_grid = np.column_stack([np.interp(grid, t, column) for column in integral.T])
-    return u[0] + np.diff(at_grid, axis=0) / np.diff(grid)[:, None]

@@ -9,7 +9,8 @@ from gp_learner.gp.posterior import FEW, Posterior
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.file import decode, encode
+from lbnmpc_core.model.archive import encode
+from lbnmpc_core.model.file import decode
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.uncertainty import Uncertainty
 from lbnmpc_core.plants import cartpole
@@ -19,7 +20,7 @@ def check(factory: Factory, *, seed: int = 0) -> None:
     """Raise AssertionError unless, at random hyperparameters, the kernel is positive semi-definite, its compiled mean
     and Jacobian equal those of an exact GP under autograd, as does its variance, and they survive the model file."""
     torch.manual_seed(seed)
-    rng, nominal, output = np.random.default_rng(seed), Model(cartpole), cartpole.outputs[0]
+    rng, nominal, output = np.random.default_rng(seed), Model(cartpole), cartpole.space.dynamic[0]
     z, y, queries = rng.normal(size=(30, 5)), rng.normal(size=30), rng.normal(size=(11, 5))
     gp = Regression(factory(5), Features.raw(5), 1.0)
     gp.assign(gp.values + rng.normal(0, 0.5, len(gp.values)))
@@ -42,7 +43,7 @@ def check(factory: Factory, *, seed: int = 0) -> None:
 
 @torch.no_grad()
 def _check_variance(gp: Regression, z: Array, y: Array, queries: Array) -> None:
-    inputs, at, output = torch.tensor(z), torch.tensor(queries), cartpole.outputs[0]
+    inputs, at, output = torch.tensor(z), torch.tensor(queries), cartpole.space.dynamic[0]
     K, k, prior = gp.kernel(inputs).to_dense(), gp.kernel(inputs, at).to_dense(), gp.kernel(at, diag=True)
     exact = prior - (k * torch.linalg.solve(K + gp.variance * torch.eye(len(K)), k)).sum(0)
     variance = Posterior(gp, pivots(gp.kernel, inputs, len(z)), z, y).variance(output, np.zeros((0, 6)), negligible=0)

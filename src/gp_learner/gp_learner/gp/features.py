@@ -8,6 +8,7 @@ from torch import Tensor
 
 from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.model.terms import Activation, Layer
+from lbnmpc_core.plants.space import StateSpace
 
 MARGIN = 0.8
 """The box in which a GP holds is wider than the data by this share for each digit of the targets that it explains.
@@ -30,14 +31,14 @@ class Features:
         return cls(Layer(np.eye(size), np.zeros(size), np.zeros(size)), np.arange(size), np.ones(size))
 
     @classmethod
-    def of(cls, z: Array, angles: list[int]) -> "Features":
+    def of(cls, z: Array, space: StateSpace) -> "Features":
         """Each entry that varies in the data. An angle becomes its sine and cosine."""
         units: list[tuple[int, float, float, Activation, float]] = []
-        for i, column in enumerate(z.T):
-            spread = np.hypot(np.sin(column).std(), np.cos(column).std()) if i in angles else column.std()
+        x, u = np.hsplit(z, [len(space.periodic)])
+        for i, (column, spread) in enumerate(zip(z.T, np.r_[space.spread(x), u.std(axis=0)], strict=True)):
             if spread <= 1e-9 * (1 + abs(column).max()):
                 continue
-            if i in angles:
+            if i < x.shape[1] and space.periodic[i]:
                 units += [(i, 1.0, phase, Activation.SINE, 1 / spread) for phase in (0, np.pi / 2)]
             else:
                 units.append((i, 1 / spread, -column.mean() / spread, Activation.IDENTITY, 1.0))

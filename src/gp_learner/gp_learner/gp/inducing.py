@@ -34,7 +34,14 @@ def cholesky(kernel: gpytorch.kernels.Kernel, points: Tensor) -> Tensor:
 
 
 def factor(K: Tensor) -> Tensor:
-    return torch.linalg.cholesky(K + JITTER * K.diagonal().max() * torch.eye(len(K), dtype=K.dtype))
+    """With as much jitter as rounding calls for: ten times more at each try, up to a hundredth of the diagonal."""
+    jitter = JITTER * K.diagonal().max() * torch.eye(len(K), dtype=K.dtype)
+    for _ in range(8):
+        L, failed = torch.linalg.cholesky_ex(K + jitter)
+        if not failed:
+            return L
+        jitter = 10 * jitter
+    return torch.linalg.cholesky(K + jitter)
 
 
 def _unexplained(kernel: gpytorch.kernels.Kernel, points: Tensor, inputs: Tensor) -> Tensor:

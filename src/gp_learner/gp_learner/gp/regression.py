@@ -71,10 +71,14 @@ class Regression(gpytorch.Module):
         unexplained = covariance(self.kernel, inputs, inputs, diag=True) - A[: len(points)].square().sum(0)
         slack = (unexplained.clamp_min(0) / variance).log1p().sum()
         misfit = (targets @ targets - c.square().sum() / variance) / variance + slack
-        surprise = sum(
-            ((get(module) - prior.loc) / prior.scale).square().sum() for _, module, prior, get, _ in self.named_priors()
+        log_prior = (
+            -sum(
+                ((get(module) - prior.loc) / prior.scale).square().sum()
+                for _, module, prior, get, _ in self.named_priors()
+            )
+            / 2
         )
-        return C.diagonal().log().sum() + (len(targets) * variance.log() + misfit + surprise) / 2
+        return C.diagonal().log().sum() + (len(targets) * variance.log() + misfit) / 2 - log_prior
 
     @torch.no_grad()
     def whitener(self, z: Array, points: Tensor) -> Callable[[Array], Array]:

@@ -18,7 +18,7 @@ from gp_learner.kernels.catalogue import Factory, named
 from gp_learner.settings import LearningSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.model.parameters import Parameters
+from lbnmpc_core.model.parameters import FreeParameters
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Variance
 
 _JOINT_ROWS = 4000
@@ -36,7 +36,7 @@ class Residual:
     def __init__(
         self,
         start: Model,
-        parameters: Parameters | None,
+        parameters: FreeParameters | None,
         data: Transitions,
         kernel: str | Factory,
         settings: LearningSettings,
@@ -44,7 +44,7 @@ class Residual:
         self._alone = self._physics = start
         self._parameters, self._settings = parameters, settings
         self.name, factory = factory_name(kernel), make_factory(kernel, settings)
-        with _seeded(settings.seed):
+        with _in_torch(settings.seed):
             if settings.recipe == "thesis":
                 z, y = self._regression_data(data)
                 self._gps = [[thesis.train(factory, z, column, settings)] for column in y]
@@ -53,12 +53,12 @@ class Residual:
 
     def _train(self, factory: Factory, data: Transitions) -> list[list[Regression]]:
         plant, everywhere = self._physics.plant, np.c_[data.x, data.u]
-        features = Features.of(everywhere, plant.angles)
+        features = Features.of(everywhere, plant.space)
         some = self._some(data, training.ROWS)
         z, y = self._regression_data(some)
         slopes = np.zeros((*y.shape, 0))
         if self._parameters:
-            slopes = self._errors(self._parameters, self._parameters.of(self._physics), some)[..., 1:]
+            slopes = self._errors(self._parameters, self._parameters.of(self._physics.plant), some)[..., 1:]
         samples = [training.Sample(z, *own) for own in zip(y, slopes, strict=True)]
         gps = [training.train(factory, features, sample, plant) for sample in samples]
         count = self._settings.samples
@@ -68,7 +68,7 @@ class Residual:
         if self._settings.recipe == "thesis":
             data = self._some(data, points)  # an exact GP on a subset
         z = np.c_[data.x, data.u]
-        with _seeded(self._settings.seed):
+        with _in_torch(self._settings.seed):
             inducing = [pivots(gp.kernel, gp.features(z), points) for gp, *_ in self._gps]
             if self._parameters:
                 self._refit(self._parameters, self._some(data, _JOINT_ROWS), inducing)
@@ -82,7 +82,7 @@ class Residual:
                 for gps, own, y in zip(self._gps, inducing, self._y, strict=True)
             ]
 
-    def _refit(self, parameters: Parameters, data: Transitions, inducing: list[torch.Tensor]) -> None:
+    def _refit(self, parameters: FreeParameters, data: Transitions, inducing: list[torch.Tensor]) -> None:
         """The most probable parameters when each output's error is its GP plus noise."""
         whiteners = [gps[0].whitener(np.c_[data.x, data.u], own) for gps, own in zip(self._gps, inducing, strict=True)]
 
@@ -92,20 +92,20 @@ class Residual:
         def size(theta: Array) -> Array:
             return np.linalg.norm(self._errors(parameters, theta, data)[..., 0], axis=1)
 
-        theta = physics.minimise(parameters, parameters.of(self._physics), weighted, 1.0, "linear")
-        alone = parameters.of(self._alone)
+        theta = physics.minimise(parameters, parameters.of(self._physics.plant), weighted, 1.0, "linear")
+        alone = parameters.of(self._alone.plant)
         steps = (alone + share * (theta - alone) for share in (1, 0.5, 0.25, 0.1))
         theta = next((step for step in steps if (size(step) <= _LEANING * size(alone)).all()), alone)
         self._physics = self._physics.with_parameters(**parameters.named(theta))
 
-    def _errors(self, parameters: Parameters, theta: Array, data: Transitions) -> Array:
+    def _errors(self, parameters: FreeParameters, theta: Array, data: Transitions) -> Array:
         """(outputs, rows, 1 + free)"""
-        errors = physics.errors(parameters, theta, data, np.arange(len(data))[None])[0]
-        return errors[:, self._physics.plant.outputs].swapaxes(0, 1)
+        errors = physics.errors(parameters, theta, self._physics.dt, data, np.arange(len(data))[None])[0]
+        return errors[:, self._physics.plant.space.dynamic].swapaxes(0, 1)
 
     def _regression_data(self, data: Transitions) -> tuple[Array, Array]:
         """z, and a row of targets for each output."""
-        return np.c_[data.x, data.u], data.errors(self._physics).T[self._physics.plant.outputs]
+        return np.c_[data.x, data.u], data.errors(self._physics).T[self._physics.plant.space.dynamic]
 
     def _some(self, data: Transitions, count: int) -> Transitions:
         return data[np.random.default_rng(self._settings.seed).permutation(len(data))[:count]]
@@ -113,10 +113,12 @@ class Residual:
     def variances(self) -> tuple[Variance, ...]:
         """As last conditioned. Of several draws of the hyperparameters, the first stands for all."""
         variances = []
-        rows = zip(self._physics.plant.outputs, self._gps, self._posteriors, self._y, self._fades, strict=True)
+        rows = zip(self._physics.plant.space.dynamic, self._gps, self._posteriors, self._y, self._fades, strict=True)
         for output, (gp, *_), (posterior, *_), y, fade in rows:
             if (other := gp.with_compiled_variance()) is not gp:
-                posterior = Posterior(other, pivots(other.kernel, gp.features(self._z), VARIANCE_POINTS), self._z, y)
+                with _in_torch(self._settings.seed):
+                    points = pivots(other.kernel, gp.features(self._z), VARIANCE_POINTS)
+                    posterior = Posterior(other, points, self._z, y)
             variances.append(posterior.variance(output, fade))
         return tuple(variances)
 
@@ -124,7 +126,9 @@ class Residual:
         """The physics with the best `points` of those that it was last conditioned on."""
         terms = [
             term
-            for output, posteriors, fade in zip(self._physics.plant.outputs, self._posteriors, self._fades, strict=True)
+            for output, posteriors, fade in zip(
+                self._physics.plant.space.dynamic, self._posteriors, self._fades, strict=True
+            )
             for posterior in posteriors
             for term in posterior.terms(output, points, 1 / len(posteriors), fade)
         ]
@@ -142,13 +146,16 @@ def factory_name(kernel: str | Factory) -> str:
 
 
 @contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """The matrices are too small for threads to help, and one thread makes a seeded run repeat exactly."""
+def _in_torch(seed: int) -> Iterator[None]:
+    """The matrices are too small for threads to help, and one thread makes a seeded run repeat exactly. A failed
+    factorisation is raised as NumPy's error, which code without torch can catch."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
             torch.manual_seed(seed)
             yield
+    except torch.linalg.LinAlgError as error:
+        raise np.linalg.LinAlgError(f"the GP's covariance cannot be factorised on this data ({error})") from None
     finally:
         torch.set_num_threads(threads)

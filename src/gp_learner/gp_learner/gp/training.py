@@ -94,7 +94,7 @@ def _weakest(gp: Regression, needed: set[int], plant: Plant) -> int | None:
     """
     source, relevance = gp.features.source, gp.relevance()
     strength = {entry: float(np.linalg.norm(relevance[source == entry])) for entry in sorted(set(source.tolist()))}
-    staying = needed | {velocity for position, velocity in plant.pairs.items() if position in strength}
+    staying = needed | {velocity for position, velocity in plant.space.joints if position in strength}
     states = [entry for entry in strength if entry < plant.nx and entry not in staying]
     faint = [entry for entry in states if strength[entry] < FAINT * max(strength.values())]
     if faint or needed or len(strength) == 1:

@@ -1,19 +1,15 @@
 """The learner as a node. It trains between callbacks, while transitions queue up."""
 
 import os
-import time
+import traceback
 from array import array
-from pathlib import Path
+from typing import Any
 
 from lbnmpc_msgs.msg import LearnerStatus, ModelInUse, Transition
-from lbnmpc_msgs.srv import UploadModel
-from std_srvs.srv import Trigger
+from lbnmpc_msgs.srv import HandOver
 
-from gp_learner.learner.online import OnlineLearner
-from gp_learner.learning import check_options
+from gp_learner.learner.supervisor import Supervisor
 from gp_learner.settings import LearnerNodeSettings
-from lbnmpc_core.model.file import decode, encode, store
-from lbnmpc_core.model.model import Model
 from lbnmpc_core.node import ALL, LATCHED, SettingsNode, run
 
 CATCH_UP = 0.2
@@ -23,17 +19,15 @@ CATCH_UP = 0.2
 class LearnerNode(SettingsNode[LearnerNodeSettings]):
     def __init__(self) -> None:
         super().__init__("learner", LearnerNodeSettings)
-        check_options(self.settings.learning)
-        self._learner = OnlineLearner(Model(self.settings.make_plant(), self.settings.step), self.settings)
-        self._status, self._handed_over = LearnerStatus(), b""
+        self._supervisor = Supervisor(self.settings, self, self._say)
+        self._learner, self._status, self._announcements = self._supervisor.learner, LearnerStatus(), 0
         self._statuses = self.create_publisher(LearnerStatus, "~/status", LATCHED)
         self.create_subscription(Transition, "transition", self._on_transition, ALL)
         self.create_subscription(ModelInUse, "model", self._on_model, LATCHED)
         self.every(0.1, self._publish)
 
     def reconfigure(self, settings: LearnerNodeSettings, names: set[str]) -> None:
-        check_options(settings.learning)
-        self._learner.nominal, self._learner.settings = Model(settings.make_plant(), settings.step), settings
+        self._supervisor.configure(settings)
 
     def serve(self) -> None:
         os.nice(self.settings.niceness)
@@ -42,36 +36,30 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
             self._status.busy = True
             try:
                 self._work()
-            except (ValueError, OSError) as error:
-                self._say(f"Kept the model in use: {error}")
+            except Exception as error:  # the data so far, and the watch on the model in use, must outlive any fault
+                self._status.message = f"The learner failed, and the model in use stays: {error!r}"
+                self.get_logger().error(f"{self._status.message}\n{traceback.format_exc()}")
             self._status.busy = False
 
-    def _work(self) -> None:
-        if reason := self._learner.regression():
-            answer = self.call(Trigger, f"{self.settings.controller}/roll_back_model")
-            self._say(f"Rolled back: {reason}; {answer.message}")
-        if not self._learner.due:
-            return
-        self.spin_until(lambda: False, CATCH_UP)
-        started, model = time.monotonic(), self._learner.train(self.check_stopping)
-        self._status.trainings += 1
-        assert model.verdict
-        if not model.verdict.passed:
-            raise ValueError(model.verdict.reason)
-        self._say(f"Trained in {time.monotonic() - started:.1f} s: {model.verdict.reason}; {self._hand_over(model)}")
+    def offer(self, content: bytes, path: str, *, propose: bool, replaces: int) -> str:
+        return self._hand_over(content=array("B", content), path=path, propose=propose, replaces=replaces)
 
-    def _hand_over(self, model: Model) -> str:
-        self._handed_over = content = encode(model)
-        path = store(content, Path(self.settings.folder))
-        controller, propose = self.settings.controller, self.settings.handover == "propose"
-        if self.settings.handover == "parameter":
-            self.set_on(controller, model_path=str(path))
-        else:
-            self.call(UploadModel, f"{controller}/upload_model", content=array("B", content), propose=propose)
-        if propose:
-            return f"{path} awaits approval"
-        self.spin_until(lambda: not self._handed_over, 5)
-        return f"now using {path}"
+    def roll_back(self, *, replaces: int) -> str:
+        return self._hand_over(roll_back=True, replaces=replaces)
+
+    def _hand_over(self, **request: Any) -> str:
+        """A swap is over once the controller has announced it."""
+        before = self._announcements
+        answer = self.call(HandOver, f"{self.settings.controller}/hand_over", **request)
+        self.spin_until(lambda: request.get("propose") or self._announcements > before, 5)
+        return str(answer.message)
+
+    def _work(self) -> None:
+        self._supervisor.review()
+        if self._learner.due:
+            self.spin_until(lambda: False, CATCH_UP)
+            self._supervisor.train(self.check_stopping)
+            self._status.trainings += 1
 
     def _on_transition(self, transition: Transition) -> None:
         self._status.transitions += 1
@@ -81,17 +69,11 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
             self.get_logger().error(f"Ignored: {error}", throttle_duration_sec=5)
 
     def _on_model(self, message: ModelInUse) -> None:
-        if bytes(message.content) == encode(self._learner.in_use):
-            return
+        self._announcements += 1
         try:
-            model = decode(bytes(message.content), plant=self._learner.nominal.plant)
-            if model.dt != self._learner.nominal.dt:
-                raise ValueError(f"its dt is {model.dt:g} s")
+            self._supervisor.follow(message.version, bytes(message.content))
         except ValueError as error:
             self.get_logger().error(f"The controller's model does not fit the learner's settings: {error}")
-            return
-        ours, self._handed_over = bytes(message.content) == self._handed_over, b""
-        self._learner.adopt(model, watch=ours and self.settings.handover != "propose")
 
     def _say(self, message: str) -> None:
         self._status.message = message

@@ -8,12 +8,14 @@ import numpy as np
 from gp_learner.data.resampling import Resampled
 from gp_learner.gate import beats
 from gp_learner.learner.change import ChangeWatch
-from gp_learner.learning import FEWEST, learn
+from gp_learner.learning import learn
 from gp_learner.recordings.stitching import Stretch, join, stretches
 from gp_learner.score import motion, score
 from gp_learner.settings import OnlineSettings
+from gp_learner.splitting import FEWEST, TooLittleData
 from lbnmpc_core.messages import Transition
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.verdict import Verdict
 
 STRETCH = 2 * FEWEST
 """Transitions that are kept or forgotten together, and after which the model in use is checked."""
@@ -60,6 +62,8 @@ class OnlineLearner:
     def train(self, progress: Callable[[str], None] = lambda _: None) -> Model:
         """A model whose verdict says whether to use it. Each refusal in a row doubles the wait, up to eightfold."""
         self._store()
+        if not self._stretches:
+            return replace(self.in_use, verdict=Verdict(False, "nothing has been recorded while the plant was driven"))
         self._waited, self._patience = 0.0, min(2 * self._patience, 8)
         self._watch = self._watch or ChangeWatch(self.in_use)
         model = self._learn(0, progress)
@@ -75,9 +79,12 @@ class OnlineLearner:
     def _learn(self, first: int, progress: Callable[[str], None]) -> Model:
         seen = max(self._seen, self._changed if self._changed < len(self._stretches) else 0)
         old, new = join(self._stretches[first:seen]), join(self._stretches[seen:])
-        return learn(
-            old + new, self.nominal, in_use=self.in_use, seen=len(old), progress=progress, **self.settings.learning
-        )
+        try:
+            return learn(
+                old + new, self.nominal, in_use=self.in_use, seen=len(old), progress=progress, **self.settings.learning
+            )
+        except TooLittleData as error:
+            return replace(self.in_use, verdict=Verdict(False, str(error)))
 
     def adopt(self, model: Model, *, watch: bool) -> None:
         """The controller now uses `model`. With `watch`, it may have to give way to the one before."""

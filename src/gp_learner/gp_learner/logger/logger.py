@@ -9,6 +9,9 @@ from gp_learner.settings import LoggerSettings
 from lbnmpc_core.messages import Tick, Transition
 from lbnmpc_core.settings import PlantSettings
 
+FLUSH = 0.25
+"""Seconds of data that a killed logger may lose."""
+
 
 def pair(last: Tick, state: Tick) -> Transition | None:
     """There is no transition across a reset or a gap, or to a repeated state."""

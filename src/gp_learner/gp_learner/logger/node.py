@@ -2,12 +2,9 @@
 
 from lbnmpc_msgs.msg import LoggerStatus, State, Transition
 
-from gp_learner.logger.logger import Logger
+from gp_learner.logger.logger import FLUSH, Logger
 from gp_learner.settings import LoggerSettings
 from lbnmpc_core.node import ALL, LATCHED, SettingsNode, run
-
-FLUSH = 0.25
-"""Seconds of data that a killed logger may lose."""
 
 
 class LoggerNode(SettingsNode[LoggerSettings]):

@@ -31,7 +31,7 @@ def matches(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) 
 
 def locate(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -> dict[str, int]:
     """The column of each variable. Only a velocity that was not named may be absent."""
-    found, optional = matches(headings, plant, named), {plant.names[v] for v in plant.pairs.values()} - set(named)
+    found, optional = matches(headings, plant, named), {plant.names[v] for v in plant.space.velocities} - set(named)
     missing = [variable for variable, columns in found.items() if not columns and variable not in optional]
     if missing:
         wanted = ", ".join(f"{v} ('{named[v].name}')" if v in named and named[v].name else v for v in missing)

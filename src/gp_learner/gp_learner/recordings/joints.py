@@ -7,6 +7,7 @@ import numpy as np
 
 from gp_learner.recordings.bag import Bag
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.delay import mean_input
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.mapping import Source
 from lbnmpc_core.names import unknown
@@ -89,13 +90,14 @@ def _commands(bag: Bag, topic: str) -> tuple[Array, Array]:
 
 def _states(plant: Plant, named: Mapping[str, Source], joints: list[str], table: Array) -> Array:
     x = np.full((len(table), plant.nx), np.nan)
-    for i in set(range(plant.nx)) - set(plant.pairs.values()):
+    velocities = dict(plant.space.joints)
+    for i in plant.space.coordinates:
         source = named.get(plant.names[i], Source())
         joint = _joint(plant.names[i], source, joints)
         x[:, i] = source.factor * table[:, 0, joint] + source.offset
         # Drivers with no tachometer leave the velocity at zero.
-        if i in plant.pairs and np.nan_to_num(table[:, 1, joint]).any():
-            x[:, plant.pairs[i]] = source.factor * table[:, 1, joint]
+        if i in velocities and np.nan_to_num(table[:, 1, joint]).any():
+            x[:, velocities[i]] = source.factor * table[:, 1, joint]
     return x
 
 
@@ -120,8 +122,6 @@ def _joint(variable: str, source: Source, joints: list[str]) -> int:
 def _held_inputs(t: Array, received: Array, sent: Array, inputs: Array) -> Array:
     """The mean command between samples. Commands have no stamp, so they are put on the joints' clock by when the
     recorder received each, which also holds for a simulation that runs at its own pace."""
-    from gp_learner.data.resampling import mean_input
-
     received = np.maximum.accumulate(received)
     first, end = np.searchsorted(sent, received[[0, -1]], side="right")
     times = np.interp(sent[first - 1 : end], received, t)

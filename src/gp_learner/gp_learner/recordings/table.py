@@ -44,7 +44,7 @@ def read_table(path: Path, plant: Plant, named: Mapping[str, Source]) -> list[Ep
     for name in plant.names:
         if name not in values:
             _log.info("%s has no column for %s, so that comes from its position.", path.name, name)
-    for variable in columns.keys() - {plant.names[v] for v in plant.pairs.values()}:
+    for variable in columns.keys() - {plant.names[v] for v in plant.space.velocities}:
         if len(cells) and np.isnan(values[variable]).all():
             raise ValueError(f"the column '{headings[columns[variable]].strip()}' holds no values")
     z = np.column_stack([values.get(name, np.full(len(cells), np.nan)) for name in plant.names])

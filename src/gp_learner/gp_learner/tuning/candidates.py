@@ -10,6 +10,7 @@ from scipy.stats import qmc
 
 from gp_learner.tuning.systems import LinearSystems
 from lbnmpc_core.arrays import Array, semidefinite, vector
+from lbnmpc_core.delay import delayed
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants import Plant
 
@@ -41,15 +42,6 @@ def linearised(model: Model, x: ArrayLike, u: ArrayLike, amplitude: ArrayLike = 
     return slopes[:, :nx], slopes[:, nx:]
 
 
-def delayed(A: Array, B: Array, steps: float, memory: int) -> tuple[Array, Array]:
-    """The system whose input acts `steps` late, with the last `memory` inputs, newest first, as further states."""
-    nx, nu = B.shape
-    acting = np.kron(np.maximum(1 - abs(np.arange(memory + 1) - steps), 0), B)
-    shift = np.eye(memory * nu, (memory + 1) * nu)
-    inputs = np.vstack([acting, shift])
-    return np.c_[np.vstack([A, np.zeros((memory * nu, nx))]), inputs[:, nu:]], inputs[:, :nu]
-
-
 def sampled_systems(
     model: Model,
     ranges: Ranges,
@@ -67,7 +59,7 @@ def sampled_systems(
     them. The input may be up to `delay` seconds late. `Q` and `R` default to the plant's weights, and `W` to one.
     """
     plant = model.plant
-    x, u = plant.goal if x is None else x, [entry.reference for entry in plant.inputs] if u is None else u
+    x, u = plant.goal if x is None else x, plant.input_reference if u is None else u
     for name, ends in ranges.items():
         if len(ends) != 2 or not ends[0] <= ends[1]:
             raise ValueError(f"the range of {name} must be [low, high], but is {list(ends)}")
@@ -79,7 +71,7 @@ def sampled_systems(
     samples = np.unique(low + (high - low) * np.vstack([inner, inner.round()]), axis=0)
     models = [model.with_parameters(**dict(zip(ranges, row[:-1], strict=True))) for row in samples]
     pairs = [delayed(*linearised(m, x, u, amplitude), row[-1], memory) for m, row in zip(models, samples, strict=True)]
-    weights = [variable.weight for variable in plant.variables]
+    weights = plant.weights
     own: dict[str, Any] = {"Q": weights[: plant.nx], "R": weights[plant.nx :], "W": 1.0, **costs}
     Q, W = (np.pad(semidefinite(name, own[name], plant.nx), (0, memory * plant.nu)) for name in "QW")
     return LinearSystems([A for A, _ in pairs], [B for _, B in pairs], Q=Q, R=own["R"], W=W)

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from gp_learner.tuning import surrogate
-from gp_learner.tuning.spaces import Parameters, Space
+from gp_learner.tuning.spaces import ControllerParameters, Space
 from gp_learner.tuning.systems import LinearSystems
 from lbnmpc_core.arrays import Array
 
@@ -35,7 +35,7 @@ KEPT, PARENTS, OFFSPRING = 16, 4, 24
 class Experiment:
     """`cost` is None if it was aborted, and `note` says why."""
 
-    parameters: Parameters
+    parameters: ControllerParameters
     cost: float | None
     note: str = ""
 
@@ -56,10 +56,10 @@ class Optimiser:
         self._tried = self._pool[:0]
 
     @property
-    def start(self) -> Parameters:
+    def start(self) -> ControllerParameters:
         return self.space.parameters(self.space.start)
 
-    def ask(self) -> Parameters:
+    def ask(self) -> ControllerParameters:
         """A stable controller: at first the start if that is one, and then that with the most expected improvement."""
         if not self.experiments:
             return self.space.parameters(self._pool[0, : self._axes].numpy())

@@ -2,25 +2,17 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from gp_learner.tuning.systems import DOUBLINGS
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.lqr import regulator, riccati_step
 
 
 def infinite_horizon(A: Array, B: Array, Q: Tensor, R: Tensor) -> tuple[Tensor, Tensor]:
-    """The LQR's cost to go and its gain, by the structure-preserving doubling algorithm."""
-    a, b = torch.from_numpy(A), torch.from_numpy(B)
-    M, G, P = a.expand_as(Q), b @ R.inverse() @ b.T, Q
-    for _ in range(DOUBLINGS):
-        S = (torch.eye(len(A)) + G @ P).inverse()
-        M, G, P = M @ S @ M, G + M @ S @ G @ M.mT, P + M.mT @ P @ S @ M
-        if M.abs().max() < 1e-8:
-            break
-    return P, -torch.linalg.solve(R + b.T @ P @ b, b.T @ P @ a)
+    """The LQR's cost to go, and its gain."""
+    return regulator(torch.from_numpy(A), torch.from_numpy(B), Q, R, torch)
 
 
 @dataclass(frozen=True)
@@ -43,10 +35,7 @@ class FiniteHorizon:
         end = infinite_horizon(self.A[:nx, :nx], self.B[:nx], Q, R)[0] if self.terminal == "lqr" else Q
         P = torch.from_numpy(self.last) + bool(self.terminal) * pad(end, (0, n - nx) * 2)
         stage = torch.from_numpy(self.stage) + pad(Q, (0, n + nu - nx) * 2) + pad(R, (n, 0) * 2)
-        both = torch.from_numpy(np.c_[self.A, self.B])
+        A, B = torch.from_numpy(self.A), torch.from_numpy(self.B)
         for _ in range(self.horizon):
-            H = stage + both.T @ P @ both
-            F = -torch.linalg.solve(H[..., n:, n:], H[..., n:, :n])
-            P = H[..., :n, :n] + H[..., :n, n:] @ F
-            P = (P + P.mT) / 2
+            P, F = riccati_step(A, B, stage, P, torch)
         return F

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from lbnmpc_core.arrays import Array, numbers, semidefinite
 
-Parameters = dict[str, Any]
+ControllerParameters = dict[str, Any]
 """Lists of numbers, by name."""
 
 
@@ -19,7 +19,7 @@ class Space(Protocol):
     start: Array
     logarithmic: bool
 
-    def parameters(self, point: Array) -> Parameters: ...
+    def parameters(self, point: Array) -> ControllerParameters: ...
 
     def point(self, parameters: Mapping[str, Any]) -> Array: ...
 
@@ -41,7 +41,7 @@ class Gains:
         self.names = [names[i] for i in self._free.tolist()]
         self.start = self.point({"gain": start})
 
-    def parameters(self, point: Array) -> Parameters:
+    def parameters(self, point: Array) -> ControllerParameters:
         return {"gain": self.gains(torch.from_numpy(point)).flatten().tolist()}
 
     def point(self, parameters: Mapping[str, Any]) -> Array:
@@ -83,7 +83,7 @@ class Weights:
         self.names = [names[i] for i in self._free.tolist()]
         self.start = np.full(len(self._free), 0.5)
 
-    def parameters(self, point: Array) -> Parameters:
+    def parameters(self, point: Array) -> ControllerParameters:
         Q, R = (X.numpy() for X in self._matrices(torch.from_numpy(point)))
         return {"state_weights": _compact(Q), "input_weights": _compact(R)}
 

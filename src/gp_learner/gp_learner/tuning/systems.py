@@ -5,16 +5,13 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from scipy.linalg import solve_discrete_are
 from torch import Tensor
 
 from lbnmpc_core.arrays import Array, numbers, semidefinite, vector
+from lbnmpc_core.lqr import lyapunov, regulator
 
 CEILING = 1000.0
 """The cost of an unstable loop, in optimal costs of the mean system."""
-DOUBLINGS = 24
-"""A loop counts as stable if it dies away within 2 to this power steps."""
-_GONE, _LOST = 1e-8, 1e12
 
 
 class LinearSystems:
@@ -73,35 +70,8 @@ class LinearSystems:
         """
         A, B = (self.A, self.B) if mixture is None else self.mixed(mixture)
         F = torch.nn.functional.pad(F.double(), (0, self.nx - F.shape[-1])).unsqueeze(-3)
-        P, stable = _lyapunov(A + B @ F, self.Q + F.mT @ self.R @ F)
+        P, stable = lyapunov(A + B @ F, self.Q + F.mT @ self.R @ F, torch)
         return torch.where(stable, (P * self.W).sum((-2, -1)), self.ceiling).clamp(1e-12 * self.ceiling, self.ceiling)
-
-
-def _lyapunov(M: Tensor, S: Tensor) -> tuple[Tensor, Tensor]:
-    """P = MᵀPM + S by Smith's doubling, and whether M is stable.
-
-    A linear solve would give a finite and often negative answer for an unstable M. The series Σ (Mᵏ)ᵀ S Mᵏ only grows,
-    and a power of M that has died away proves stability with no eigenvalues.
-    """
-    P, stable, going = S, torch.tensor(False), torch.tensor(True)
-    for _ in range(DOUBLINGS + 1):
-        size = M.detach().abs().sum((-2, -1))
-        stable = stable | (going & (size < _GONE))
-        going = (size >= _GONE) & (size < _LOST)
-        if not going.any():
-            break
-        M = torch.where(going[..., None, None], M, 0)
-        P, M = P + M.mT @ P @ M, M @ M
-    return P, stable
-
-
-def regulator(A: Array, B: Array, Q: Array, R: Array) -> tuple[Array, Array]:
-    """The LQR's cost to go P, and its gain F for u = F x."""
-    try:
-        P = solve_discrete_are(A, B, Q, R)
-        return P, -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
-    except ValueError as error:
-        raise ValueError(f"no LQR with these weights holds the model at its equilibrium: {error}") from None
 
 
 def _stack(name: str, value: ArrayLike) -> Array:

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Report:
-    from lbnmpc.episodes.results import RESULTS
+    from lbnmpc.reports.results import RESULTS
 
     no_ros = lack("rclpy", "lbnmpc_msgs")
     if options.ros and no_ros:
@@ -40,7 +40,9 @@ def run(options: argparse.Namespace) -> Report:
     with redirect_stdout(sys.stderr if options.json else sys.stdout):
         if no_ros or options.ros is False:
             _log.info("Running in one process, without ROS.%s", no_ros and f" ({no_ros}.)")
-            _in_one_process(graph)
+            from lbnmpc.episodes.local import conduct
+
+            conduct(graph)
         else:
             _in_nodes(graph, _CONDUCTORS[options.rig])
     return json.loads((graph.folder / RESULTS).read_text()), ""
@@ -57,21 +59,6 @@ def _graph(options: argparse.Namespace) -> "Graph":
     if options.rig == "sim":
         return simulation(sections | {"episodes": {**sections.get("episodes", {}), "stay": False}}, options.runs)
     return robot({"rig": {}, "operator": {}} | sections, options.runs)
-
-
-def _in_one_process(graph: "Graph") -> None:
-    from lbnmpc.episodes.scripts import operate, repeat_task
-
-    if "rig" in graph.nodes:
-        from lbnmpc.episodes.local.operated import LocalRobot
-
-        with LocalRobot(graph) as robot:
-            operate(robot, graph.settings["operator"])
-    else:
-        from lbnmpc.episodes.local.simulated import LocalSimulation
-
-        with LocalSimulation(graph) as simulation:
-            repeat_task(simulation, graph.settings["episodes"])
 
 
 def _in_nodes(graph: "Graph", conductor: str) -> None:

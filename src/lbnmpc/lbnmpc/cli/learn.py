@@ -9,7 +9,8 @@ from gp_learner.settings import LearningSettings
 from lbnmpc.cli import inputs, reporting
 from lbnmpc.cli.inspect import describe_model
 from lbnmpc.cli.options import Report, add_settings, given
-from lbnmpc_core.model.file import encode, load, store
+from lbnmpc_core.model.archive import encode
+from lbnmpc_core.model.file import load, store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,16 +30,23 @@ def run(options: argparse.Namespace) -> Report:
             load(output, plant=nominal.plant)
         except ValueError:
             raise ValueError(f"{output} exists and is not a model of this plant, so it is not replaced") from None
-    model = learn(episodes, nominal, progress=logging.getLogger("lbnmpc").info, **given(options, LearningSettings))
-    if output:
+    settings = given(options, LearningSettings)
+    model = learn(episodes, nominal, progress=logging.getLogger("lbnmpc").info, **settings)
+    refused = not (model.verdict and model.verdict.passed)
+    # A refused model is kept only if the user named its kind, and it never takes another's place.
+    wanted = not refused or (bool(settings.keys() & {"kernel", "points"}) and not (output and output.exists()))
+    path = (output or store(encode(model), Path())) if wanted else None
+    if wanted and output:
         model.save(output)
-    path = output or store(encode(model), Path())
     result, text = describe_model(model)
+    untouched = f"{output} is left as it was" if output and output.exists() else "nothing was saved"
+    name = path or output or Path("refused")
 
     def write(folder: Path) -> Path:
         from lbnmpc.reports.model import write_model_report
 
-        return write_model_report(folder, f"{path.name}, on the data that it learned from", model, nominal, episodes)
+        return write_model_report(folder, f"{name.name}, on the data that it learned from", model, nominal, episodes)
 
-    outcome = {"model": str(path), **result}, f"{text}\nsaved: {path}"
-    return reporting.with_report(outcome, options, f"learn_{path.stem}", write)
+    result |= {"model": path and str(path), "refused": refused}
+    text += f"\nsaved: {path}" if path else f"\n{untouched}"
+    return reporting.with_report((result, text), options, f"learn_{name.stem}", write)

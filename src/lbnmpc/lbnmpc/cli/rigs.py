@@ -15,7 +15,7 @@ from lbnmpc.graph.loopback import private_domain
 from lbnmpc.graph.processes import Processes
 from lbnmpc.tuning import record
 from lbnmpc.tuning.live import LiveRig
-from lbnmpc.tuning.session import Rig
+from lbnmpc.tuning.session import Testbed
 from lbnmpc.tuning.settings import RECORD, TunerSettings, TuningSettings
 from lbnmpc.tuning.simulated import SimulatedRig
 from lbnmpc.tuning.tuner import Tuner
@@ -28,7 +28,7 @@ MUJOCO_DELAY = 0.03
 _SIMULATED = ("rig_parameters", "noise", "task")
 
 
-def rig_of(options: argparse.Namespace, folder: Path) -> AbstractContextManager[tuple[Tuner, Rig]]:
+def rig_of(options: argparse.Namespace, folder: Path) -> AbstractContextManager[tuple[Tuner, Testbed]]:
     settings = TunerSettings.of(given(options, TunerSettings))
     if (options.live or options.rig == "mujoco") and settings.tune != "nmpc":
         raise ValueError("a graph runs the NMPC, so only that can be tuned there; terminal_weights lqr makes it an LQR")
@@ -46,7 +46,7 @@ def rig_of(options: argparse.Namespace, folder: Path) -> AbstractContextManager[
 
 
 @contextmanager
-def _live(options: argparse.Namespace, folder: Path, rig: LiveRig) -> Iterator[tuple[Tuner, Rig]]:
+def _live(options: argparse.Namespace, folder: Path, rig: LiveRig) -> Iterator[tuple[Tuner, Testbed]]:
     with rig:
         model, settings = rig.describe(find(options.plant) if "plant" in options else None)
         for first in record.read(folder / RECORD)[:1]:  # the controller now has the best weights, and not the start's
@@ -58,7 +58,7 @@ def _live(options: argparse.Namespace, folder: Path, rig: LiveRig) -> Iterator[t
 
 
 @contextmanager
-def _mujoco(options: argparse.Namespace, folder: Path) -> Iterator[tuple[Tuner, Rig]]:
+def _mujoco(options: argparse.Namespace, folder: Path) -> Iterator[tuple[Tuner, Testbed]]:
     sections: dict[str, Any] = read_sections(SHIPPED / "mujoco.yaml")
     del sections["learner"]
     nominal = given(options, PlantSettings)

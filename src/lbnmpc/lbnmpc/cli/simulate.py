@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, help="a new CSV file for what was measured, which `learn` reads")
     reporting.add_arguments(parser, default=False)
     add_settings(parser, "nominal model", PlantSettings)
-    add_settings(parser, "controller", ControllerSettings, without=("reference", "period", "delay"))
+    add_settings(parser, "controller", ControllerSettings, without=("reference",))
 
 
 def run(options: argparse.Namespace) -> Report:
@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> Report:
         "process_noise": np.squeeze(options.process_noise or 0),
     }
     result = simulate(controller, rig, options.task, seed=options.seed, **disturbed)
-    ideal = ideal_run(rig, options.task, model.dt)
+    ideal = ideal_run(rig, options.task, model.dt, period=controller.period)
     ratio = result.cost / ideal.cost
     if options.output:
         with options.output.open("x") as file:

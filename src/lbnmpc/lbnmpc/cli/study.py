@@ -29,9 +29,9 @@ def run(options: argparse.Namespace) -> Report:
     require("torch", "gpytorch", *["distributed"] * bool(options.cluster))
     if options.study == LQR_KERNELS:
         return _lqr_kernels(options)
-    from lbnmpc.reports.study import write_study_report
     from lbnmpc.studies import ranking, running, workers
     from lbnmpc.studies.grid import Grid
+    from lbnmpc.studies.report.page import write_study_report
 
     if options.workers is not None and options.workers < 1:
         raise ValueError(f"--workers must be at least 1, but is {options.workers}")

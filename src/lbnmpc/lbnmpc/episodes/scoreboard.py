@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lbnmpc.episodes.results import HEADING, RESULTS, Result
-from lbnmpc.episodes.settings import ConductorSettings
+from lbnmpc.graph.conducting import ConductorSettings
+from lbnmpc.reports.results import HEADING, RESULTS, Result
 from lbnmpc.runner import task_cost
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.files import write_atomically
 
 
-class Trial(NamedTuple):
+class Performance(NamedTuple):
     """An episode, the model that it started with, and the solve time of each tick."""
 
     episode: Episode
@@ -33,12 +33,12 @@ class Scoreboard:
         self._episodes: list[Episode] = []
         print(HEADING, flush=True)
 
-    def add(self, trial: Trial, excitation: float = 0.0) -> None:
-        self._episodes.append(trial.episode)
-        cost, best = (task_cost(self._plant, self._task, episode) for episode in (trial.episode, self._ideal))
-        number, solve_time = len(self._episodes), float(np.median(trial.solve_times))
+    def add(self, performance: Performance, excitation: float = 0.0) -> None:
+        self._episodes.append(performance.episode)
+        cost, best = (task_cost(self._plant, self._task, episode) for episode in (performance.episode, self._ideal))
+        number, solve_time = len(self._episodes), float(np.median(performance.solve_times))
         self.results.append(
-            Result(number, excitation, cost, cost / best, trial.model_version, trial.points, solve_time)
+            Result(number, excitation, cost, cost / best, performance.model_version, performance.points, solve_time)
         )
         print(self.results[-1], flush=True)
 

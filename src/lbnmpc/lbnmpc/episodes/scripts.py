@@ -3,8 +3,8 @@
 from typing import Protocol
 
 from lbnmpc.episodes.mujoco import ideal_episode
-from lbnmpc.episodes.scoreboard import Scoreboard, Trial
-from lbnmpc.episodes.settings import EpisodeSettings, OperatorSettings
+from lbnmpc.episodes.scoreboard import Performance, Scoreboard
+from lbnmpc.graph.conducting import EpisodeSettings, OperatorSettings
 from lbnmpc.runner import ideal_run
 
 
@@ -17,15 +17,15 @@ class Stage(Protocol):
 
 
 class Simulation(Stage, Protocol):
-    def perform(self, excitation: float) -> Trial:
+    def perform(self, excitation: float) -> Performance:
         """The task, from its start."""
 
 
-class Robot(Stage, Protocol):
+class Operator(Stage, Protocol):
     def start(self, mode: str) -> None:
         """Put the rig at rest, and arm the bridge in this mode."""
 
-    def watch(self) -> Trial:
+    def watch(self) -> Performance:
         """Let the task run its time, and disarm."""
 
     def finish(self) -> str:
@@ -43,7 +43,7 @@ def repeat_task(stage: Simulation, settings: EpisodeSettings) -> None:
     board.conclude(*stage.files())
 
 
-def operate(stage: Robot, settings: OperatorSettings) -> None:
+def operate(stage: Operator, settings: OperatorSettings) -> None:
     """What a person does on a robot: try the nominal model, excite, approve, and try again."""
     board = Scoreboard(settings, ideal_episode(settings, 0))
     board.add(swing_up(stage))
@@ -56,19 +56,19 @@ def operate(stage: Robot, settings: OperatorSettings) -> None:
     board.conclude(*stage.files())
 
 
-def swing_up(stage: Robot) -> Trial:
+def swing_up(stage: Operator) -> Performance:
     stage.start("control")
-    trial = stage.watch()
+    performance = stage.watch()
     _finish(stage)
-    return trial
+    return performance
 
 
-def excite(stage: Robot) -> None:
+def excite(stage: Operator) -> None:
     stage.start("exciting")
     _finish(stage)
     stage.learn()
 
 
-def _finish(stage: Robot) -> None:
+def _finish(stage: Operator) -> None:
     if reason := stage.finish():
         print(f"         the bridge tripped: {reason}", flush=True)

@@ -4,6 +4,7 @@
 """
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +18,27 @@ Sections = dict[str, dict[str, Any]]
 
 def read_sections(path: Path) -> Sections:
     content = read_yaml(path)
-    if not isinstance(content, dict):
-        raise ValueError(f"{path} must hold sections, such as `controller:`")
+    try:
+        return checked_sections(content, path.resolve().parent)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def checked_sections(content: Any, folder: Path) -> Sections:
+    """Files that are named are found in `folder`."""
+    if not isinstance(content, Mapping):
+        raise ValueError("it must hold sections, such as `controller:`")
     sections = {}
     for name, values in content.items():
         if name not in ("model", *PROGRAMS):
-            raise ValueError(f"{path}: {unknown('section', name, ('model', *PROGRAMS))}")
-        if not isinstance(values or {}, dict):
-            raise ValueError(f"{path}: {name} must hold settings by name")
-        sections[name] = values or {}
-        for key in ("plant", "model_path"):  # files that are named are found beside this one
+            raise unknown("section", name, ("model", *PROGRAMS))
+        if not isinstance(values or {}, Mapping):
+            raise ValueError(f"{name} must hold settings by name")
+        sections[name] = dict(values or {})
+        for key in ("plant", "model_path"):
             value = sections[name].get(key)
             if isinstance(value, str) and value and (key == "model_path" or ".py" in value):
-                sections[name][key] = str(path.resolve().parent / os.path.expanduser(value))
+                sections[name][key] = str(folder.resolve() / os.path.expanduser(value))
     return sections
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import yaml
 
-from cartpole_sim.bridge.joints import Joints
-from cartpole_sim.bridge.limits import Limits
-from cartpole_sim.bridge.settings import BridgeSettings
 from lbnmpc.graph.config import Sections, checked
 from lbnmpc.graph.programs import PROGRAMS
 from lbnmpc_core.files import new_folder
 from lbnmpc_core.prerequisites import require
-from lbnmpc_core.settings import PlantSettings
+from lbnmpc_core.settings import IN_REHEARSAL, ON_A_ROBOT, PlantSettings
+from lbnmpc_robot.joints import Joints
+from lbnmpc_robot.limits import Limits
+from lbnmpc_robot.settings import BridgeSettings
 
 _OUTPUTS = {
     **dict.fromkeys(("controller", "learner"), ("folder", "models")),
@@ -55,24 +55,20 @@ def simulation(sections: Sections, runs: Path) -> Graph:
 
 
 def robot(sections: Sections, runs: Path) -> Graph:
-    """The controller runs real-time iterations with the bridge's timing and limits. The learner only proposes."""
+    """The controller takes the bridge's timing and limits."""
     nominal = _nominal(sections)
     bridge = checked("bridge", BridgeSettings, nominal | sections.get("bridge", {}))
     Joints(bridge.make_plant(), bridge)
     bounds = Limits(bridge.make_plant(), bridge).for_controller()
     for name in {"period", "delay"} & set(sections.get("controller", {})):
         raise ValueError(f"section controller: on a robot, {name} belongs in the section bridge")
-    period = bridge.period or bridge.step
     inherited = {
         "rig": {},
-        "bridge": nominal | _patience(sections),
-        "controller": nominal
-        | bounds
-        | {"period": period, "delay": bridge.delay, "priority": bridge.priority, "max_iterations": 1},
-        "logger": nominal,
-        "learner": nominal | {"handover": "propose", "niceness": 10},
+        "bridge": nominal,
+        "controller": nominal | bounds | {"period": bridge.tick, "delay": bridge.delay, "priority": bridge.priority},
+        **dict.fromkeys(("logger", "learner"), nominal),
         "display": {},
-        "operator": nominal | {"period": period, "bounds": bounds, "wait_for_learner": "learner" in sections},
+        "operator": nominal | {"period": bridge.tick, "bounds": bounds, "wait_for_learner": "learner" in sections},
     }
     return _prepare(sections, runs, inherited, always=("bridge", "controller", "logger"))
 
@@ -80,17 +76,8 @@ def robot(sections: Sections, runs: Path) -> Graph:
 def recording(sections: Sections, runs: Path) -> Graph:
     nominal = _nominal(sections)
     wanted = {name: values for name, values in sections.items() if name not in ("controller", "learner")}
-    return _prepare(
-        wanted,
-        runs,
-        {"rig": {}, "bridge": nominal | _patience(sections), "logger": nominal, "display": {}},
-        ("bridge", "logger"),
-    )
-
-
-def _patience(sections: Sections) -> dict[str, object]:
-    """The MuJoCo rig shares this computer and stands still when it stalls, so a short silence means no danger."""
-    return {"stale_after": 0.5, "silent_after": 0.5} if "rig" in sections else {}
+    inherited = {"rig": {}, "bridge": nominal, "logger": nominal, "display": {}}
+    return _prepare(wanted, runs, inherited, always=("bridge", "logger"))
 
 
 def _nominal(sections: Sections) -> dict[str, object]:
@@ -103,9 +90,11 @@ def _prepare(sections: Sections, runs: Path, inherited: Sections, always: tuple[
     for name in sections.keys() - {"model", *inherited}:
         raise ValueError(f"section {name} has no place in this graph, which has {', '.join(inherited)}")
     names = [name for name in inherited if name in sections or name in always]
-    settings = {
-        name: checked(name, PROGRAMS[name].settings, inherited[name] | sections.get(name, {})) for name in names
-    }
+    situations = [situation for node, situation in {"bridge": ON_A_ROBOT, "rig": IN_REHEARSAL}.items() if node in names]
+    settings = {}
+    for name in names:
+        kind = PROGRAMS[name].settings
+        settings[name] = checked(name, kind, kind.defaults(situations) | inherited[name] | sections.get(name, {}))
     if "rig" in names:
         require("mujoco")
     if "learner" in names and settings["learner"].kernel != "none":

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from cartpole_sim.bridge.settings import BridgeSettings
 from cartpole_sim.display.settings import DisplaySettings
 from cartpole_sim.rig.settings import RigSettings
 from cartpole_sim.simulator.settings import SimulatorSettings
 from gp_learner.settings import LearnerNodeSettings, LoggerSettings
-from lbnmpc.episodes.settings import EpisodeSettings, OperatorSettings
+from lbnmpc.graph.conducting import EpisodeSettings, OperatorSettings
 from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.settings import Settings
+from lbnmpc_robot.settings import BridgeSettings
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ PROGRAMS = {
     "logger": Program("gp_learner.logger.node", LoggerSettings),
     "learner": Program("gp_learner.learner.node", LearnerNodeSettings),
     "episodes": Program("lbnmpc.episodes.node.simulated", EpisodeSettings),
-    "bridge": Program("cartpole_sim.bridge.node", BridgeSettings),
+    "bridge": Program("lbnmpc_robot.node", BridgeSettings),
     "rig": Program("cartpole_sim.rig.node", RigSettings),
     "display": Program("cartpole_sim.display.node", DisplaySettings),
     "operator": Program("lbnmpc.episodes.node.operated", OperatorSettings),

@@ -29,6 +29,7 @@ def _table(title: str, kind: type[Settings], without: Collection[str] = ()) -> s
     for name, field in kind.model_fields.items():
         if name not in without:
             default = "" if field.default in (None, "", {}) else f"`{field.default}`"
+            default += "".join(f"; `{value}` {situation}" for situation, value in extra(field)["when"].items())
             limits = [
                 f"{s} {getattr(m, key):g}" for m in field.metadata for key, s in _SIGNS.items() if hasattr(m, key)
             ]

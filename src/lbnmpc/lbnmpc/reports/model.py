@@ -15,7 +15,6 @@ from gp_learner.data.transitions import Transitions
 from gp_learner.score import motion, rollout
 from lbnmpc.reports.figures import BLUE, VERMILION, flowing, label, legend
 from lbnmpc.reports.page import Plot, Section, write_page
-from lbnmpc_core.arrays import wrap
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants import Plant
@@ -121,14 +120,12 @@ def _influence(model: Model, baseline: Model, data: Transitions) -> str | Plot:
     """Each entry's typical slope times its spread."""
     plant, rest = model.plant, replace(model, terms=()) if model.terms else Model(baseline.plant, model.dt)
     slopes = np.concatenate(model.jacobians(data.x, data.u), 2) - np.concatenate(rest.jacobians(data.x, data.u), 2)
-    z = np.c_[data.x, data.u]
-    spread = z.std(axis=0)
-    spread[plant.angles] = np.hypot(np.sin(z).std(axis=0), np.cos(z).std(axis=0))[plant.angles]
-    effects = np.sqrt(np.mean(slopes[:, plant.outputs] ** 2, axis=0)) * spread
+    spread = np.r_[plant.space.spread(data.x), data.u.std(axis=0)]
+    effects = np.sqrt(np.mean(slopes[:, plant.space.dynamic] ** 2, axis=0)) * spread
     if not effects.any():
         return "The model has no GP, and its physics is the baseline's."
     figure, axes = flowing(len(effects), height=0.25 * len(plant.names) + 0.4, sharey=True)
-    for axis, state, effect in zip(axes, (plant.states[i] for i in plant.outputs), effects, strict=True):
+    for axis, state, effect in zip(axes, (plant.states[i] for i in plant.space.dynamic), effects, strict=True):
         axis.barh(plant.names, effect, color=BLUE)
         axis.set(xlabel=label(f"effect on {state.name} in a step", state.unit), ylim=(len(effect) - 0.5, -0.5))
     part = "the GP" if model.terms else "the change that the fit made (there is no GP)"
@@ -136,10 +133,9 @@ def _influence(model: Model, baseline: Model, data: Transitions) -> str | Plot:
 
 
 def _density(plant: Plant, data: Transitions) -> Figure:
-    z = np.c_[data.x, data.u]
-    z[:, plant.angles] = wrap(z[:, plant.angles])
-    loose = [i for i in range(len(plant.names)) if i not in (*plant.pairs, *plant.pairs.values(), 0)]
-    pairs = [*plant.pairs.items(), *(((plant.angles or [0])[0], i) for i in loose)]
+    space, z = plant.space, np.c_[plant.space.wrap(data.x), data.u]
+    loose = [i for i in range(len(plant.names)) if i not in (*space.positions, *space.velocities, 0)]
+    pairs = [*space.joints, *((int(space.periodic.argmax()), i) for i in loose)]
     figure, axes = flowing(len(pairs), 3)
     scale = LogNorm(1, max(len(z) / 10, 10))
     for axis, (a, b) in zip(axes, pairs, strict=True):

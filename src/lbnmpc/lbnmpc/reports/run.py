@@ -9,12 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gp_learner.calibration import REACH
-from lbnmpc.episodes.results import Result
 from lbnmpc.reports.figures import BLACK, BLUE, GREY, ORANGE, VERMILION, label, legend, panels
 from lbnmpc.reports.page import Plot, Section, write_page
+from lbnmpc.reports.results import Result
 from lbnmpc.reports.sketch import Sketch, animate
-from lbnmpc.runner import Plan, Run
-from lbnmpc.studies.measures import positions
+from lbnmpc.runner import Forecast, Run
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.plants import Plant
 
@@ -56,7 +55,7 @@ def write_run_report(folder: Path, plant: Plant, text: str, run: Run, ideal: Epi
     return write_page(folder, f"A run of {plant.name}", sections)
 
 
-def trajectories(plant: Plant, runs: Runs, ideal: Episode, plans: Sequence[Plan] = ()) -> Figure:
+def trajectories(plant: Plant, runs: Runs, ideal: Episode, plans: Sequence[Forecast] = ()) -> Figure:
     figure, axes = panels(len(plant.names), height=1.5, sharex=True)
     for i, axis in enumerate(axes.flat):
         _trace(axis, plant, i, runs, ideal)
@@ -81,7 +80,7 @@ def summary(plant: Plant, runs: Runs, results: Sequence[Result], ideal: Episode)
         axis.set_title(name, color=colour, fontweight="bold")
     axes[1, 0].sharex(axes[0, 0])
     axes[1, 0].sharey(axes[0, 0])
-    for axis, i in zip(axes[:, 1], (positions(plant) + plant.outputs)[:2] * 2, strict=False):
+    for axis, i in zip(axes[:, 1], (plant.space.coordinates + plant.space.dynamic)[:2] * 2, strict=False):
         _trace(axis, plant, i, runs, ideal)
     axes[1, 1].set_xlabel("time, s")
     axes[0, 1].legend(handles=axes[0, 1].lines[-1:], frameon=False)

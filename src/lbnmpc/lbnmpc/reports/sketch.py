@@ -5,7 +5,6 @@ import numpy as np
 from cartpole_sim.display.geometry import tips
 from lbnmpc.reports.figures import label
 from lbnmpc.reports.page import Animation, Scene
-from lbnmpc.studies.measures import positions
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.plants import Plant, cartpole
@@ -22,7 +21,7 @@ class Sketch:
     with its goal at the top, and otherwise a slider over the range of `states`."""
 
     def __init__(self, plant: Plant, states: Array) -> None:
-        self._plant, self._shown = plant, positions(plant)
+        self._plant, self._shown = plant, plant.space.coordinates
         self._reach = np.nanmax(abs(states - plant.goal), axis=0, initial=1e-9)
         self.cart = plant.names == cartpole.names and "l" in plant.values
 
@@ -34,14 +33,16 @@ class Sketch:
         gauges, error = [], x - self._plant.goal
         for place, i in enumerate(self._shown):
             hand, slid = [[0, 0], [-np.sin(error[i]), np.cos(error[i])]], error[i] / self._reach[i]
-            gauges.append(np.add(hand if i in self._plant.angles else [[slid, -0.2], [slid, 0.2]], [_PITCH * place, 0]))
+            gauges.append(
+                np.add(hand if self._plant.space.periodic[i] else [[slid, -0.2], [slid, 0.2]], [_PITCH * place, 0])
+            )
         return gauges
 
     def guides(self) -> list[Array]:
         """What stands still."""
         if self.cart:
             return [np.array([[-self._reach[0], 0], [self._reach[0], 0]]), np.array([[0, -0.05], [0, 0.05]])]
-        shapes = [_RING if i in self._plant.angles else np.array([[-1, 0], [1, 0]]) for i in self._shown]
+        shapes = [_RING if self._plant.space.periodic[i] else np.array([[-1, 0], [1, 0]]) for i in self._shown]
         return [np.add(shape, [_PITCH * place, 0]) for place, shape in enumerate(shapes)]
 
     def describe(self) -> str:

@@ -52,7 +52,7 @@ def _measure(cell: Cell, outcome: Outcome) -> None:
         model = learn(episodes, nominal, **cell.learning.changed({"seed": cell.seed}).model_dump())
         outcome["model"] = _describe(model, true, episodes, _test_runs(setup, nominal, cell.data, [cell.seed, 1]))
     for task in setup.make_tasks():
-        run = simulate(Controller(model, **setup.controller), rig, task)
+        run = simulate(Controller(model, **setup.controller), rig, task, delay=setup.controller.get("delay") or 0.0)
         ideal = ideal_run(rig, task, setup.step, **setup.controller)
         outcome["tasks"][task.name] = measures.control(rig, run, ideal)
         if np.isfinite(run.states).all():

@@ -21,7 +21,7 @@ LAST = 0.5
 
 def moving(plant: Plant, data: Transitions) -> np.ndarray:
     """False where all inputs are near zero. The task is done there, and such points would swamp the rest."""
-    swing = abs(data.u - [entry.reference for entry in plant.inputs])
+    swing = abs(data.u - plant.input_reference)
     return (swing >= AT_REST * swing.max(axis=0)).any(axis=1)
 
 
@@ -30,11 +30,14 @@ def fit(where: str, model: Model, true: Model, data: Transitions) -> dict[str, f
     if not len(data):
         return {}
     plant = model.plant
-    errors = np.sqrt(np.mean(data.errors(model)[:, plant.outputs] ** 2, axis=0))
+    errors = np.sqrt(np.mean(data.errors(model)[:, plant.space.dynamic] ** 2, axis=0))
     A, B = (a - b for a, b in zip(true.jacobians(data.x, data.u), model.jacobians(data.x, data.u), strict=True))
     return {
         f"{where}_error": float(np.linalg.norm(errors)),
-        **{f"{where}_error_{plant.names[i]}": float(error) for i, error in zip(plant.outputs, errors, strict=True)},
+        **{
+            f"{where}_error_{plant.names[i]}": float(error)
+            for i, error in zip(plant.space.dynamic, errors, strict=True)
+        },
         f"{where}_A": float(np.linalg.norm(A, axis=(1, 2)).mean()),
         f"{where}_B": float(np.linalg.norm(B, 2, axis=(1, 2)).mean()) if np.isfinite(B).all() else np.inf,
     }
@@ -44,22 +47,17 @@ def control(plant: Plant, run: Run, ideal: Run) -> dict[str, Any]:
     """`distance` is the RMS length of the state's difference from the ideal run's, and `early_distance` that over
     the first sixth of the task. `offset` is the last difference."""
     difference, t = plant.difference(run.states, ideal.states), run.episode.t
-    late = difference[t >= t[-1] - LAST][:, positions(plant)]
+    late = difference[t >= t[-1] - LAST][:, plant.space.coordinates]
     return {
         "cost": run.cost,
         "cost_ratio": run.cost / ideal.cost if np.isfinite(run.cost) else np.inf,
         "completed": bool((abs(late) <= ARRIVED).all()),
-        **{f"offset_{plant.names[i]}": float(abs(difference[-1, i])) for i in positions(plant)},
+        **{f"offset_{plant.names[i]}": float(abs(difference[-1, i])) for i in plant.space.coordinates},
         "distance": float(np.sqrt(np.mean(np.sum(difference**2, axis=1)))),
         "early_distance": float(np.sqrt(np.mean(np.sum(difference[t <= t[-1] / 6] ** 2, axis=1)))),
         "failures": run.failures,
         "solve_time": float(np.median(run.solve_times)),
     }
-
-
-def positions(plant: Plant) -> list[int]:
-    """The states that are not another's velocity."""
-    return [i for i in range(plant.nx) if i not in plant.pairs.values()]
 
 
 def gp_points(model: Model, data: Transitions) -> np.ndarray:
@@ -83,7 +81,7 @@ def frequencies(model: Model) -> dict[str, float]:
     """μ of each spectral component on raw inputs, as `frequency_OUTPUT_COMPONENT_INPUT`, in rad per unit."""
     names = model.plant.names
     found: dict[str, float] = {}
-    for output in model.plant.outputs:
+    for output in model.plant.space.dynamic:
         waves = [term for term in model.terms if term.output == output and _is_raw_wave(term)]
         for component, term in enumerate(waves, 1):
             mu = term.layers[1].weight[-1] @ term.layers[0].weight

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from gp_learner.learning import check_options
+from gp_learner.options import check_options
 from gp_learner.settings import LearningSettings
 from lbnmpc.graph.yaml_file import read_yaml
 from lbnmpc_controller.controller import Controller

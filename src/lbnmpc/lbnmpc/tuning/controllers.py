@@ -3,31 +3,32 @@
 import casadi as ca
 import numpy as np
 
-from gp_learner.tuning.candidates import delayed, linearised
+from gp_learner.tuning.candidates import linearised
 from gp_learner.tuning.riccati import FiniteHorizon, infinite_horizon
 from gp_learner.tuning.spaces import Gains, Space, Weights
-from gp_learner.tuning.systems import regulator
+from lbnmpc.tuning.design import ExperimentDesign
 from lbnmpc.tuning.settings import TunerSettings
-from lbnmpc.tuning.trial import Trial
 from lbnmpc_controller.problem import Problem
 from lbnmpc_core.arrays import Array, numbers, semidefinite
+from lbnmpc_core.delay import delayed
+from lbnmpc_core.lqr import regulator
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants.plant import Expression, Plant
 
 GAIN_FACTOR, WEIGHT_FACTOR = 3.0, 30.0
 
 
-def space_of(model: Model, problem: Problem, trial: Trial, settings: TunerSettings) -> Space:
+def space_of(model: Model, problem: Problem, design: ExperimentDesign, settings: TunerSettings) -> Space:
     plant, nx, nu = model.plant, model.plant.nx, model.plant.nu
-    A, B = linearised(model, problem.reference, problem.input_reference, trial.amplitude)
-    own = [variable.weight for variable in plant.variables]
+    A, B = linearised(model, problem.reference, problem.input_reference, design.amplitude)
+    own = plant.weights
     Q = semidefinite("state_weights", own[:nx] if settings.state_weights is None else settings.state_weights, nx)
     R = semidefinite("input_weights", own[nx:] if settings.input_weights is None else settings.input_weights, nu)
     if settings.tune == "gain":
         start = regulator(A, B, Q, R)[1] if settings.gain is None else numbers("gain", settings.gain)
         if start.size != nu * nx or not np.isfinite(start).all():
             raise ValueError(f"gain must be {nu} by {nx} finite numbers, but is {settings.gain}")
-        nominal = regulator(A, B, np.diag(trial.weights[:nx]), np.diag(trial.weights[nx:]))[1]
+        nominal = regulator(A, B, np.diag(design.weights[:nx]), np.diag(design.weights[nx:]))[1]
         return _about(nominal, start.reshape(nu, nx), settings.factor or GAIN_FACTOR, plant)
     if settings.gain is not None:
         raise ValueError(f"a gain to start from needs tune to be gain, but that is {settings.tune}")

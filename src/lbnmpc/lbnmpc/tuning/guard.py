@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lbnmpc_core.arrays import Array, wrap
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.plants.space import StateSpace
 
 Watch = Callable[[float, Array, Array, Array], str]
 """From the time, the state, the last input and the reference to a reason to abort, or nothing."""
@@ -20,7 +21,7 @@ class Guard:
     """
 
     names: Sequence[str]
-    angles: list[int]
+    space: StateSpace
     low: Array
     high: Array
     reach: Array
@@ -34,20 +35,15 @@ class Guard:
 
         def check(now: float, x: Array, u: Array, reference: Array) -> str:
             nonlocal spent, before
-            spent += (now - before) * np.r_[self.error(x, reference), u - self.rest] ** 2 @ self.weights
+            spent += (now - before) * np.r_[self.space.difference(x, reference), u - self.rest] ** 2 @ self.weights
             before = now
             return self.breach(x, reference) or f"the cost has passed {self.budget:.4g}" * bool(spent > self.budget)
 
         return check
 
-    def error(self, x: Array, reference: Array) -> Array:
-        error = x - reference
-        error[self.angles] = wrap(error[self.angles])
-        return error
-
     def breach(self, x: Array, reference: Array, *, share: float = 1.0) -> str:
         """Why `x` is not safe with that `share` of the reach, or nothing."""
-        error = self.error(x, reference)
+        error = self.space.difference(x, reference)
         for i in np.flatnonzero(~((self.low <= x) & (x <= self.high) & np.isfinite(x))).tolist():
             return f"{self.names[i]} is {x[i]:.3g}, outside [{self.low[i]:.3g}, {self.high[i]:.3g}]"
         for i in np.flatnonzero(abs(error) > share * self.reach).tolist():

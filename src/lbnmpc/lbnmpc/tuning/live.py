@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gp_learner.tuning.spaces import Parameters
+from gp_learner.tuning.spaces import ControllerParameters
 from lbnmpc.tuning.signals import uninterrupted
 from lbnmpc.tuning.tuner import Tuner
 from lbnmpc_controller.settings import ControllerSettings
@@ -65,13 +65,13 @@ class LiveRig:
         values, content = self._ask("describe", names=list(ControllerSettings.model_fields), patience=patience)
         return decode(content, plant=plant), ControllerSettings.of(values).model_dump(exclude_defaults=True)
 
-    def keep(self, parameters: Parameters) -> None:
+    def keep(self, parameters: ControllerParameters) -> None:
         self._kept["parameters"] = parameters
         self._ask("keep", **self._kept)
 
-    def run(self, parameters: Parameters) -> tuple[float | None, str]:
+    def run(self, parameters: ControllerParameters) -> tuple[float | None, str]:
         """The cost, or None and why the experiment was aborted."""
-        self._kept["rest"] = np.array(self.tuner.trial.task.start)
+        self._kept["rest"] = np.array(self.tuner.design.task.start)
         self._ask("keep", **self._kept)
         for _ in range(RESETS if self._rehearsal else 0):
             try:
@@ -80,12 +80,12 @@ class LiveRig:
                 logging.getLogger("lbnmpc").warning("Once more, since %s", error)
         return self._run(parameters)
 
-    def _run(self, parameters: Parameters) -> tuple[float | None, str]:
+    def _run(self, parameters: ControllerParameters) -> tuple[float | None, str]:
         if self._arm:
             self._arm = self._rehearsal
             self._kept["disarm"] |= self._ask("arm", reset_rig=self._rehearsal)
-        outcome = self._ask("experiment", parameters=parameters, task=self.tuner.trial.task, guard=self.tuner.guard)
-        return (None, outcome) if isinstance(outcome, str) else (self.tuner.trial.cost(outcome), "")
+        outcome = self._ask("experiment", parameters=parameters, task=self.tuner.design.task, guard=self.tuner.guard)
+        return (None, outcome) if isinstance(outcome, str) else (self.tuner.design.cost(outcome), "")
 
     def _start(self) -> None:
         """In a session of its own, so that neither the terminal nor a signal to our group ends it."""

@@ -8,8 +8,8 @@ import yaml
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from gp_learner.tuning.spaces import Parameters
-from lbnmpc.reports.tuning import write_report
+from gp_learner.tuning.spaces import ControllerParameters
+from lbnmpc.tuning.report import write_report
 from lbnmpc.tuning.settings import RESULT
 from lbnmpc.tuning.signals import uninterrupted
 from lbnmpc.tuning.tuner import Tuner
@@ -19,13 +19,13 @@ HOPELESS = 5
 """So many aborted experiments in a row end the run."""
 
 
-class Rig(Protocol):
-    def run(self, parameters: Parameters) -> tuple[float | None, str]: ...
+class Testbed(Protocol):
+    def run(self, parameters: ControllerParameters) -> tuple[float | None, str]: ...
 
-    def keep(self, parameters: Parameters) -> None: ...
+    def keep(self, parameters: ControllerParameters) -> None: ...
 
 
-def conduct(tuner: Tuner, rig: Rig, experiments: int, folder: Path) -> dict[str, Any]:
+def conduct(tuner: Tuner, rig: Testbed, experiments: int, folder: Path) -> dict[str, Any]:
     """Go on until the tuner has that many experiments. The first is the start, which all others have to beat."""
     _keep_best(tuner, rig, folder)
     done, hopeless = len(tuner.experiments), False
@@ -55,7 +55,7 @@ def conduct(tuner: Tuner, rig: Rig, experiments: int, folder: Path) -> dict[str,
     }
 
 
-def _keep_best(tuner: Tuner, rig: Rig, folder: Path) -> None:
+def _keep_best(tuner: Tuner, rig: Testbed, folder: Path) -> None:
     best = tuner.best
     if best:
         more = {"terminal_weights": "lqr"} if tuner.settings.tune == "lqr" else {}  # which makes the NMPC that LQR

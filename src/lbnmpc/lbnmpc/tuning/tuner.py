@@ -11,9 +11,9 @@ from gp_learner.tuning.candidates import ranges_of, sampled_systems
 from gp_learner.tuning.optimiser import ABORTED, Optimiser
 from lbnmpc.tuning import record
 from lbnmpc.tuning.controllers import space_of
+from lbnmpc.tuning.design import ExperimentDesign
 from lbnmpc.tuning.guard import Guard
 from lbnmpc.tuning.settings import TunerSettings
-from lbnmpc.tuning.trial import Trial
 from lbnmpc_controller.costs import costs_of
 from lbnmpc_controller.problem import Problem
 from lbnmpc_core.model.model import Model
@@ -33,19 +33,19 @@ class Tuner(Optimiser):
             raise ValueError(f"model must be a Model, not {model!r}")
         self.model, self.settings, plant = model, TunerSettings.of(settings), model.plant
         self.problem = Problem(model, self.settings, costs_of(plant))
-        self.trial = Trial(model, self.problem, self.settings)
-        space = space_of(model, self.problem, self.trial, self.settings)
+        self.design = ExperimentDesign(model, self.problem, self.settings)
+        space = space_of(model, self.problem, self.design, self.settings)
         systems = sampled_systems(
             model,
             {**ranges_of(plant, self.settings.uncertainty), **self.settings.ranges},
             x=self.problem.reference,
             u=self.problem.input_reference,
-            amplitude=self.trial.amplitude,
+            amplitude=self.design.amplitude,
             delay=self.settings.extra_delay,
             memory=int(self.problem.rate_weights.any()),
-            Q=self.trial.weights[: plant.nx],
-            R=self.trial.weights[plant.nx :],
-            W=self.trial.W,
+            Q=self.design.weights[: plant.nx],
+            R=self.design.weights[plant.nx :],
+            W=self.design.W,
         )
         self._path = None if path is None else Path(path)
         if self._path and not self._path.parent.is_dir():
@@ -63,7 +63,7 @@ class Tuner(Optimiser):
     def guard(self) -> Guard:
         """The safety limits of the next experiment."""
         best = self.best
-        return replace(self.trial.guard, budget=ABORTED * best.cost) if best and best.cost else self.trial.guard
+        return replace(self.design.guard, budget=ABORTED * best.cost) if best and best.cost else self.design.guard
 
     def tell(self, parameters: Mapping[str, Any], cost: float | None, note: str = "") -> None:
         super().tell(parameters, cost, note)

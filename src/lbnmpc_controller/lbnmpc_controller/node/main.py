@@ -3,14 +3,13 @@
 import threading
 from contextlib import suppress
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import Float64MultiArray
 
-from lbnmpc_controller.loop import ControlLoop
 from lbnmpc_controller.node.models import ModelServices
 from lbnmpc_controller.node.ticks import Ticks
 from lbnmpc_controller.preparation import compile_options
+from lbnmpc_controller.running import RunningController
 from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.node import LATEST, Diagnostics, SettingsNode, Stopped, run
 from lbnmpc_core.scheduling import step_back, take_priority
@@ -19,10 +18,10 @@ from lbnmpc_core.scheduling import step_back, take_priority
 class ControllerNode(SettingsNode[ControllerNodeSettings]):
     def __init__(self) -> None:
         super().__init__("controller", ControllerNodeSettings)
-        self._loop = ControlLoop(self.settings)
-        compile_options(self._loop.controller.model.plant)
-        self._ticks = Ticks(self, self._loop)
-        self._models = ModelServices(self, self._loop)
+        self._running = RunningController(self.settings)
+        compile_options(self._running.controller.model.plant)
+        self._ticks = Ticks(self, self._running)
+        self._models = ModelServices(self, self._running)
         self._diagnostics = Diagnostics(self)
         self.create_subscription(Float64MultiArray, "reference", self._on_reference, LATEST)
         self.every(1.0, self._report)
@@ -30,9 +29,9 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
 
     def reconfigure(self, settings: ControllerNodeSettings, names: set[str]) -> None:
         self._ticks.lull.wait()
-        self._loop.configure(settings, names)
+        self._running.configure(settings, names)
         self._ticks.lull.wait()
-        self._models.announce(settings.model_path)
+        self._models.announce()
 
     def serve(self) -> None:
         take_priority(self.settings.priority)
@@ -52,18 +51,16 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
             self.stopping.set()
 
     def _on_reference(self, message: Float64MultiArray) -> None:
-        nx, reference = self._loop.controller.model.plant.nx, np.array(message.data)
-        if len(reference) in (nx, nx * (self.settings.horizon + 1)) and np.isfinite(reference).all():
-            self._loop.reference = reference if len(reference) == nx else reference.reshape(-1, nx)
-        else:
-            problem = f"Ignored a reference: it needs {nx} finite numbers, or that many for each of horizon + 1 stages"
-            self.get_logger().error(problem, throttle_duration_sec=2)
+        try:
+            self._running.refer(message.data)
+        except ValueError as error:
+            self.get_logger().error(f"Ignored: {error}", throttle_duration_sec=2)
 
     def _report(self) -> None:
         self._ticks.lull.wait()
-        controller = self._loop.controller
-        values = self._ticks.health.report(controller.model.dt, controller.settings.delay or 0.0)
-        values |= {"deadline misses": controller.missed_deadlines, "model version": self._loop.version}
+        controller = self._running.controller
+        values = self._ticks.health.report(controller.model.dt, controller.delay)
+        values |= {"deadline misses": controller.missed_deadlines, "model version": self._running.version}
         values |= {"plant changes": controller.plant_changes} if controller.settings.adapt else {}
         problem = "no states" if not values["ticks"] else "some commands were not ok" * bool(values.get("ticks not ok"))
         self._diagnostics.publish(

@@ -10,7 +10,7 @@ from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 
 from lbnmpc_controller.health import Health
-from lbnmpc_controller.loop import Answer, ControlLoop
+from lbnmpc_controller.running import Answer, RunningController
 from lbnmpc_core.node import ALL, LATEST
 from lbnmpc_core.scheduling import Lull
 
@@ -18,10 +18,10 @@ from lbnmpc_core.scheduling import Lull
 class Ticks:
     """An executor takes a whole node, so the subscription has a hidden node, and thus a thread, to itself."""
 
-    def __init__(self, owner: Node, loop: ControlLoop) -> None:
-        self._loop, self._log = loop, owner.get_logger()
-        self._nx = loop.controller.model.plant.nx
-        self.health = Health(loop.controller.model.plant)
+    def __init__(self, owner: Node, running: RunningController) -> None:
+        self._running, self._log = running, owner.get_logger()
+        self._nx = running.controller.model.plant.nx
+        self.health = Health(running.controller.model.plant)
         self._commands = owner.create_publisher(Command, "command", LATEST)
         self._statuses = owner.create_publisher(ControllerStatus, "~/status", ALL)
         self._plans = owner.create_publisher(Plan, "plan", LATEST)
@@ -50,7 +50,7 @@ class Ticks:
         if len(x) != self._nx or not abs(state.time) < np.inf:
             self._log.error(f"A state needs {self._nx} entries and a finite time", throttle_duration_sec=2)
             x, state.time = np.full(self._nx, np.nan), 0.0
-        answer, message = self._loop.answer(state.episode, state.step, state.time, x, state.applied), self._command
+        answer, message = self._running.answer(state.episode, state.step, state.time, x, state.applied), self._command
         message.header, message.episode, message.step = state.header, state.episode, state.step
         message.u, message.ok = array("d", answer.command.u.tobytes()), answer.command.ok
         self._commands.publish(message)
@@ -68,7 +68,7 @@ class Ticks:
                 answer.version,
                 model.points,
             )
-            status.plant_changes = self._loop.controller.plant_changes
+            status.plant_changes = self._running.controller.plant_changes
             self._statuses.publish(status)
         if self._plans.get_subscription_count():
             plan = Plan(header=state.header, dt=model.dt, nx=model.plant.nx, nu=model.plant.nu)

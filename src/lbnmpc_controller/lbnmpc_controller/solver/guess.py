@@ -122,7 +122,7 @@ def cold(c: Shared, stages: Stages, arrival: float) -> None:
         for i in range(len(s.pinned)):
             s.pinned[i] = 0.0
         for i in range(nx):
-            s.price[i] = 0.0
+            s.merit_weight[i] = 0.0
     anchor(c, stages)
 
 

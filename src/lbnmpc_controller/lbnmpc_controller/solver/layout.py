@@ -86,7 +86,7 @@ def shared(nx: int, nu: int) -> np.dtype:
         longest=float,
         damping=float,
         multiplier=float,  # the largest of a soft bound in the last QP
-        price=float,  # what the merit charges for passing a soft bound, if its penalty is not less
+        bound_merit_weight=float,  # of passing a soft bound, unless its penalty is less
         iterations=int,
         qp_iterations=int,
         tightening=int,  # whether the next QP renews the margins
@@ -135,7 +135,7 @@ def stage(nx: int, nu: int, ng: int) -> np.dtype:
         L=(nu, nz),  # the rows of P below nx, before any bound was added
         # The line search
         origin=(nz,),
-        price=(nx,),
+        merit_weight=(nx,),  # of each defect
         best=(nz,),  # of the cold starts so far
         best_L=(nu, nz),
         # The last good plan, and its L

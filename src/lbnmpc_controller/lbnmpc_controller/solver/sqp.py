@@ -20,7 +20,7 @@ PATIENCE = 300
 SUFFICIENT = 0.1
 """The share of the predicted fall in merit that a step must achieve."""
 LONGEST = 3.0
-"""No step is longer: the merit's prices, like the model, hold only nearby."""
+"""No step is longer: the merit's weights, like the model, hold only nearby."""
 LEAST_DAMPING = 0.02
 SHORTEST = 1e-5
 
@@ -44,9 +44,9 @@ def merit(c: Shared, stages: Stages, bounds: Bounds) -> float:
         s = stages[k]
         total += s.cost
         for i in range(len(s.defect)):
-            total += s.price[i] * abs(s.defect[i])
+            total += s.merit_weight[i] * abs(s.defect[i])
     for b in bounds:
-        total += min(b.penalty, c.price) * max(b.sign * (stages[b.stage].value[b.index] - b.limit), 0.0)
+        total += min(b.penalty, c.bound_merit_weight) * max(b.sign * (stages[b.stage].value[b.index] - b.limit), 0.0)
     return total
 
 
@@ -66,7 +66,7 @@ def predicted_merit(c: Shared, stages: Stages, bounds: Bounds) -> float:
         for a in range(len(s.v) if k < c.horizon else 0):
             total += c.rate_weights[a] * (s.value[nz + a] + s.change[nz + a] / 2) * s.change[nz + a]
     for b in bounds:
-        total += min(b.penalty, c.price) * max(b.sign * stages[b.stage].change[b.index] - b.room, 0.0)
+        total += min(b.penalty, c.bound_merit_weight) * max(b.sign * stages[b.stage].change[b.index] - b.room, 0.0)
     return total
 
 
@@ -85,10 +85,10 @@ def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: b
     """
     for k in range(c.horizon):
         s = stages[k]
-        for i in range(len(s.price)):
+        for i in range(len(s.merit_weight)):
             needed = 1.1 * abs(riccati.costate(c, stages[k + 1], i))
-            s.price[i] = needed if first else max(needed, (s.price[i] + needed) / 2)
-    c.price = max(2 * c.multiplier, 1.0 if first else c.price / 2 + c.multiplier)
+            s.merit_weight[i] = needed if first else max(needed, (s.merit_weight[i] + needed) / 2)
+    c.bound_merit_weight = max(2 * c.multiplier, 1.0 if first else c.bound_merit_weight / 2 + c.multiplier)
     before = merit(c, stages, bounds)
     fall = max(before - predicted_merit(c, stages, bounds), 0.0)
     alpha = min(1.0, LONGEST / size)

@@ -48,7 +48,7 @@ def start_cold(c: Shared, stages: Stages, bounds: Bounds) -> int:
         code = sqp.solve(c, stages, bounds, max(c.max_iterations, sqp.PATIENCE))
         if code <= Code.ITERATED.value:
             linearise(c, stages)
-            c.price = math.inf
+            c.bound_merit_weight = math.inf
             merit = sqp.merit(c, stages, bounds)
             if merit < lowest:
                 result, lowest = code, merit

@@ -16,8 +16,8 @@ from lbnmpc_controller.solver import layout
 from lbnmpc_controller.solver.bounds import bound_records
 from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.cache import address, source_digest
+from lbnmpc_core.model.addresses import mean_address
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.model.packing import mean_address
 from lbnmpc_core.model.uncertainty import MAX_DIRECTIONS
 from lbnmpc_core.plants import Plant
 
@@ -43,8 +43,8 @@ class Workspace:
         offsets = {name: field[1] for name, field in (self.stages.dtype.fields or {}).items()}
         self._set(
             horizon=horizon,
-            angle=[state.angle for state in plant.states],
-            driven=np.isin(np.arange(nx), plant.outputs),
+            angle=plant.space.periodic,
+            driven=np.isin(np.arange(nx), plant.space.dynamic),
             quantile=np.nan,
             metric=_metric(plant),
             clock=ctypes.cast(_CLOCK, ctypes.c_void_p).value,
@@ -107,9 +107,9 @@ class Workspace:
 
 def _metric(plant: Plant) -> np.ndarray:
     """The weights that a plant declares tell the scale of its variables. An angle is measured in radians."""
-    weights = np.array([variable.weight for variable in plant.variables], float)
+    weights = plant.weights
     metric = np.maximum(weights / (weights.max() or 1), 1e-4)
-    metric[plant.angles] = 1
+    metric[: plant.nx][plant.space.periodic] = 1
     return metric
 
 

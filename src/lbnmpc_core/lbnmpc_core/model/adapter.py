@@ -2,19 +2,18 @@
 
 import ctypes
 from dataclasses import replace
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.codegen import LANES
-from lbnmpc_core.codegen.cache import address, source_digest
 from lbnmpc_core.model import kalman_layout as layout
+from lbnmpc_core.model.addresses import update_address
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.packing import pack, weight_places
-from lbnmpc_core.model.parameters import Parameters
+from lbnmpc_core.model.parameters import FreeParameters
 from lbnmpc_core.model.physics import step_program
 from lbnmpc_core.model.terms import Layer, Profile, Term
 
@@ -23,7 +22,7 @@ WEIGHTS = 64
 CHANGE = 0.5
 """How far a change of the plant is expected to move a parameter, in standard deviations of its prior."""
 TRUST = 0.1
-"""How far a learned model is doubted before any change, as a share of that."""
+"""A learned model's standard deviation before any change, as a share of that."""
 FURTHEST = 6.0
 """No unknown goes further than this many expected changes."""
 
@@ -36,15 +35,15 @@ class Adapter:
     def __init__(self, model: Model) -> None:
         plant, self._start = model.plant, model
         variances = model.uncertainty.variances if model.uncertainty else ()
-        count = max(WEIGHTS // len(plant.outputs), 1)
+        count = max(WEIGHTS // len(plant.space.dynamic), 1)
         self._changes = {v.output: v.changes[:count, :count] for v in variances}
         bases = {v.output: [_first(term, len(self._changes[v.output])) for term in v.terms] for v in variances}
-        added = [term for i in plant.outputs for term in (_constant(i, len(plant.names)), *bases.get(i, []))]
+        added = [term for i in plant.space.dynamic for term in (_constant(i, len(plant.names)), *bases.get(i, []))]
         self.live = replace(model, terms=(*model.terms, *added))
         self._places = weight_places(self.live.terms, plant)
         self.places = np.concatenate([own.ravel() for own in self._places[len(model.terms) :]])
         """Where the weights that adapt are in the packed GP."""
-        self._parameters = Parameters(model)
+        self._parameters = FreeParameters(plant)
         self._unknowns = self._describe_unknowns(sum(map(len, self._changes.values())))
         self._outputs, self._tables = self._describe_outputs(bases)
 
@@ -52,12 +51,12 @@ class Adapter:
         self._table = np.zeros((LANES, physics.inputs + physics.outputs + plant.nx * plant.nu))
         self.x, self.u = np.split(self._table[0, : physics.inputs], [plant.nx])
         self.following = np.zeros(plant.nx)
-        self._P, self._slopes, self._work = np.zeros((n, n)), np.zeros((len(plant.outputs), n)), np.zeros((2, n))
+        self._P, self._slopes, self._work = np.zeros((n, n)), np.zeros((len(plant.space.dynamic), n)), np.zeros((2, n))
         (_, self._values), (gp, self._packed) = self.live.calls
         arrays = {"table": self._table, "following": self.following, "P": self._P, "slopes": self._slopes}
         arrays |= {"work": self._work, "values": self._values, "packed": self._packed}
         sizes = {"nx": plant.nx, "nz": physics.inputs, "parameters": len(plant.parameters), "n": n}
-        sizes |= {"free": len(self._parameters), "outputs": len(plant.outputs), "width": self._table.shape[1]}
+        sizes |= {"free": len(self._parameters), "outputs": len(plant.space.dynamic), "width": self._table.shape[1]}
         self._filter = np.zeros(1, layout.FILTER)
         for name, value in (sizes | {"physics": physics.address, "gp": gp}).items():
             self._filter[name] = value
@@ -108,10 +107,10 @@ class Adapter:
     def _describe_outputs(self, bases: dict[int, list[Term]]) -> tuple[np.ndarray, Array]:
         """Their records, and one array of what those point to: each GP's terms, its changes, and its links."""
         plant, dt = self._start.plant, self._start.dt
-        outputs, tables = np.zeros(len(plant.outputs), layout.OUTPUT), [np.zeros(1)]
+        outputs, tables = np.zeros(len(plant.space.dynamic), layout.OUTPUT), [np.zeros(1)]
         places, first = iter(self._places[len(self._start.terms) :]), len(self._parameters)
-        for output, state in zip(outputs, plant.outputs, strict=True):
-            output["state"], output["angle"], output["bias"] = state, state in plant.angles, next(places).item()
+        for output, state in zip(outputs, plant.space.dynamic, strict=True):
+            output["state"], output["angle"], output["bias"] = state, plant.space.periodic[state], next(places).item()
             if state in bases:
                 links = np.vstack([_links(term, next(places)) for term in bases[state]])
                 output["first"], output["points"], output["links"] = first, len(self._changes[state]), len(links)
@@ -135,14 +134,3 @@ def _constant(output: int, nz: int) -> Term:
 def _links(term: Term, places: Indices) -> Array:
     """A row [place in the packed GP, point, factor on that point's weight] for each of the term's weights."""
     return np.c_[places.ravel(), np.indices(places.shape)[0].ravel(), term.weights.ravel()]
-
-
-@cache
-def update_address() -> int:
-    def build() -> tuple[str, str]:
-        from lbnmpc_core.model.kalman import source
-
-        return source()
-
-    names = ("kalman", "kalman_layout", "surprise", "variance", "mean", "packing", "terms", "uncertainty")
-    return address("online update", "".join(source_digest(Path(__file__).with_stem(name)) for name in names), build)

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.description import Description
+from lbnmpc_core.model.physics import shared_numbers, step_program
 from lbnmpc_core.model.terms import Layer, Profile, Term
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Uncertainty, Variance
 from lbnmpc_core.model.verdict import Verdict
@@ -70,7 +71,7 @@ class Header(_Entry):
     data: dict[str, Any]
 
 
-def describe(model: Model) -> tuple[Header, Array]:
+def describe(model: Description) -> tuple[Header, Array]:
     arrays: list[Array] = [np.zeros(0)]
 
     def shapes(*own: Array) -> list[Any]:
@@ -104,31 +105,40 @@ def describe(model: Model) -> tuple[Header, Array]:
     return header, np.concatenate(arrays)
 
 
-def _probe(model: Model) -> _Probes:
+def _probe(model: Description) -> _Probes:
     plant = model.plant
     offsets = np.random.default_rng(0).uniform(0.1, 1, (8, plant.nx + plant.nu)) * np.tile([[1], [-1]], (4, 1))
     x, u = plant.goal + offsets[:, : plant.nx], offsets[:, plant.nx :]
-    following = Model(plant, model.dt).step(x, u)
+    following = _physics(plant, model.dt, np.c_[x, u])
     kept = np.isfinite(following).all(axis=1)
     return _Probes(x=x[kept].tolist(), u=u[kept].tolist(), following=following[kept].tolist())
 
 
-def build(header: Header, numbers: Array, plant: Plant | None) -> Model:
+def _physics(plant: Plant, dt: float, z: Array) -> Array:
+    if z.shape[1] != len(plant.names):
+        raise ValueError(_MISMATCH)
+    return step_program(plant)(z, shared_numbers(plant, dt))[:, : plant.nx]
+
+
+def fields_of(header: Header, numbers: Array, plant: Plant | None) -> dict[str, Any]:
+    """Those of a `Description`."""
     plant = plant or SHIPPED.get(header.plant)
     if plant is None:
         raise ValueError(f"its plant '{header.plant}' is not a shipped one: pass yours in as `plant`")
     if (plant.name, list(plant.names)) != (header.plant, header.names):
         raise ValueError(f"it is a model of {header.plant} {header.names}, not of {plant.name} {list(plant.names)}")
-    plant, probes = plant(**header.parameters), header.probes
-    if probes.x and not np.allclose(Model(plant, header.dt).step(probes.x, probes.u), probes.following, 1e-7, 1e-9):
+    plant, probes = Description(plant(**header.parameters), header.dt).plant, header.probes  # which checks dt
+    if probes.x and not np.allclose(
+        _physics(plant, header.dt, np.c_[probes.x, probes.u]), probes.following, 1e-7, 1e-9
+    ):
         raise ValueError(f"the equations of {plant.name} are not those that it was learned with")
-    fields = {name: getattr(header, name) for name in ("box", "kernel", "delay", "verdict", "data")}
+    fields = {name: getattr(header, name) for name in ("dt", "box", "kernel", "delay", "verdict", "data")}
     reader = _Reader(numbers)
     terms = tuple(map(reader.term, header.terms))
     uncertainty = reader.uncertainty(header.uncertainty) if header.uncertainty else None
     if len(reader.rest):
         raise ValueError(_MISMATCH)
-    return Model(plant, header.dt, terms=terms, uncertainty=uncertainty, **fields)
+    return fields | {"plant": plant, "terms": terms, "uncertainty": uncertainty}
 
 
 class _Reader:

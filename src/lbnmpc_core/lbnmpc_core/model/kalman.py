@@ -14,17 +14,17 @@ import numpy as np
 
 from lbnmpc_core.codegen.jit import call_rows, export, inlined, jit, numbers_at, view
 from lbnmpc_core.codegen.vectors import fill, lane, scratch
+from lbnmpc_core.model import innovations
 from lbnmpc_core.model import kalman_layout as layout
-from lbnmpc_core.model import surprise
+from lbnmpc_core.model.innovations import SLOW, SMOOTH
 from lbnmpc_core.model.kalman_layout import Filter, Output, Outputs, Unknowns
-from lbnmpc_core.model.surprise import SLOW, SMOOTH
 from lbnmpc_core.model.terms import MAX_UNITS
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS
 from lbnmpc_core.model.variance import covariances
 
 Pointer = Any
 LASTING = 8
-"""Surprises in a row that count as a change of the plant."""
+"""Outlying innovations in a row that count as a change of the plant."""
 FORGETTING = 1e-4
 """The variance that each unknown gains in a step, up to that of a whole change."""
 HUGE = 1e100
@@ -43,7 +43,7 @@ def measure(c: Filter, outputs: Outputs) -> bool:
         end = following[o.state]
         if o.angle:
             end -= math.tau * np.rint((end - table[o.state]) / math.tau)
-        surprise.track(o, end - table[c.nz + o.state], end - table[o.state])
+        innovations.track(o, end - table[c.nz + o.state], end - table[o.state])
         following[o.state] = end
     return True
 
@@ -96,14 +96,14 @@ def correct(c: Filter, o: Output, slopes: Pointer) -> None:
     for i in range(n):
         if slopes[i]:
             add(gain, slopes[i], numbers_at(c.P + 8 * i * n), n)
-    doubt = dot(slopes, gain, n)
+    predicted = dot(slopes, gain, n)
     # Smoothed errors repeat each other, and so count for less.
-    variance = surprise.unexplained(o) / SMOOTH
-    if not 0 < doubt < HUGE:
+    noise = innovations.unexplained(o) / SMOOTH
+    if not 0 < predicted < HUGE:
         return
-    add(step, (o.smooth - dot(slopes, step, n)) / (doubt + variance), gain, n)
+    add(step, (o.smooth - dot(slopes, step, n)) / (predicted + noise), gain, n)
     for i in range(n):
-        add(numbers_at(c.P + 8 * i * n), -gain[i] / (doubt + variance), gain, n)
+        add(numbers_at(c.P + 8 * i * n), -gain[i] / (predicted + noise), gain, n)
 
 
 @jit
@@ -122,7 +122,7 @@ def estimate(c: Filter, outputs: Outputs, unknowns: Unknowns) -> None:
             if excess and P[i * n + i] > 0:
                 add(step, -excess / P[i * n + i], numbers_at(c.P + 8 * i * n), n)
     if not dot(step, step, n) < HUGE:
-        doubt_all(c)
+        reset_covariance(c)
         return
     for i in range(n):
         p = unknowns[i]
@@ -133,7 +133,7 @@ def estimate(c: Filter, outputs: Outputs, unknowns: Unknowns) -> None:
 
 
 @jit
-def doubt_all(c: Filter) -> None:
+def reset_covariance(c: Filter) -> None:
     P = numbers_at(c.P)
     for i in range(c.n):
         for j in range(c.n):
@@ -163,27 +163,27 @@ def update(first_filter: Pointer, first_output: Pointer, first_unknown: Pointer,
         return 0
     c.steps += 1
     if c.steps <= LASTING:
-        surprise.accept(outputs)
+        innovations.accept(outputs)
         return 0
     outlier = drifting = False
     for o in outputs:
-        outlier |= surprise.outlying(o)
-        drifting |= surprise.drifting(o)
+        outlier |= innovations.outlying(o)
+        drifting |= innovations.drifting(o)
     c.streak = c.streak + 1 if outlier or drifting else max(c.streak - 1, 0)
     if c.streak == LASTING:
         c.streak, c.changes = 0, c.changes + 1
-        surprise.accept(outputs)
-        doubt_all(c)
+        innovations.accept(outputs)
+        reset_covariance(c)
     if outlier:
         return 0
     smooth(c, outputs, unknowns, tables)
-    moving = surprise.excited(outputs)
+    moving = innovations.excited(outputs)
     if moving:
         estimate(c, outputs, unknowns)
         write_model(c, outputs, unknowns, tables)
     for o in outputs:
         if not drifting:
-            surprise.get_used(o, moving)
+            innovations.get_used(o, moving)
         share = (SLOW / 8 if moving else SLOW) * o.smooth  # in motion the filter goes first
         numbers_at(c.packed)[o.bias] += share
         o.smooth -= share

@@ -20,7 +20,7 @@ FILTER = _record(
     # Addresses of two `RowFunction`s, and of arrays: the parameters' `values`, the `packed` GP, the covariance P of the
     # unknowns, and a row of smoothed `slopes` for each output
     "physics gp table following values packed P slopes work "
-    # Counts: of updates, of surprises in a row, and of lasting changes
+    # Counts: of updates, of outliers in a row, and of lasting changes
     "steps streak changes"
 )
 
@@ -36,7 +36,7 @@ TRACKED = (
     "recent",  # the mean square of the last few errors
     "level",  # the mean square of `smooth` while the plant moves
     "calm",  # and while it does not
-    "misfit",  # like `level`, but for how much to learn from an error, and not for whether it surprises
+    "misfit",  # like `level`, but for how much to learn from an error, and not for whether it is an outlier
 )
 # `bias` is a place in the packed GP. `terms`, `changes` and `link` are places in the tables, and `first` is the first
 # of the unknowns that belong to the output's GP.

@@ -1,8 +1,7 @@
 """The discrete model x⁺ = φ(x, u) + [dt/2 · ψ; ψ]."""
 
-import math
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,20 +12,19 @@ from numpy.typing import ArrayLike
 
 from lbnmpc_core.arrays import Array, numbers
 from lbnmpc_core.files import write_atomically
-from lbnmpc_core.model.packing import mean_address, pack
-from lbnmpc_core.model.physics import step_program
+from lbnmpc_core.model.addresses import mean_address
+from lbnmpc_core.model.archive import encode
+from lbnmpc_core.model.description import Description
+from lbnmpc_core.model.packing import pack
+from lbnmpc_core.model.physics import shared_numbers, step_program
 from lbnmpc_core.model.spread import Spread
-from lbnmpc_core.model.terms import MAX_TERMS, Profile, Term
-from lbnmpc_core.model.uncertainty import Uncertainty
-from lbnmpc_core.model.verdict import Verdict
-from lbnmpc_core.plants import Plant
+from lbnmpc_core.model.terms import Profile
 
-MAX_DELAY = 1.0
 _CHUNK = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Description):
     """A plant's physics φ over a step of `dt` seconds (by default the plant's own), plus the mean ψ of a GP.
 
     With `box="black"`, φ only moves each position by its velocity. The learner fills in the other fields: the GP's
@@ -34,34 +32,8 @@ class Model:
     `verdict`, and in `data` what it learned from.
     """
 
-    plant: Plant
-    dt: float = math.nan
-    _: KW_ONLY
-    box: str = "grey"
-    terms: tuple[Term, ...] = ()
-    kernel: str = ""
-    delay: float = 0.0
-    uncertainty: Uncertainty | None = None
-    verdict: Verdict | None = None
-    data: dict[str, Any] = field(default_factory=dict)
-
     def __post_init__(self) -> None:
-        if not isinstance(self.plant, Plant):
-            raise ValueError(f"plant must be a Plant, such as lbnmpc.plants.cartpole(), not {self.plant!r}")
-        dt = self.plant.dt if self.dt is Model.dt else numbers("dt", self.dt).item()
-        if not 0 < dt < math.inf:
-            raise ValueError(f"dt must be a positive number of seconds, but is {self.dt}")
-        object.__setattr__(self, "dt", dt)
-        if not 0 <= self.delay <= MAX_DELAY:
-            raise ValueError(f"delay must be 0 to {MAX_DELAY:g} s, but is {self.delay}")
-        if self.box not in ("grey", "black"):
-            raise ValueError(f"box must be 'grey' or 'black', not {self.box!r}")
-        if len(self.terms) > MAX_TERMS:
-            raise ValueError(f"a model has at most {MAX_TERMS} GP terms, not {len(self.terms)}")
-        if any(t.inputs != len(self.plant.names) or t.output not in self.plant.outputs for t in self.terms):
-            raise ValueError(f"the GP does not fit the states and inputs of {self.plant.name}")
-        if self.uncertainty:
-            self.uncertainty.check(self.plant)
+        super().__post_init__()
         self.calls  # noqa: B018 (prepared now, so that a running controller only takes two addresses)
 
     def __repr__(self) -> str:
@@ -84,13 +56,13 @@ class Model:
     @cached_property
     def calls(self) -> list[tuple[int, Array]]:
         """The `RowFunction`s of the physics and then any GP, each with its parameters."""
-        shared = np.array([*self.plant.values.values(), self.dt, self.box == "grey"])
+        shared = shared_numbers(self.plant, self.dt, self.box)
         gp = [(mean_address(), pack(self.terms, self.plant, self.dt))] if self.terms else []
         return [(step_program(self.plant).address, shared), *gp]
 
     @cached_property
     def spread(self) -> Spread:
-        return Spread(self)
+        return Spread(self, self.calls[0][1])
 
     def step(self, x: ArrayLike, u: ArrayLike) -> Array:
         """The next state, for one x and u or for batches of shape (..., nx) and (..., nu)."""
@@ -111,8 +83,6 @@ class Model:
         return replace(self, plant=self.plant(**values))
 
     def save(self, path: str | PathLike[str]) -> None:
-        from lbnmpc_core.model.file import encode
-
         write_atomically(Path(path), encode(self))
 
     def _evaluate(self, x: ArrayLike, u: ArrayLike, columns: slice) -> Array:

@@ -3,13 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from lbnmpc_core.arrays import Array, Indices
-from lbnmpc_core.codegen.cache import address, source_digest
 from lbnmpc_core.model.terms import Profile, Term
 from lbnmpc_core.plants import Plant
 
@@ -20,7 +17,7 @@ TILE = 4
 def pack(terms: Sequence[Term], plant: Plant, dt: float) -> Array:
     """[nx, nz, terms], then for each term its header, layers, fade and points."""
     parts: list[Array | list[float]] = [[plant.nx, plant.nx + plant.nu, len(terms)]]
-    positions = {velocity: position for position, velocity in plant.pairs.items()}
+    positions = {velocity: position for position, velocity in plant.space.joints}
     for term in terms:
         points = _points(term)
         parts.append([term.output, positions.get(term.output, -1), dt / 2, len(term.layers), len(term.fade)])
@@ -51,16 +48,3 @@ def argument_scale(profile: int) -> float:
     if profile == Profile.SE:
         return -1 / math.log(2)
     return 1.0 if profile <= Profile.EXPONENTIAL else 0.0
-
-
-@cache
-def mean_address() -> int:
-    """The compiled mean, as a `RowFunction` that adds to rows of [next state, Jacobian]."""
-
-    def build() -> tuple[str, str]:
-        from lbnmpc_core.model.mean import source
-
-        return source()
-
-    here = Path(__file__)
-    return address("GP", "".join(source_digest(here.with_stem(name)) for name in ("mean", "packing", "terms")), build)

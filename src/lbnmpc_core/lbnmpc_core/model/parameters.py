@@ -1,13 +1,9 @@
 """A plant's free parameters as the vector θ that a fit moves."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from lbnmpc_core.arrays import Array
-
-if TYPE_CHECKING:
-    from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants import Plant
 
 RATIO = 0.5
 """The prior's standard deviation for the log of a positive parameter."""
@@ -15,13 +11,13 @@ FURTHEST = 1000.0
 """A positive parameter stays within this factor of its nominal value."""
 
 
-class Parameters:
+class FreeParameters:
     """θ is each one's distance from its nominal value, in standard deviations of its prior."""
 
-    def __init__(self, nominal: "Model") -> None:
+    def __init__(self, nominal: Plant) -> None:
         self.nominal = nominal
-        self.free = [i for i, parameter in enumerate(nominal.plant.parameters) if parameter.spread != 0]
-        free = [nominal.plant.parameters[i] for i in self.free]
+        self.free = [i for i, parameter in enumerate(nominal.parameters) if parameter.spread != 0]
+        free = [nominal.parameters[i] for i in self.free]
         self._names = [parameter.name for parameter in free]
         self.by_ratio = np.array([parameter.spread is None for parameter in free], dtype=bool)
         self.spread = np.array([parameter.spread or RATIO for parameter in free])
@@ -33,9 +29,9 @@ class Parameters:
     def __len__(self) -> int:
         return len(self.free)
 
-    def of(self, model: "Model") -> Array:
-        """θ of a model, moved just inside the bounds, where an interior method can start."""
-        theta = self._theta(np.array([model.plant.values[name] for name in self._names]))
+    def of(self, plant: Plant) -> Array:
+        """θ of a plant, moved just inside the bounds, where an interior method can start."""
+        theta = self._theta(np.array([plant.values[name] for name in self._names]))
         return np.clip(theta, self.bounds[0] + 1e-2, self.bounds[1] - 1e-2)
 
     def values(self, theta: Array) -> Array:
@@ -48,7 +44,7 @@ class Parameters:
 
     def in_values(self, directions: Array) -> Array:
         """Rows that are small steps from θ = 0, as steps in the values of all the plant's parameters."""
-        steps = np.zeros((len(directions), len(self.nominal.plant.parameters)))
+        steps = np.zeros((len(directions), len(self.nominal.parameters)))
         steps[:, self.free] = directions * self.slopes(np.zeros(len(self)))
         return steps
 

@@ -1,7 +1,9 @@
 """A plant's equations over one step, with their derivatives."""
 
 import casadi as ca
+import numpy as np
 
+from lbnmpc_core.arrays import Array
 from lbnmpc_core.codegen.program import Program
 from lbnmpc_core.plants import Plant
 
@@ -33,12 +35,16 @@ def step_program(plant: Plant, *, by_parameters: bool = False) -> Program:
 
     A black box (grey = 0) moves only positions. It is the same code, so that swapping the box compiles nothing.
     """
-    key = (plant.dynamics, plant.names, tuple(plant.values), tuple(plant.pairs.items()), plant.substeps, by_parameters)
+    key = (plant.dynamics, plant.names, tuple(plant.values), plant.space.joints, plant.substeps, by_parameters)
     if key not in _programs:
         (x, u, p), dt, grey = plant.symbols(), ca.SX.sym("dt"), ca.SX.sym("grey")
         by = ca.vertcat(x, p if by_parameters else u)
-        coasting = ca.vertcat(*(x[i] + dt * x[plant.pairs[i]] if i in plant.pairs else x[i] for i in range(plant.nx)))
+        coasting = ca.vertcat(*plant.space.coast(x, dt))
         both = zip(integrate(plant, x, u, p, dt, by), (coasting, ca.jacobian(coasting, by)), strict=True)
         outputs = [ca.if_else(grey, physics, black) for physics, black in both]
         _programs[key] = Program("physics", ca.vertcat(x, u), ca.vertcat(p, dt, grey), outputs)
     return _programs[key]
+
+
+def shared_numbers(plant: Plant, dt: float, box: str = "grey") -> Array:
+    return np.array([*plant.values.values(), dt, box == "grey"])

@@ -1,36 +1,30 @@
 """A model's uncertainty at given states and inputs, packed for compiled code."""
 
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.codegen import LANES
-from lbnmpc_core.codegen.cache import address, source_digest
 from lbnmpc_core.codegen.program import RowFunction
+from lbnmpc_core.model.addresses import variance_address
+from lbnmpc_core.model.description import Description
 from lbnmpc_core.model.packing import TILE, pack
-from lbnmpc_core.model.parameters import Parameters
+from lbnmpc_core.model.parameters import FreeParameters
 from lbnmpc_core.model.physics import step_program
 from lbnmpc_core.model.uncertainty import Uncertainty
-
-if TYPE_CHECKING:
-    from lbnmpc_core.model.model import Model
 
 
 class Spread:
     """The `calls` fill a table whose rows are z, the physics with its Jacobian by [x, p], and from `offset` on the
     `directions`, each of nx numbers. A model that has learned nothing has the priors of its parameters."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Description, shared: Array) -> None:
         plant, known = model.plant, model.uncertainty or _prior(model)
         physics = step_program(plant, by_parameters=True)
         self._nx, self._nz = plant.nx, len(plant.names)
         self.directions, self.offset = known.directions, physics.inputs + physics.outputs
         self.noise = known.scale**2 * known.noise
-        self.calls = [(physics.address, model.calls[0][1]), (variance_address(), _pack(known, model))]
+        self.calls = [(physics.address, shared), (variance_address(), _pack(known, model))]
 
     def table(self, rows: int) -> Array:
         return np.zeros((rows + LANES, self.offset + self.directions * self._nx))
@@ -45,14 +39,14 @@ class Spread:
         return np.sqrt(np.einsum("rdi,rdi->ri", directions, directions) + abs(self.noise.diagonal()))
 
 
-def _prior(model: "Model") -> Uncertainty:
-    nx, parameters = model.plant.nx, Parameters(model)
+def _prior(model: Description) -> Uncertainty:
+    nx, parameters = model.plant.nx, FreeParameters(model.plant)
     known = Uncertainty(np.zeros((nx, nx)), np.zeros((0, nx)), parameters.in_values(np.eye(len(parameters))))
     known.check(model.plant)
     return known
 
 
-def _pack(known: Uncertainty, model: "Model") -> Array:
+def _pack(known: Uncertainty, model: Description) -> Array:
     """Sizes and scale, the rows of parameters and drift, and for each GP its terms and its R in tiles of rows."""
     plant = model.plant
     counts = [len(known.parameters), len(known.drift), len(known.variances)]
@@ -68,14 +62,3 @@ def _pack(known: Uncertainty, model: "Model") -> Array:
             *(R[i : i + TILE, : i + TILE].T for i in range(0, len(R), TILE)),
         ]
     return np.concatenate([np.ravel(part) for part in parts], dtype=np.float64)
-
-
-@cache
-def variance_address() -> int:
-    def build() -> tuple[str, str]:
-        from lbnmpc_core.model.variance import source
-
-        return source()
-
-    here, names = Path(__file__), ("variance", "mean", "packing", "terms", "uncertainty")
-    return address("GP's variance", "".join(source_digest(here.with_stem(name)) for name in names), build)

@@ -66,7 +66,7 @@ class Uncertainty:
         outputs = [variance.output for variance in self.variances]
         if (
             shapes != ((plant.nx, plant.nx), (plant.nx,), (len(plant.parameters),))
-            or len(set(outputs) & set(plant.outputs)) != len(outputs)
+            or len(set(outputs) & set(plant.space.dynamic)) != len(outputs)
             or any(term.inputs != len(plant.names) for variance in self.variances for term in variance.terms)
         ):
             raise ValueError(f"the uncertainty does not fit the states, inputs and parameters of {plant.name}")

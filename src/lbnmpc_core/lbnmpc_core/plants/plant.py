@@ -9,9 +9,10 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from lbnmpc_core.arrays import Array, numbers, wrap
+from lbnmpc_core.arrays import Array, numbers
 from lbnmpc_core.names import unknown
 from lbnmpc_core.plants.quantities import Input, Parameter, State
+from lbnmpc_core.plants.space import StateSpace
 from lbnmpc_core.plants.task import Task
 
 MAX_STATES = 32
@@ -58,9 +59,7 @@ class Plant:
             raise ValueError(f"the states and inputs of {self.name} need different names, but are {self.names}")
         if not 1 <= self.substeps <= 16:
             raise ValueError(f"substeps must be 1 to 16, but is {self.substeps}")
-        for state in self.states:
-            if state.velocity not in (None, *self.names[: self.nx]):
-                raise unknown("velocity", state.velocity, self.names[: self.nx])
+        self.space  # noqa: B018 (it checks the names of the velocities)
         for parameter in self.parameters:
             parameter.check(parameter.value)
         for task in self.tasks:
@@ -103,18 +102,31 @@ class Plant:
         return {parameter.name: float(parameter.value) for parameter in self.parameters}
 
     @cached_property
-    def angles(self) -> list[int]:
-        return [i for i, state in enumerate(self.states) if state.angle]
-
-    @cached_property
-    def pairs(self) -> dict[int, int]:
-        """The index of each position's velocity."""
-        return {i: self.names.index(state.velocity) for i, state in enumerate(self.states) if state.velocity}
+    def space(self) -> StateSpace:
+        return StateSpace(self.states)
 
     @property
-    def outputs(self) -> list[int]:
-        """The states that get a GP: all but the positions, which follow their velocities."""
-        return [i for i in range(self.nx) if i not in self.pairs]
+    def weights(self) -> Array:
+        """Of z = [x, u] in the cost."""
+        return np.array([variable.weight for variable in self.variables], dtype=float)
+
+    @property
+    def input_bounds(self) -> Array:
+        """(2, nu): the lowest, and the highest."""
+        return np.array([entry.bounds for entry in self.inputs], dtype=float).T
+
+    @property
+    def input_reference(self) -> Array:
+        return np.array([entry.reference for entry in self.inputs], dtype=float)
+
+    @property
+    def safe_input(self) -> Array:
+        return np.clip(np.array([entry.safe for entry in self.inputs], dtype=float), *self.input_bounds)
+
+    @property
+    def start(self) -> Array:
+        """Where the first task starts, or the origin."""
+        return numbers("start", self.tasks[0].start) if self.tasks else np.zeros(self.nx)
 
     @property
     def goal(self) -> Array:
@@ -130,9 +142,7 @@ class Plant:
 
     def difference(self, x: Array, other: Array) -> Array:
         """`x - other`, with angles taken the short way round."""
-        difference = x - other
-        difference[..., self.angles] = wrap(difference[..., self.angles])
-        return difference
+        return self.space.difference(x, other)
 
     def symbols(self) -> tuple[ca.SX, ca.SX, ca.SX]:
         """Fresh columns x, u and p."""

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from lbnmpc_msgs.msg import ControllerStatus, LearnerStatus, LoggerStatus, ModelInUse, State
 
-from lbnmpc.episodes.scoreboard import Trial
-from lbnmpc.episodes.settings import ConductorSettings
+from lbnmpc.episodes.scoreboard import Performance
+from lbnmpc.graph.conducting import ConductorSettings
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.node import ALL, LATCHED, SettingsNode
 
@@ -37,7 +37,7 @@ class Conductor(SettingsNode[S]):
         self.spin_until(lambda: needed <= set(self.latest) and self.latest[LoggerStatus].states)
         self.spin_until(lambda: self.latest[LoggerStatus].listeners >= self.settings.wait_for_learner)
 
-    def trial(self, number: int) -> Trial:
+    def performance(self, number: int) -> Performance:
         states, statuses = (
             [m for _, m in sorted(self.ticks.pop((k, number)).items())] for k in (State, ControllerStatus)
         )
@@ -45,7 +45,7 @@ class Conductor(SettingsNode[S]):
         inputs = [state.applied or [0.0] * self.plant.nu for state in [*states[1:], states[-1]]]
         episode = Episode([state.time for state in states], [state.x for state in states], inputs)
         first = statuses[0]
-        return Trial(episode, first.model_version, first.model_points, [status.solve_time for status in statuses])
+        return Performance(episode, first.model_version, first.model_points, [status.solve_time for status in statuses])
 
     def learn(self) -> None:
         """Once the logger has nothing new to report, until the learner has seen all of it and is idle."""

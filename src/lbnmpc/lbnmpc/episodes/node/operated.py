@@ -5,12 +5,12 @@ from contextlib import suppress
 from lbnmpc_msgs.msg import BridgeStatus, State
 from std_srvs.srv import Trigger
 
-from cartpole_sim.bridge.bridge import DRIVING, SERVICES
 from lbnmpc.episodes.node.conductor import Conductor
-from lbnmpc.episodes.scoreboard import Trial
+from lbnmpc.episodes.scoreboard import Performance
 from lbnmpc.episodes.scripts import operate
-from lbnmpc.episodes.settings import OperatorSettings
+from lbnmpc.graph.conducting import OperatorSettings
 from lbnmpc_core.node import run
+from lbnmpc_robot.bridge import DRIVING, SERVICES
 
 
 class OperatorNode(Conductor[OperatorSettings]):
@@ -31,11 +31,11 @@ class OperatorNode(Conductor[OperatorSettings]):
             lambda: BridgeStatus in self.latest and min(self.latest[k].episode for k in (State, BridgeStatus)) > before
         )
 
-    def watch(self) -> Trial:
+    def watch(self) -> Performance:
         number = self.latest[State].episode
         self.spin_until(lambda: self.latest[State].episode != number or self.latest[State].time >= self.task.duration)
         self.call(Trigger, "bridge/disarm")
-        return self.trial(number)
+        return self.performance(number)
 
     def finish(self) -> str:
         self.spin_until(lambda: self.latest[BridgeStatus].mode not in DRIVING)

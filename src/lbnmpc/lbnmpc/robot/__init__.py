@@ -1,0 +1,1 @@
+"""A robot's whole loop in one process, with no ROS."""

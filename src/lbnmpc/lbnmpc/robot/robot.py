@@ -1,0 +1,201 @@
+"""What a user does with a robot."""
+
+import logging
+import math
+from collections.abc import Callable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lbnmpc.graph.config import checked_sections, read_sections
+from lbnmpc.graph.graphs import Graph, robot
+from lbnmpc.robot.commissioning import Commissioning, commission
+from lbnmpc.robot.rig import Rig, check_rig
+from lbnmpc.robot.wiring import Wiring
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.verdict import Verdict
+from lbnmpc_core.prerequisites import lack
+from lbnmpc_robot.bridge import DRIVING
+
+FIRST_STATE = 2.0
+"""Seconds that arming waits for the rig's first readings, and for the estimator to settle on them."""
+
+
+class Robot:
+    """A robot's nodes in one process. `config` is the YAML file of `robot.launch.py`, or its sections as a dict.
+
+    It starts disarmed. Leaving the `with` block, or `close`, brakes, sends the safe input and closes the bag. The bag
+    and the models go to a new `folder` in `runs`.
+    """
+
+    def __init__(
+        self, config: str | PathLike[str] | Mapping[str, Any] | Graph, rig: Rig, *, runs: str | PathLike[str] = "runs"
+    ) -> None:
+        check_rig(rig)
+        graph = config if isinstance(config, Graph) else _graph(config, Path(runs))
+        self._wiring = wiring = Wiring(graph, rig)
+        self._bridge, self._nodes, self._pace, self._lock = wiring.bridge, wiring.nodes, wiring.pace, wiring.lock
+        self.folder, self._closed = graph.folder, False
+        self.solve_times: list[float] = []
+        """Of the controller's steps in the last `run`, in seconds."""
+        self._pace.start(graph.settings["bridge"].priority, self.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def mode(self) -> str:
+        """disarmed, control, homing, exciting, braking or tripped."""
+        return self._bridge.mode
+
+    @property
+    def reason(self) -> str:
+        """Why it tripped or disarmed, or what keeps it from being armed."""
+        with self._lock:
+            return self._bridge.explanation
+
+    @property
+    def model(self) -> Model:
+        return self._nodes.running.controller.model
+
+    @property
+    def version(self) -> int:
+        """How often the model has been swapped."""
+        return self._nodes.running.version
+
+    @property
+    def files(self) -> tuple[str, str]:
+        """The paths of the bag and of the model in use. The nominal model has none."""
+        return self._nodes.files
+
+    @property
+    def state(self) -> Array:
+        """The estimate (nx,), or NaN while there is none."""
+        with self._lock:
+            return self._bridge.ticker.x + (math.nan if self._bridge.ticker.unready else 0)
+
+    def commission(self) -> Commissioning:
+        """Home, excite, learn, and adopt the model. It ends disarmed, or tripped."""
+        return commission(self)
+
+    def arm(self) -> None:
+        """Put it under control, towards the last reference. It raises ValueError, with the reason, if it cannot."""
+        self._start("control")
+
+    def home(self) -> None:
+        """Creep to the middle of the track, and disarm. `mode` and `reason` say how it ended."""
+        self._start("homing")
+        self._finish()
+
+    def excite(self) -> None:
+        """Shake it for `excite_for` seconds with no controller, and disarm. `mode` and `reason` say how it ended."""
+        self._start("exciting")
+        self._finish()
+
+    def run(self, seconds: float, reference: ArrayLike | None = None) -> Episode:
+        """Let that much time pass, in any mode. It gives the estimated states and the inputs sent.
+
+        `reference` is a state (nx,) or one for each stage (horizon + 1, nx), and holds until the next.
+        """
+        if not 0 <= seconds < math.inf:
+            raise ValueError(f"seconds must be finite and not negative, but is {seconds}")
+        if reference is not None:
+            self._nodes.running.refer(reference)
+        plant, began, rows = self._bridge.plant, self._pace.clock(), list[tuple[float, Array, Array, float | None]]()
+        self._wiring.observer = lambda *row: rows.append(row)
+        try:
+            self._wait(seconds)
+        finally:
+            with self._lock:
+                self._wiring.observer = None
+        t, x, u, solve_times = zip(*rows, strict=True) if rows else [()] * 4
+        self.solve_times = [time for time in solve_times if time is not None]
+        return Episode(np.subtract(t, began), np.reshape(x, (-1, plant.nx)), np.reshape(u, (-1, plant.nu)), "estimated")
+
+    def learn(self) -> Verdict:
+        """Train on all that was recorded while it drove, and adopt a model that passes. Control goes on meanwhile."""
+        self._check_open()
+        verdict = self._nodes.learn() or Verdict(False, "the configuration has no learner")
+        if self._nodes.handover.proposed:
+            self._nodes.handover.approve()
+        return verdict
+
+    def roll_back(self) -> None:
+        """Go back to the model before."""
+        self._nodes.handover.roll_back()
+
+    def configure(self, **settings: Any) -> None:
+        """Change live settings of the controller, such as `state_weights` or `model_path`: all of them, or none."""
+        self._nodes.configure(**settings)
+
+    def stop(self) -> None:
+        """Brake, and trip."""
+        self._halt("the stop was pressed", trip=True)
+
+    def disarm(self) -> None:
+        """Brake, and let go."""
+        self._halt("disarm was called", trip=False)
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        try:
+            self._halt("the robot was closed", trip=False)
+        finally:
+            self._closed = True
+            try:
+                self._pace.end()
+                self._wiring.let_go("the robot was closed")
+            finally:
+                self._nodes.close()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise ValueError("the robot was closed: make another")
+
+    def _wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
+        self._check_open()
+        try:
+            self._pace.wait(seconds, until)
+        except KeyboardInterrupt:  # at a prompt, no `with` block is there to end the motion
+            with self._lock:
+                self._bridge.halt("it was interrupted")
+            raise
+
+    def _start(self, mode: str) -> None:
+        self._wait(FIRST_STATE, lambda: not self._bridge.ticker.unready and self.mode != "braking")
+        with self._lock:
+            self._bridge.arm(mode)
+
+    def _halt(self, reason: str, *, trip: bool) -> None:
+        with self._lock:
+            self._bridge.halt(reason, trip=trip)
+        if not self._closed:
+            self._finish()
+
+    def _finish(self) -> None:
+        def over() -> bool:
+            with self._lock:
+                self._bridge.watch()  # a rig that hangs in its read() makes no tick
+                return self.mode not in DRIVING
+
+        self._wait(math.inf, over)
+
+
+def _graph(config: str | PathLike[str] | Mapping[str, Any], runs: Path) -> Graph:
+    """The rig stands in for the sections that would start one, or draw it. There is always a learner."""
+    given = checked_sections(config, Path()) if isinstance(config, Mapping) else read_sections(Path(config))
+    sections = {name: values for name, values in given.items() if name not in ("rig", "display", "operator")}
+    learner = sections["learner"] = dict(sections.get("learner", {}))
+    if not learner.keys() & {"kernel", "points", "box"} and (no_torch := lack("torch", "gpytorch")):
+        logging.getLogger("lbnmpc").warning("Only the physics will be fitted, with no GP, because %s.", no_torch)
+        learner["kernel"] = "none"
+    return robot(sections, runs)

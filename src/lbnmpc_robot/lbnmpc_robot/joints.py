@@ -1,0 +1,43 @@
+"""Between a robot's joints and a plant's variables."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.mapping import Source
+from lbnmpc_core.names import check_names
+from lbnmpc_core.plants import Plant
+from lbnmpc_robot.settings import BridgeSettings
+
+
+class Joints:
+    def __init__(self, plant: Plant, settings: BridgeSettings) -> None:
+        names, inputs, joints = plant.names, plant.names[plant.nx :], plant.space.joints
+        check_names("joints", settings.joints, (names[q] for q, _ in joints))
+        check_names("efforts", settings.efforts, inputs)
+        if not joints:
+            raise ValueError(f"{plant.name} declares no position with a velocity, so no joint can be matched")
+        sources = {(q, v): settings.joints.get(names[q], Source()) for q, v in joints}
+        self._joints = [(q, v, s.name or names[q], s.factor, s.offset) for (q, v), s in sources.items()]
+        self._nx, self._use_velocities = plant.nx, settings.use_velocities
+        efforts = [settings.efforts.get(name, Source()) for name in inputs]
+        if any(source.offset or source.name for source in efforts):
+            raise ValueError("efforts take only sign and scale: commands are in the order of the plant's inputs")
+        self._factors = np.array([source.factor for source in efforts])
+
+    def measure(self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float]) -> Array:
+        """The state, with NaN for what is not measured. Raises LookupError, naming it, for a missing joint."""
+        x = [math.nan] * self._nx
+        for position, velocity, name, factor, offset in self._joints:
+            if name not in names or len(positions) != len(names):
+                raise LookupError(f"there is no position for joint '{name}' among {', '.join(names)}")
+            place = names.index(name)
+            x[position] = factor * positions[place] + offset
+            if self._use_velocities and len(velocities) == len(names) and math.isfinite(velocities[place]):
+                x[velocity] = factor * velocities[place]
+        return np.array(x)
+
+    def effort(self, u: Array) -> Array:
+        return u / self._factors + 0.0  # never -0

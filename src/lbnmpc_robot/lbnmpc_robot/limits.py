@@ -1,0 +1,82 @@
+"""A rig's own limits. None has a default: a rig never inherits those of the simulator."""
+
+import math
+from typing import Any
+
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.names import check_names
+from lbnmpc_core.plants import SHIPPED, Plant
+from lbnmpc_robot.settings import BridgeSettings
+
+PLANNED = 0.75
+"""The share of the track and of each speed that the controller plans within, to stay clear of the trips."""
+
+
+class Limits:
+    """Inputs stay from `low` to `high`, and `safe` is sent when nothing drives. `missing` names what the user has yet
+    to give, and until then an input stays at its safe value."""
+
+    def __init__(self, plant: Plant, settings: BridgeSettings) -> None:
+        self._plant, names = plant, plant.names
+        check_names("max_effort", settings.max_effort, names[plant.nx :])
+        check_names("max_speed", settings.max_speed, (names[v] for v in plant.space.velocities))
+        check_names("track", settings.track, (names[i] for i in plant.space.positions))
+        self.safe, self.low, self.high = plant.safe_input, plant.safe_input, plant.safe_input
+        for i, entry in enumerate(plant.inputs):
+            if effort := settings.max_effort.get(entry.name):
+                # The bounds of a shipped plant are those of its simulation, and say nothing of this rig.
+                low, high = (-math.inf, math.inf) if settings.plant in SHIPPED else entry.bounds
+                self.low[i], self.high[i] = max(low, -effort), min(high, effort)
+                if abs(self.safe[i]) > effort:
+                    raise ValueError(f"max_effort.{entry.name} is less than its safe value of {self.safe[i]:g}")
+        self.speed = {names.index(name): limit for name, limit in settings.max_speed.items()}
+        self.track = {names.index(name): (low, high) for name, (low, high) in settings.track.items()}
+        for i, (low, high) in self.track.items():
+            if low >= high:
+                raise ValueError(f"track: the ends of {names[i]} must be [low, high], but are {[low, high]}")
+        on_track = {q: v for q, v in plant.space.joints if not plant.space.periodic[q] or q in self.track}
+        self.driven = on_track or dict(plant.space.joints)
+        """The positions that braking and homing act on, with their velocities."""
+        self.missing = [
+            *(f"max_effort.{name}" for name in names[plant.nx :] if name not in settings.max_effort),
+            *(f"max_speed.{names[v]}" for v in self.driven.values() if v not in self.speed),
+            *(f"track.{names[i]}" for i in on_track if i not in self.track),
+        ]
+
+    def breach(self, x: list[float], deceleration: dict[int, list[float]], reaction: float, lag: float) -> str:
+        """Why state `x` must trip, or nothing. Braking starts after `reaction` seconds, and dies away with the time
+        constant `lag`. `deceleration` is that of each position, on its way down and on its way up."""
+        names = self._plant.names
+        for v, limit in self.speed.items():
+            if abs(x[v]) > limit:
+                return f"{names[v]} is {x[v]:.3g}, above its limit of {limit:g}"
+        for i, (low, high) in self.track.items():
+            v = self.driven[i]
+            stop = x[i] + x[v] * (reaction + max(abs(x[v]) / (2 * deceleration[i][x[v] > 0]), lag))
+            # A cart that rests beyond an end, give or take the estimator's noise, may be brought back.
+            if (stop > high and x[v] > 0.01 * self.speed[v]) or (stop < low and x[v] < -0.01 * self.speed[v]):
+                return f"{names[i]} is {x[i]:.3g} and would stop at {stop:.3g}, beyond the track [{low:g}, {high:g}]"
+        return ""
+
+    def outside(self, x: Array) -> str:
+        for i, (low, high) in self.track.items():
+            if not low <= x[i] <= high:
+                return f"{self._plant.names[i]} is {x[i]:.3g}, outside the track [{low:g}, {high:g}]"
+        return ""
+
+    def for_controller(self) -> dict[str, Any]:
+        """The controller's bounds, in place of the plant's."""
+        if self.missing:
+            return {}
+        low, high = [-math.inf] * self._plant.nx, [math.inf] * self._plant.nx
+        for v, limit in self.speed.items():
+            low[v], high[v] = -PLANNED * limit, PLANNED * limit
+        for i, (start, end) in self.track.items():
+            margin = (1 - PLANNED) * (end - start) / 2
+            low[i], high[i] = start + margin, end - margin
+        return {
+            "input_min": self.low.tolist(),
+            "input_max": self.high.tolist(),
+            "state_min": low,
+            "state_max": high,
+        }

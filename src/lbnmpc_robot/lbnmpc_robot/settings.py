@@ -1,0 +1,81 @@
+"""What can be set on the bridge. Nothing but `excitation` changes while it runs."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from lbnmpc_core.estimator import EstimatorSettings
+from lbnmpc_core.mapping import Source
+from lbnmpc_core.settings import IN_REHEARSAL, PlantSettings, setting
+
+_PATIENT = {IN_REHEARSAL: 0.5}
+"""The MuJoCo rig shares this computer and stands still when it stalls, so a short silence means no danger."""
+
+
+class BridgeSettings(EstimatorSettings, PlantSettings):
+    joints: dict[str, Source] = setting(
+        {}, "The joint of each position, with its `sign`, `scale` and `offset`.", fixed=True
+    )
+    efforts: dict[str, Source] = setting(
+        {}, "The `sign` and `scale` from the commanded effort to each input.", fixed=True
+    )
+    max_effort: dict[str, PositiveFloat] = setting({}, "The largest size of each input. Needed to arm.", fixed=True)
+    max_speed: dict[str, PositiveFloat] = setting(
+        {}, "The largest size of each velocity. Needed to arm, for all that run on a track.", fixed=True
+    )
+    track: dict[str, Annotated[list[float], Field(min_length=2, max_length=2)]] = setting(
+        {}, "The two ends of each position that is not an angle. Needed to arm.", fixed=True
+    )
+    joint_states_topic: str = setting("joint_states", "Of `sensor_msgs/JointState`.", fixed=True)
+    command_topic: str = setting("effort_controller/commands", "Of `std_msgs/Float64MultiArray`.", fixed=True)
+    command_interface: str = setting(
+        "effort", "What the commands are. `velocity` and `position` are refused.", fixed=True
+    )
+    joint_states_qos: Literal["best_effort", "reliable"] = setting(
+        "best_effort", "`best_effort`, which hears any publisher, or `reliable`.", fixed=True
+    )
+    command_qos: Literal["best_effort", "reliable"] = setting(
+        "reliable", "`reliable`, which any subscriber hears, or `best_effort`.", fixed=True
+    )
+    period: float | None = setting(None, "The time between control ticks. By default dt.", "s", fixed=True, ge=0.001)
+    delay: float | None = setting(
+        None,
+        "The time from a joint state to its command's effect. By default the model's.",
+        "s",
+        fixed=True,
+        ge=0,
+        le=1,
+    )
+    use_velocities: bool = setting(
+        False, "Use and record the joints' own velocities, where they are finite.", fixed=True
+    )
+    stale_after: float = setting(
+        0.06, "Silence of the joint states that trips.", "s", fixed=True, when=_PATIENT, gt=0, le=10
+    )
+    silent_after: float = setting(
+        0.06, "A wait for the controller's answer that trips.", "s", fixed=True, when=_PATIENT, gt=0, le=10
+    )
+    failing_after: float = setting(0.2, "A run of commands that are not ok that trips.", "s", fixed=True, gt=0, le=10)
+    priority: int = setting(40, "The real-time priority to ask for; 0 is none.", fixed=True, ge=0, le=99)
+    excitation: float = setting(
+        0.5, "The size of the open-loop excitation; at 1 it peaks near half of `max_effort`.", gt=0, le=2
+    )
+    excite_for: float = setting(10.0, "How long `excite` lasts.", "s", fixed=True, gt=0, le=3600)
+
+    @property
+    def tick(self) -> float:
+        """The period, or its default."""
+        return self.period or self.step
+
+    @model_validator(mode="after")
+    def _only_effort(self) -> Self:
+        for kind in ("velocity", "position"):
+            by_name = kind in self.command_topic and "command_interface" not in self.model_fields_set
+            if self.command_interface == kind or by_name:
+                raise ValueError(
+                    f"a robot driven by {kind} commands is not supported: the bridge sends effort. "
+                    f"If {self.command_topic} does take effort, set command_interface to effort"
+                )
+        if self.command_interface != "effort":
+            raise ValueError(f"command_interface must be effort, not {self.command_interface!r}")
+        return self

@@ -1,0 +1,114 @@
+"""The bridge's timing: from joint states at any rate to one estimated state in each period.
+
+Two clocks are used. Estimation and logging go by the joint states' own stamps, so that simulated time works. Silence
+is measured by `clock`, which goes on whatever the robot does.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.delay import History
+from lbnmpc_core.estimator import Estimator
+from lbnmpc_core.messages import Tick
+from lbnmpc_core.model.stepper import Stepper
+from lbnmpc_core.plants import Plant
+from lbnmpc_robot.joints import Joints
+from lbnmpc_robot.settings import BridgeSettings
+
+SETTLING = 5
+"""Ticks that the estimator needs before its velocities mean anything."""
+
+
+class Blind(Exception):
+    """The state is no longer known."""
+
+
+class Ticker:
+    """`stamp` is that of the last joint state, and `ticked` that of the last one used. The estimator goes by `model`,
+    and takes an input to act `delay` seconds after it was sent."""
+
+    model: Stepper
+    delay: float
+
+    def __init__(self, plant: Plant, settings: BridgeSettings, joints: Joints, clock: Callable[[], float]) -> None:
+        self._plant, self._joints, self._clock = plant, joints, clock
+        self.period, self._patience = settings.tick, settings.stale_after
+        self._estimator = Estimator(plant, self.period, settings)
+        self.episode, self.step, self._began = 0, -1, 0.0
+        self.stamp = self.ticked = self._heard = -math.inf
+        self.forget("no joint state has come")
+
+    @property
+    def x(self) -> Array:
+        return self._estimator.x
+
+    @property
+    def unready(self) -> str:
+        """Why `x` cannot be relied on, or nothing."""
+        return self._problem or "the estimator is settling" * (self._ticks < SETTLING)
+
+    def forget(self, problem: str) -> None:
+        """Start afresh, in a new episode, from the next good joint state."""
+        self._problem, self._absent, self._ticks, self._ahead = problem, "", 0, True
+        self._sent = History(self._plant.safe_input, self._patience + 3 * self.period)
+
+    def begin_episode(self) -> None:
+        self.episode, self.step = self.episode + 1, -1
+
+    def add(
+        self, stamp: float, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], driving: bool
+    ) -> Tick | None:
+        """The tick, if one is due. Unless the bridge is `driving`, it has no `applied`, so that nothing is logged."""
+        try:
+            measured = self._joints.measure(names, positions, velocities)
+        except LookupError as error:  # it may be another publisher's, and if not, the silence trips
+            self._absent = str(error)
+            return None
+        spacing = stamp - self.stamp
+        if spacing == 0:
+            return None
+        stalled = "" if self._problem else self.silence()  # what has queued up behind a stall is too old to act on
+        self._absent, self.stamp, self._heard = "", stamp, self._clock()
+        if stalled:
+            raise Blind(stalled)
+        if not all(abs(measured[i]) < 1e9 for i in self._plant.space.positions):
+            raise Blind(f"a joint's position is not finite: {list(positions)}")
+        if not 0 < spacing < max(self._patience, 3 * self.period) and not self._problem:
+            raise Blind(f"the joint states' stamps jumped by {spacing:.3g} s")
+        return self._tick(stamp, measured, driving) if self._problem or stamp + spacing / 2 >= self._due else None
+
+    def silence(self) -> str:
+        """What has been missing for too long, or nothing."""
+        if self._clock() - self._heard <= self._patience:
+            return ""
+        silence = f"no new joint state has come for {self._patience:g} s"
+        return self._absent or (silence if self._heard > -math.inf else self._problem)
+
+    def record(self, u: Array) -> None:
+        self._sent.add(self.ticked, u)
+
+    def look_ahead(self) -> None:
+        """Most of the next tick's work, which is best done as soon as this tick's input is known."""
+        if not self._ahead:
+            start = self.ticked - self.delay
+            self._estimator.look_ahead(self.model, self._sent.mean(start, start + self.period))
+            self._ahead = True
+
+    def _tick(self, stamp: float, measured: Array, driving: bool) -> Tick:
+        applied = measured[:0]
+        if self._problem:
+            self._estimator.start(measured)
+            self._problem, self._due = "", stamp
+            self.begin_episode()
+        else:
+            self.look_ahead()
+            self._estimator.update(measured, stamp - self.ticked)
+            if driving and self.step >= 0:
+                applied = self._sent.mean(self.ticked, stamp)
+        self.step, self._ticks, self.ticked, self._ahead = self.step + 1, self._ticks + 1, stamp, False
+        self._due = max(self._due + self.period, stamp + self.period / 2)
+        self._began = self._began if self.step else stamp
+        if not math.isfinite(sum(self.x.tolist())):
+            raise Blind("the estimate is not finite")
+        return Tick(self.episode, self.step, stamp - self._began, self.x, applied, measured)
