@@ -80,7 +80,9 @@ def test_a_cluster_with_threads_gives_the_same_results(own):
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster:
-        table = results(study, folder / "cluster", lambda cells: workers.on_cluster(cells, cluster.scheduler_address))
+        table = results(
+            study, folder / "cluster", lambda cells: workers.on_cluster(run_cell, cells, cluster.scheduler_address)
+        )
     pd.testing.assert_frame_equal(table.drop(columns=TIMES), expected.drop(columns=TIMES), check_exact=True)
 
 
@@ -96,7 +98,9 @@ def test_a_worker_that_dies_loses_only_its_cell_and_that_is_tried_again(tmp_path
     with (tmp_path / "pendulum.py").open("a") as file:
         mark = f"Path({str(tmp_path / 'died')!r})"
         file.write(f"\nimport os\nfrom pathlib import Path\nif not {mark}.exists():\n    {mark}.touch(), os._exit(1)\n")
-    lost, kept = running.complete(entries, tmp_path / "out", lambda cells: workers.on_cores(cells, 1)).values()
+    lost, kept = running.complete(
+        entries, tmp_path / "out", lambda cells: workers.on_cores(run_cell, cells, 1)
+    ).values()
     assert ("could not run" in lost["error"], kept["error"]) == (True, "")
     assert os.listdir(tmp_path / "out/study_cells") == [f"{entries[1].cell.key}.json"]
 

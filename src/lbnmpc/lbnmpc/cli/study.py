@@ -30,6 +30,7 @@ def run(options: argparse.Namespace) -> Report:
     if options.study == LQR_KERNELS:
         return _lqr_kernels(options)
     from lbnmpc.studies import ranking, running, workers
+    from lbnmpc.studies.cell import run_cell
     from lbnmpc.studies.grid import Grid
     from lbnmpc.studies.report.page import write_study_report
 
@@ -39,9 +40,9 @@ def run(options: argparse.Namespace) -> Report:
     path = SHIPPED / f"{'quick' if options.quick else THESIS}.yaml" if shipped else Path(options.study)
     study = read_study(path, ({"seeds": 1} if options.quick and not shipped else {}) | given(options, Study))
     folder = options.output or RUNS / f"study_{path.stem}_{Path(study.rig or study.plant).stem}"
-    work = partial(workers.on_cores, workers=options.workers or len(os.sched_getaffinity(0)))
+    work = partial(workers.on_cores, run_cell, workers=options.workers or len(os.sched_getaffinity(0)))
     if options.cluster:
-        work = partial(workers.on_cluster, address=options.cluster)
+        work = partial(workers.on_cluster, run_cell, address=options.cluster)
     entries = study.entries()
     outcomes = running.complete(entries, folder, work)
     table = running.tabulate(entries, outcomes)

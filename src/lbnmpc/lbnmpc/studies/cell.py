@@ -2,14 +2,12 @@
 
 import math
 import platform
-import threading
 import time
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from gp_learner.data.resampling import Resampled
 from gp_learner.data.transitions import Transitions
@@ -18,20 +16,17 @@ from gp_learner.score import motion, score, selection_score
 from lbnmpc.runner import ideal_run, simulate
 from lbnmpc.studies import measures
 from lbnmpc.studies.plan import Cell, Data, Setup
+from lbnmpc.studies.workers import Outcome
 from lbnmpc_controller.controller import Controller
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants import Task
 
-Outcome = dict[str, Any]
-"""The measures of the `model` and of its `tasks`, any `traces`, and any `error`. It is plain JSON."""
-_ALONE = threading.Lock()
-
 
 def run_cell(cell: Cell) -> Outcome:
-    """Cells take turns within a process, as on a Dask worker with threads: torch has one random state."""
+    """The measures of the `model` and of its `tasks`, any `traces`, and any `error`, as plain JSON."""
     outcome: Outcome = {"model": {}, "tasks": {}, "traces": {}, "error": ""}
-    with _ALONE, threadpool_limits(1), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         start = time.process_time()
         try:
             _measure(cell, outcome)

@@ -10,16 +10,17 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from lbnmpc.studies.cell import Outcome
 from lbnmpc.studies.plan import Cell, Entry
-from lbnmpc.studies.workers import Finished
+from lbnmpc.studies.workers import Finished, Outcome
 from lbnmpc_core.files import write_atomically
 
 CELLS = "study_cells"
 RESULTS = "results.csv"
 
 
-def complete(entries: Sequence[Entry], folder: Path, work: Callable[[Sequence[Cell]], Finished]) -> dict[str, Outcome]:
+def complete(
+    entries: Sequence[Entry], folder: Path, work: Callable[[Sequence[Cell]], Finished[Cell]]
+) -> dict[str, Outcome]:
     """The outcomes by key. Only those that `folder` does not hold yet are worked out."""
     if folder.exists() and any(folder.iterdir()) and not (folder / CELLS).is_dir():
         raise ValueError(f"{folder} holds files and no study: name a new or empty folder")

@@ -5,26 +5,29 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
-from lbnmpc.studies.cell import Outcome, run_cell
-from lbnmpc.studies.plan import Cell
+from threadpoolctl import threadpool_limits
 
-Finished = Generator[tuple[Cell, Outcome | BaseException], None, None]
+C = TypeVar("C")
+Outcome = dict[str, Any]
+Finished = Generator[tuple[C, Outcome | BaseException], None, None]
 """Each cell as it ends, with its outcome, or with the reason why its worker gave none."""
+_TURN = threading.Lock()
 
 
-def on_cores(cells: Sequence[Cell], workers: int) -> Finished:
+def on_cores(run: Callable[[C], Outcome], cells: Sequence[C], workers: int) -> Finished[C]:
     """Each worker is a pool of its own, so that one that dies takes only its own cell along."""
     waiting, idle = deque(cells), [_worker() for _ in range(min(workers, len(cells)))]
-    running: dict[Future[Outcome], tuple[ProcessPoolExecutor, Cell]] = {}
+    running: dict[Future[Outcome], tuple[ProcessPoolExecutor, C]] = {}
     try:
         while waiting or running:
             while waiting and idle:
                 pool, cell = idle.pop(), waiting.popleft()
-                running[pool.submit(run_cell, cell)] = pool, cell
+                running[pool.submit(_alone, run, cell)] = pool, cell
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 pool, cell = running.pop(future)
                 idle.append(_worker() if future.exception() else pool)
@@ -32,6 +35,12 @@ def on_cores(cells: Sequence[Cell], workers: int) -> Finished:
     finally:
         for pool in [*idle, *(pool for pool, _ in running.values())]:
             pool.shutdown()
+
+
+def _alone(run: Callable[[C], Outcome], cell: C) -> Outcome:
+    """Cells take turns within a process, as on a Dask worker with threads: torch has one random state."""
+    with _TURN, threadpool_limits(1):
+        return run(cell)
 
 
 def _worker() -> ProcessPoolExecutor:
@@ -50,10 +59,10 @@ def _follow_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def on_cluster(cells: Sequence[Cell], address: str) -> Finished:
+def on_cluster(run: Callable[[C], Outcome], cells: Sequence[C], address: str) -> Finished[C]:
     from distributed import Client, as_completed
 
     with Client(address, set_as_default=False) as client:
-        futures = dict(zip(client.map(run_cell, cells, pure=False), cells, strict=True))
+        futures = dict(zip(client.map(partial(_alone, run), cells, pure=False), cells, strict=True))
         for future in as_completed(futures, loop=client.loop):
             yield futures[future], future.exception() or future.result()

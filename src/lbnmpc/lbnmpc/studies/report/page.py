@@ -10,11 +10,11 @@ import pandas as pd
 from lbnmpc.reports.figures import flowing, legend
 from lbnmpc.reports.page import Plot, Section, write_page
 from lbnmpc.studies import ranking
-from lbnmpc.studies.cell import Outcome
 from lbnmpc.studies.grid import Grid
 from lbnmpc.studies.plan import BASELINES, Study
 from lbnmpc.studies.report import comparisons, tables
 from lbnmpc.studies.report.comparisons import EXCESS, Measure, control_measures, fit_measures
+from lbnmpc.studies.workers import Outcome
 
 MOST_CASES = 64
 """A grid with more gets its tables, and no figures."""

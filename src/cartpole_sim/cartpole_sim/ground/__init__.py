@@ -1,0 +1,1 @@
+"""The proving ground: seeded rigs that nobody tuned to, and recordings of them."""
