@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -20,3 +21,9 @@ def test_examples_run_and_links_lead_somewhere(path, tmp_path, monkeypatch):
         exec(example, {})
     for link in re.findall(r"\]\(([^)#:]+)[)#]", path.read_text()):
         assert (path.parent / link).exists()
+
+
+def test_the_example_of_a_rig_balances_its_pendulum(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples/my_rig.py"))
+    assert "control: the cart is at 0.3 m, and the tip at 100% of its full height" in capsys.readouterr().out
