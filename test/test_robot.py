@@ -1,5 +1,6 @@
 """`lbnmpc.Robot`, on a simulator's clock and on the wall clock."""
 
+import itertools
 import signal
 import subprocess
 import sys
@@ -13,6 +14,9 @@ import pytest
 from rehearsal import Rehearsal
 
 import lbnmpc
+from cartpole_sim.rig.rehearsal import rehearsal
+from cartpole_sim.rig.rig import MujocoRig
+from lbnmpc.graph.config import SHIPPED, read_sections
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -159,3 +163,66 @@ def test_however_the_program_ends_the_last_command_is_the_safe_one_and_the_bag_i
             process.send_signal(end)
         assert float(process.stdout.readlines()[-1]) == hopper.SAFE
     assert list(tmp_path.glob("runs/*/bag/metadata.yaml"))
+
+
+class Slow:
+    """A rig whose sensor reports in one tick of `every`, beside something that is no joint."""
+
+    def __init__(self, rig, every):
+        self.write, self.advance = rig.write, rig.advance
+        readings = ((rig.read() | {"status": "OK"}) if k % every == 0 else {} for k in itertools.count())
+        self.read = lambda: next(readings)
+
+
+@pytest.mark.parametrize("every", [2, 5])
+def test_a_sensor_that_is_slower_than_the_period_still_gives_the_true_speed(tmp_path, every):
+    rig = MujocoRig(rehearsal(), 0)
+    rig.place(np.array([0.8, np.pi]))
+    with lbnmpc.Robot(SHIPPED / "mujoco.yaml", Slow(rig, every), runs=tmp_path) as robot:
+        robot.home()
+        assert (robot.mode, robot.reason) == ("disarmed", "homing is over")
+        np.testing.assert_allclose(robot.state[[0, 2]], rig.x[[0, 2]], atol=0.05)
+
+
+def test_a_joint_that_jumps_gets_the_safe_input_and_a_reset_before_arming_does_no_harm(tmp_path):
+    with Rehearsal(tmp_path) as robot:
+        robot.home()
+        robot.rig.place(np.array([0.7, np.pi]))
+        robot.arm()
+        np.testing.assert_allclose(robot.state[[0, 2]], [0.7, 0], atol=0.05)
+        robot.rig.place(np.array([0, np.pi]))
+        sent = robot.run(0.2).u
+        assert (robot.mode, robot.reason[:11], sent.any()) == ("tripped", "p jumped by", False)
+
+
+def test_short_runs_add_up(tmp_path):
+    with Rehearsal(tmp_path) as robot:
+        for seconds in [0.004] * 50 + [0.025] * 20:
+            robot.run(seconds)
+        assert robot.trace.episode.duration == pytest.approx(0.7)
+
+
+def test_a_wrong_sign_fails_commissioning_and_a_joint_named_twice_is_refused(tmp_path):
+    joints = read_sections(SHIPPED / "mujoco.yaml")["bridge"]["joints"]
+    with Rehearsal(tmp_path, joints=joints | {"theta": joints["theta"] | {"sign": 1}}) as robot:
+        report = robot.commission()
+        assert (report.ok, robot.version, "signs" in report.reason) == (False, 0, True)
+    with pytest.raises(ValueError, match="named for two positions"):
+        Rehearsal(tmp_path, joints=joints | {"theta": joints["p"]})
+
+
+def test_ctrl_c_while_it_learns_trips(tmp_path, monkeypatch):
+    with robot_on(hopper.Rig(), tmp_path) as robot:
+        robot.arm()
+        robot.run(2, reference=[1.4, 0])
+        monkeypatch.setattr("gp_learner.learner.online.learn", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+        with pytest.raises(KeyboardInterrupt):
+            robot.learn()
+        robot.run(2)
+        assert (robot.mode, robot.reason) == ("tripped", "it was interrupted")
+
+
+def test_white_noise_is_not_learned():
+    noise = np.random.default_rng(0).normal(0, 0.1, (400, 5))
+    episode = lbnmpc.Episode(0.025 * np.arange(400), noise[:, :4], noise[:, 4:])
+    assert not lbnmpc.learn([episode], lbnmpc.Model(lbnmpc.plants.cartpole), kernel="none").verdict.passed

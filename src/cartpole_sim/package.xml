@@ -15,7 +15,7 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
-  <!-- From pip (see docs/install.md): mujoco, for the rig only. -->
+  <!-- From pip (see docs/install.md): casadi; for the rigs only, mujoco. -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -5,6 +5,7 @@ import numpy as np
 from gp_learner.data.transitions import Transitions
 from gp_learner.score import EXACT
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.parameters import RATIO
 from lbnmpc_core.model.verdict import Verdict
 
 CLEAR_GAIN = 0.85
@@ -13,6 +14,9 @@ WRONG_SIGNS = 0.05
 """The share of recorded states at which an input may seem to act the wrong way."""
 USELESS = 0.5
 """A score above this predicts too little of the motion to control with, whatever the model in use does."""
+IMPLAUSIBLE = 6.0
+"""In standard deviations of the prior, which makes it a factor of 20."""
+NO_GAIN = "which is no clear gain"
 
 
 def beats(error: float, other: float, share: float = CLEAR_GAIN) -> bool:
@@ -38,13 +42,24 @@ def fault(model: Model, nominal: Model, data: Transitions) -> str:
     return ""
 
 
+def implausible(model: Model, nominal: Model) -> str:
+    """A fit that has to take a mass or a length this far from the rough one is explaining something else."""
+    for rough, fitted in zip(nominal.plant.parameters, model.plant.parameters, strict=True):
+        if rough.spread is None and abs(np.log(fitted.value / rough.value)) > IMPLAUSIBLE * RATIO:
+            return (
+                f"the fit takes {rough.name} from {rough.value:.3g} to {fitted.value:.3g}: "
+                "check that value, and the recording's signs, zeros and units"
+            )
+    return ""
+
+
 def judge(candidate: Model, nominal: Model, error: float, previous: float, data: Transitions) -> Verdict:
     """`error` is the candidate's score on held-out data, and `previous` that of the model in use."""
     scores = f"its held-out error is {error:.3g}, against {previous:.3g} for the model in use"
-    if problem := fault(candidate, nominal, data):
+    if problem := fault(candidate, nominal, data) or implausible(candidate, nominal):
         return Verdict(False, problem, error, previous)
     if not beats(error, previous):
-        return Verdict(False, f"{scores}, which is no clear gain", error, previous)
+        return Verdict(False, f"{scores}, {NO_GAIN}", error, previous)
     if error > USELESS:
         return Verdict(False, f"{scores}, and both miss most of the motion: check the recording", error, previous)
     return Verdict(True, scores, error, previous)
@@ -52,5 +67,4 @@ def judge(candidate: Model, nominal: Model, error: float, previous: float, data:
 
 def already_good(verdict: Verdict) -> bool:
     """Whether the model in use predicts most of the motion, and the candidate could do no better."""
-    error, previous = verdict.error, verdict.previous_error
-    return error is not None and previous is not None and previous <= USELESS and not beats(error, previous)
+    return NO_GAIN in verdict.reason and (verdict.previous_error or 0) <= USELESS

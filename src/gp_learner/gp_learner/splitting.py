@@ -46,7 +46,8 @@ class Split:
         held = np.r_[everything[~new].held_out(), everything[new].held_out()]
         split = cls(recorded, delay, everything, kept, kept & ~held, kept & held, kept & held & new)
         if not (split.fresh.any() and split.training.any()):
-            raise TooLittleData("too little of the new data is usable to hold any out")
+            since = " since the model in use was put in" * bool(seen)
+            raise TooLittleData(f"too little usable motion has been recorded{since} to judge by: record more")
         return split
 
     def provenance(self) -> dict[str, Any]:

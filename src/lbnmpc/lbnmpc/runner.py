@@ -53,11 +53,12 @@ def simulate(
 
     `plant` is by default the model's own, and `task` its first. `excitation` is how much to explore, with 1 as
     standard. `noise` and `process_noise` are standard deviations, one number or (nx,): of the sensors, and of a kick in
-    each of the model's steps. A command acts `delay` seconds late: by default the controller's `delay`, or else the
-    model's.
+    each of the model's steps. A command acts `delay` seconds late: by default as late as the controller allows for.
     """
     model, period = controller.model, controller.period
     plant = plant or model.plant
+    if not isinstance(plant, Plant):
+        raise ValueError(f"plant must be a Plant, such as model.plant, not {plant!r}")
     if plant.names != model.plant.names:
         raise ValueError(f"the controller is for {model.plant.name}, and cannot drive {plant.name}")
     chosen = plant.task(task) if isinstance(task, str) else task
@@ -82,7 +83,7 @@ def simulate(
             plans.append(Forecast(t, command.states + turns, command.deviations))
         return sent[-1]
 
-    late = (controller.delay or model.delay) if delay is None else delay
+    late = controller.delay if delay is None else delay
     ClosedLoop(policy, trace, period, delay=late, before=simulator.safe).run(chosen.duration)
     true, inputs = trace.episode, np.clip([*sent, simulator.safe], *plant.input_bounds)
     episode = Episode(period * np.arange(len(true)), [*measured, simulator.read()], inputs, f"simulated {chosen.name}")

@@ -51,6 +51,10 @@ class Estimator:
         self._predicted = step.A @ self._P @ step.A.T + self._Q
         self._find_gain()
 
+    def skip(self) -> None:
+        """No measurement came in the period that `look_ahead` prepared for."""
+        self.x, self._P = self._space.add(self.x, self._change), self._predicted
+
     def update(self, measured: Array, elapsed: float) -> None:
         known = measured == measured
         if known.tobytes() != self._known.tobytes():

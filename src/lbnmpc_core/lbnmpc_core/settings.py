@@ -1,10 +1,11 @@
 """How a setting is declared, once, for Python, YAML, ROS parameters, the command line and the reference page."""
 
+import os
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Self, cast, get_args
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
 from lbnmpc_core.names import unknown
@@ -111,6 +112,11 @@ class Settings(BaseModel):
     def flat(self, *, only_set: bool = False) -> dict[str, Any]:
         """As ROS parameters: dotted names, and a matrix in one row."""
         return _flattened(self.model_dump(exclude_unset=only_set, exclude_none=only_set))
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _paths_as_text(cls, value: Any) -> Any:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
 
     @model_validator(mode="before")
     @classmethod

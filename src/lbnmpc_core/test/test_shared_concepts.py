@@ -53,10 +53,15 @@ def test_the_regulator_and_the_cost_of_its_gain_are_scipys(seed):
         np.testing.assert_allclose(own, expected, atol=1e-6 * abs(expected).max())
 
 
-@pytest.mark.parametrize(("Q", "R"), [([0, 10, 0.1, 0.1], 0.01), ([0, 10, 0, 0.1], 0.01), ([10, 0, 0, 0], 0)])
-def test_weights_of_zero_are_solved_as_scipy_does(Q, R):
-    problem = *Model(cartpole).jacobians(np.zeros(4), 0), np.diag(Q).astype(float), np.eye(1) * R
-    np.testing.assert_allclose(regulator(*problem)[0], solve_discrete_are(*problem), atol=1e-3)
+@pytest.mark.parametrize(
+    ("Q", "R", "seen"),
+    [([0, 10, 0.1, 0.1], 0.01, [1, 2, 3]), ([0, 10, 0, 0.1], 0.01, [1, 3]), ([10, 0, 0, 0], 0, range(4))],
+)
+def test_weights_of_zero_are_solved_as_scipy_does_on_the_states_that_matter(Q, R, seen):
+    (A, B), Q, R = Model(cartpole).jacobians(np.zeros(4), 0), np.diag(Q).astype(float), np.eye(1) * R
+    expected, part = np.zeros((4, 4)), np.ix_(seen, seen)
+    expected[part] = solve_discrete_are(A[part], B[list(seen)], Q[part], R)
+    np.testing.assert_allclose(regulator(A, B, Q, R)[0], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("pole", [1.0, 1.2])

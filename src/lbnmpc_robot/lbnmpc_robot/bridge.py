@@ -51,8 +51,8 @@ class Bridge:
     ) -> None:
         self.settings, self._send, self._publish, self._clock = settings, send, publish, clock
         self.plant = settings.make_plant()
-        self._joints, self._limits = Joints(self.plant, settings), Limits(self.plant, settings)
-        self.ticker = Ticker(self.plant, settings, self._joints, clock)
+        self.joints, self._limits = Joints(self.plant, settings), Limits(self.plant, settings)
+        self.ticker = Ticker(self.plant, settings, self.joints, clock)
         self.set_model(Model(self.plant, settings.step))
         self.stop_pressed, self.unheard, self._after, self._safe = False, "", "disarmed", self._limits.safe
         self._asked: float | None = None
@@ -160,7 +160,8 @@ class Bridge:
         self._output(self._safe)
 
     def _breach(self) -> str:
-        return self._limits.breach(self.ticker.x.tolist(), self._drive.deceleration, self._reaction, self._drive.lag)
+        reaction = self._reaction + max(self.ticker.interval - self.ticker.period, 0)
+        return self._limits.breach(self.ticker.x.tolist(), self._drive.deceleration, reaction, self._drive.lag)
 
     def _enter(self, mode: str, reason: str, move: Callable[[Array, float], Array | str] | None = None) -> None:
         self.mode, self.reason, self._move, self._moved = mode, reason, move, self.ticker.stamp
@@ -181,4 +182,4 @@ class Bridge:
 
     def _output(self, u: Array) -> None:
         self.u = u
-        self._send(self._joints.effort(u))
+        self._send(self.joints.effort(u))

@@ -21,6 +21,9 @@ class Joints:
             raise ValueError(f"{plant.name} declares no position with a velocity, so no joint can be matched")
         sources = {(q, v): settings.joints.get(names[q], Source()) for q, v in joints}
         self._joints = [(q, v, s.name or names[q], s.factor, s.offset) for (q, v), s in sources.items()]
+        self.names = [name for _, _, name, *_ in self._joints]
+        if twice := {name for name in self.names if self.names.count(name) > 1}:
+            raise ValueError(f"joints: '{twice.pop()}' is named for two positions")
         self._nx, self._use_velocities = plant.nx, settings.use_velocities
         efforts = [settings.efforts.get(name, Source()) for name in inputs]
         if any(source.offset or source.name for source in efforts):

@@ -10,6 +10,8 @@ from lbnmpc_robot.settings import BridgeSettings
 
 PLANNED = 0.75
 """The share of the track and of each speed that the controller plans within, to stay clear of the trips."""
+NO_BRAKE = 1e-9
+"""The deceleration of a drive that cannot stop its load."""
 
 
 class Limits:
@@ -55,6 +57,8 @@ class Limits:
             stop = x[i] + x[v] * (reaction + max(abs(x[v]) / (2 * deceleration[i][x[v] > 0]), lag))
             # A cart that rests beyond an end, give or take the estimator's noise, may be brought back.
             if (stop > high and x[v] > 0.01 * self.speed[v]) or (stop < low and x[v] < -0.01 * self.speed[v]):
+                if deceleration[i][x[v] > 0] <= NO_BRAKE:
+                    return f"max_effort is too small to stop {names[i]}, by the model's account"
                 return f"{names[i]} is {x[i]:.3g} and would stop at {stop:.3g}, beyond the track [{low:g}, {high:g}]"
         return ""
 

@@ -8,7 +8,7 @@ import numpy as np
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.excitation import Excitation
 from lbnmpc_core.model.model import Model
-from lbnmpc_robot.limits import Limits
+from lbnmpc_robot.limits import NO_BRAKE, Limits
 
 BRAKING = 0.6
 """The share of the model's best deceleration that is counted on. The model is rough, and a swinging load pulls."""
@@ -43,7 +43,7 @@ class Drive:
         way[:, position] = np.linspace(sum(ends) / 2, ends[side > 0], len(way))
         drift, push = self._response(way, self.limits.driven[position])
         best = np.maximum(*(-side * push * (limit - self._about) for limit in (self.limits.low, self.limits.high)))
-        return max(BRAKING * float(np.mean(best.sum(axis=1) - side * drift)), 1e-9)
+        return max(BRAKING * float(np.mean(best.sum(axis=1) - side * drift)), NO_BRAKE)
 
     def towards(self, x: Array, speed: Array | float) -> Array:
         """What to add to `hold`."""

@@ -21,7 +21,7 @@ class BridgeSettings(EstimatorSettings, PlantSettings):
     )
     max_effort: dict[str, PositiveFloat] = setting({}, "The largest size of each input. Needed to arm.", fixed=True)
     max_speed: dict[str, PositiveFloat] = setting(
-        {}, "The largest size of each velocity. Needed to arm, for all that run on a track.", fixed=True
+        {}, "The largest size of each velocity. Needed to arm: for those on a track, or all if none is.", fixed=True
     )
     track: dict[str, Annotated[list[float], Field(min_length=2, max_length=2)]] = setting(
         {}, "The two ends of each position that is not an angle. Needed to arm.", fixed=True

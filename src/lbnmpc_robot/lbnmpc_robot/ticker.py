@@ -18,6 +18,8 @@ from lbnmpc_robot.settings import BridgeSettings
 
 SETTLING = 5
 """Ticks that the estimator needs before its velocities mean anything."""
+JUMP = 3.0
+"""No joint gets to this many times its speed limit, since it trips at the limit."""
 
 
 class Blind(Exception):
@@ -25,17 +27,20 @@ class Blind(Exception):
 
 
 class Ticker:
-    """`stamp` is that of the last joint state, and `ticked` that of the last one used. The estimator goes by `model`,
-    and takes an input to act `delay` seconds after it was sent."""
+    """`stamp` is that of the last joint state, and `ticked` that of the last one used, an `interval` after the one
+    before. The estimator goes by `model`, and takes an input to act `delay` seconds after it was sent."""
 
     model: Stepper
     delay: float
+    _measured: Array
 
     def __init__(self, plant: Plant, settings: BridgeSettings, joints: Joints, clock: Callable[[], float]) -> None:
         self._plant, self._joints, self._clock = plant, joints, clock
         self.period, self._patience = settings.tick, settings.stale_after
         self._estimator = Estimator(plant, self.period, settings)
         self.episode, self.step, self._began = 0, -1, 0.0
+        speeds = ((q, settings.max_speed.get(plant.names[v])) for q, v in plant.space.joints)
+        self._speeds, self.interval = [(q, speed) for q, speed in speeds if speed], self.period
         self.stamp = self.ticked = self._heard = -math.inf
         self.forget("no joint state has come")
 
@@ -91,9 +96,19 @@ class Ticker:
     def look_ahead(self) -> None:
         """Most of the next tick's work, which is best done as soon as this tick's input is known."""
         if not self._ahead:
-            start = self.ticked - self.delay
-            self._estimator.look_ahead(self.model, self._sent.mean(start, start + self.period))
+            self._predict(0)
             self._ahead = True
+
+    def _predict(self, periods: int) -> None:
+        start = self.ticked + periods * self.period - self.delay
+        self._estimator.look_ahead(self.model, self._sent.mean(start, start + self.period))
+
+    def _check_motion(self, measured: Array) -> None:
+        """An encoder that slips, or a simulator that is reset, would give the estimator a speed to brake against."""
+        moved = self._plant.difference(measured, self._measured)
+        for q, speed in self._speeds:
+            if abs(moved[q]) > JUMP * speed * max(self.interval, self.period):
+                raise Blind(f"{self._plant.names[q]} jumped by {moved[q]:.3g} in {self.interval:.3g} s")
 
     def _tick(self, stamp: float, measured: Array, driving: bool) -> Tick:
         applied = measured[:0]
@@ -102,11 +117,18 @@ class Ticker:
             self._problem, self._due = "", stamp
             self.begin_episode()
         else:
+            self.interval = stamp - self.ticked
+            self._check_motion(measured)
             self.look_ahead()
-            self._estimator.update(measured, stamp - self.ticked)
+            missed = max(round(self.interval / self.period) - 1, 0)
+            for k in range(missed):
+                self._estimator.skip()
+                self._predict(k + 1)
+            self._estimator.update(measured, self.interval - missed * self.period)
             if driving and self.step >= 0:
                 applied = self._sent.mean(self.ticked, stamp)
         self.step, self._ticks, self.ticked, self._ahead = self.step + 1, self._ticks + 1, stamp, False
+        self._measured = measured
         self._due = max(self._due + self.period, stamp + self.period / 2)
         self._began = self._began if self.step else stamp
         if not math.isfinite(sum(self.x.tolist())):

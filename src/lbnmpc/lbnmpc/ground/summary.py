@@ -23,7 +23,8 @@ def tabulate(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
     ideal, nominal = (table[_RUN].merge(table[table.way == way], "left", _RUN) for way in (IDEAL, NOMINAL))
     table["ratio"] = (table.cost / ideal.cost).where(ideal.completed.eq(True))
     learned = ~table.way.isin([IDEAL, NOMINAL, COMMISSIONED])
-    table["worse"] = learned & nominal.completed.eq(True) & (~table.completed | (table.cost > WORSE * nominal.cost))
+    worse = nominal.completed.eq(True) & (~table.completed | (table.cost > WORSE * nominal.cost))
+    table["worse"] = worse.astype("boolean").where(learned)
     return table
 
 

@@ -26,7 +26,7 @@ class OnItsOwnClock:
         self, policy: Policy, rig: Any, period: float, on_fault: Callable[[Exception], None], flush: Callable[[], None]
     ) -> None:
         self._loop, self._on_fault, self._flush = ClosedLoop(policy, rig, period), on_fault, flush
-        self._waiting = threading.Lock()
+        self._waiting, self._owed = threading.Lock(), 0.0
 
     def clock(self) -> float:
         return self._loop.time
@@ -35,14 +35,16 @@ class OnItsOwnClock:
         pass
 
     def wait(self, seconds: float, until: Callable[[], object]) -> None:
-        """It returns at once if another call is passing the time, as when the rig itself calls `stop`."""
+        """It returns at once if another call is passing the time, as when the rig itself calls `stop`. What
+        whole periods leave over goes to the next call."""
         if not self._waiting.acquire(blocking=False):
             return
         try:
-            end = self.clock() + seconds
-            while end - self.clock() > self._loop.period / 2 and not until():
-                self._loop.run(min(end - self.clock(), max(FLUSH, self._loop.period)), until)
+            end, self._owed = self.clock() + seconds + self._owed, 0.0
+            while (left := end - self.clock()) > 0.5001 * self._loop.period and not until():
+                self._loop.run(min(left, max(FLUSH, self._loop.period)), until)
                 self._flush()
+            self._owed = left if left <= 0.5001 * self._loop.period else 0.0
         except Exception as error:
             self._on_fault(error)
             raise

@@ -1,9 +1,9 @@
 """What `Robot` needs of a user's hardware or simulator."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
-from lbnmpc_core.arrays import Array, numbers
+from lbnmpc_core.arrays import Array
 
 
 class Rig(Protocol):
@@ -22,12 +22,22 @@ def check_rig(rig: object) -> None:
         raise ValueError(f"a rig must be an object with the methods read() and write(command), but is {rig!r}")
 
 
-def joint_state(reading: object) -> tuple[list[str], list[float]]:
-    """The names and positions in what `read` gave."""
+def joint_state(reading: object, joints: list[str]) -> tuple[list[str], list[float]]:
+    """The names and positions in what `read` gave. Only those of the `joints` need be numbers."""
     if reading is None:
         return [], []
-    if isinstance(reading, Mapping):
-        positions = numbers("the positions from the rig's read()", list(reading.values()))
-        if positions.ndim == 1:
-            return [str(name) for name in reading], positions.tolist()
-    raise ValueError(f"the rig's read() must give a dict of one position for each joint's name, but gave {reading!r}")
+    if not isinstance(reading, Mapping):
+        raise ValueError(
+            f"the rig's read() must give a dict of one position for each joint's name, but gave {reading!r}"
+        )
+    names = [str(name) for name in reading]
+    return names, [
+        _position(name, value) if name in joints else 0.0 for name, value in zip(names, reading.values(), strict=True)
+    ]
+
+
+def _position(name: str, value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise ValueError(f"the rig's read() must give one number for '{name}', but gave {value!r}") from None

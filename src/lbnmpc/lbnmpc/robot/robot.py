@@ -2,7 +2,9 @@
 
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -105,8 +107,8 @@ class Robot:
 
         `reference` is a state (nx,) or one for each stage (horizon + 1, nx), and holds until the next.
         """
-        if not 0 <= seconds < math.inf:
-            raise ValueError(f"seconds must be finite and not negative, but is {seconds}")
+        if not (isinstance(seconds, Real) and 0 <= seconds < math.inf):
+            raise ValueError(f"seconds must be a finite number and not negative, but is {seconds!r}")
         if reference is not None:
             self._nodes.running.refer(reference)
         plant, began, rows = self._bridge.plant, self._pace.clock(), list[tuple[float, Array, Array, float | None]]()
@@ -122,19 +124,21 @@ class Robot:
 
     def learn(self) -> Verdict:
         """Train on all that was recorded while it drove, and adopt a model that passes. Control goes on meanwhile."""
-        self._check_open()
-        verdict = self._nodes.learn() or Verdict(False, "the configuration has no learner")
-        if self._nodes.handover.proposed:
-            self._nodes.handover.approve()
+        with self._call():
+            verdict = self._nodes.learn() or Verdict(False, "the configuration has no learner")
+            if self._nodes.handover.proposed:
+                self._nodes.handover.approve()
         return verdict
 
     def roll_back(self) -> None:
         """Go back to the model before."""
-        self._nodes.handover.roll_back()
+        with self._call():
+            self._nodes.handover.roll_back()
 
     def configure(self, **settings: Any) -> None:
         """Change live settings of the controller, such as `state_weights` or `model_path`: all of them, or none."""
-        self._nodes.configure(**settings)
+        with self._call():
+            self._nodes.configure(**settings)
 
     def stop(self) -> None:
         """Brake, and trip."""
@@ -157,20 +161,24 @@ class Robot:
             finally:
                 self._nodes.close()
 
-    def _check_open(self) -> None:
+    @contextmanager
+    def _call(self) -> Iterator[None]:
         if self._closed:
             raise ValueError("the robot was closed: make another")
-
-    def _wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
-        self._check_open()
         try:
-            self._pace.wait(seconds, until)
+            yield
         except KeyboardInterrupt:  # at a prompt, no `with` block is there to end the motion
             with self._lock:
                 self._bridge.halt("it was interrupted")
             raise
 
+    def _wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
+        with self._call():
+            self._pace.wait(seconds, until)
+
     def _start(self, mode: str) -> None:
+        if self.mode not in DRIVING:  # a simulator may have been reset since it was last read
+            self._wait(self._bridge.ticker.period)
         self._wait(FIRST_STATE, lambda: not self._bridge.ticker.unready and self.mode != "braking")
         with self._lock:
             self._bridge.arm(mode)

@@ -45,7 +45,7 @@ class Wiring:
         self._rig.write(effort)
 
     def _decide(self, _: float, reading: object) -> Array | None:
-        names, positions = joint_state(reading)
+        names, positions = joint_state(reading, self.bridge.joints.names)
         with self.lock:
             if names:
                 self.bridge.on_joint_state(self.pace.clock(), names, positions, ())

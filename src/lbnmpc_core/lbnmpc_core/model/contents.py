@@ -124,7 +124,7 @@ def fields_of(header: Header, numbers: Array, plant: Plant | None) -> dict[str, 
     """Those of a `Description`."""
     plant = plant or SHIPPED.get(header.plant)
     if plant is None:
-        raise ValueError(f"its plant '{header.plant}' is not a shipped one: pass yours in as `plant`")
+        raise ValueError(f"its plant '{header.plant}' is not a shipped one: pass yours in as `plant`, or `--plant`")
     if (plant.name, list(plant.names)) != (header.plant, header.names):
         raise ValueError(f"it is a model of {header.plant} {header.names}, not of {plant.name} {list(plant.names)}")
     plant, probes = Description(plant(**header.parameters), header.dt).plant, header.probes  # which checks dt
