@@ -10,7 +10,6 @@ simulator:  # the real pole is shorter
   lock_step: true
 
 controller:
-  horizon: 40
   deadline: 1.0  # in lock step the plant waits, so a busy computer does not change the result
 
 logger:

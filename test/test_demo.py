@@ -36,7 +36,7 @@ def wait_for(condition):
 def test_the_demo_learns_without_a_restart_and_its_bag_teaches_as_much(tmp_path):
     result = command("demo", "--runs", tmp_path)
     first, *_, last = result["episodes"]
-    assert (first["cost_ratio"], first["model_version"]) == (pytest.approx(1.75, abs=0.05), 0)
+    assert (first["cost_ratio"], first["model_version"]) == (pytest.approx(1.48, abs=0.05), 0)
     assert last["cost_ratio"] < 1.02
     assert last["model_version"] > 0
     model = lbnmpc.load(result["model"])

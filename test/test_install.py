@@ -59,7 +59,7 @@ def test_without_ros_and_torch_the_demo_learns_in_one_process_and_says_so(site, 
     result = bare(site, tmp_path, "demo", "--json")
     assert all(words in result.stderr for words in ("one process", "lbnmpc install-ros", "pip install torch"))
     first, *_, last = json.loads(result.stdout)["episodes"]
-    assert first["cost_ratio"] > 1.7 > 1.01 > last["cost_ratio"]
+    assert first["cost_ratio"] > 1.4 > 1.01 > last["cost_ratio"]
 
 
 @pytest.mark.parametrize(

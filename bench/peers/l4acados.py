@@ -36,7 +36,11 @@ def nominal_problem(model, horizon, name):
     ocp.model.xdot = ca.SX.sym("xdot", plant.nx)
     ocp.model.f_expl_expr = plant.derivative(ocp.model.x, ocp.model.u, ca.SX(list(plant.values.values())))
     options = ocp.solver_options
-    options.integrator_type, options.sim_method_num_steps, options.nlp_solver_max_iter = "ERK", plant.substeps, 1
+    options.integrator_type, options.sim_method_num_steps, options.nlp_solver_max_iter = (
+        "ERK",
+        model.integration.substeps,
+        1,
+    )
     B = np.eye(plant.nx)[:, plant.space.dynamic]
     B[plant.space.positions] = model.dt / 2 * B[plant.space.velocities]
     return ocp, B

@@ -1,4 +1,4 @@
-"""The plant's default control problem, solved by IPOPT, with as much of `Controller` as `simulate` needs."""
+"""The plant's plain control problem, solved by IPOPT, with as much of `Controller` as `simulate` needs."""
 
 from types import SimpleNamespace
 
@@ -11,8 +11,13 @@ from lbnmpc_controller.exploration import undisturbed
 QUIET = {"print_time": False, "ipopt.print_level": 0, "ipopt.sb": "yes"}
 
 
+def plain(plant):
+    return {"terminal_weights": plant.weights[: plant.nx], "rigid": [*plant.names[: plant.nx], "constraints", "inputs"]}
+
+
 class IpoptController:
-    """State bounds are soft, at the product's default penalty, so that both solve the same problem."""
+    """The last stage has the weights of any other, and state bounds have an exact penalty. `plain` gives the settings
+    with which the product solves that problem."""
 
     def __init__(self, model, horizon=40):
         self.model, plant, N = model, model.plant, horizon
@@ -59,4 +64,6 @@ class IpoptController:
         result = solver(p=np.r_[x, reference], **guess, **self._bounds)
         X, U, _ = np.split(result["x"].full().ravel(), np.cumsum([(N + 1) * plant.nx, N * plant.nu]))
         self._last = X.reshape(N + 1, -1), U.reshape(N, -1), result
-        return SimpleNamespace(u=self._last[1][0], ok=solver.stats()["success"], solve_time=0.0, deviations=())
+        return SimpleNamespace(
+            u=self._last[1][0], ok=solver.stats()["success"], solve_time=0.0, deviations=(), trouble=""
+        )

@@ -78,7 +78,7 @@ def _drift(total: Array, errors: Array, later: Array) -> Array:
 def _parameter_spread(model: Model, data: Transitions, covariance: Array) -> Array:
     """Laplace's approximation, where errors have this covariance."""
     parameters, outputs = FreeParameters(model.plant), model.plant.space.dynamic
-    slopes = physics.errors(parameters, parameters.of(model.plant), model.dt, data, np.arange(len(data))[None])[0][
+    slopes = physics.errors(parameters, parameters.of(model.plant), model, data, np.arange(len(data))[None])[0][
         :, outputs, 1:
     ]
     own = covariance[np.ix_(outputs, outputs)]

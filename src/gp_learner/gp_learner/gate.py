@@ -26,9 +26,10 @@ def beats(error: float, other: float, share: float = CLEAR_GAIN) -> bool:
 def fault(model: Model, nominal: Model, data: Transitions) -> str:
     """Why `model` is not sane at the states in `data`, or nothing."""
     plant, some = model.plant, data[:: max(len(data) // 1000, 1)]
-    (A, B), expected = model.jacobians(some.x, some.u), Model(nominal.plant, nominal.dt).jacobians(some.x, some.u)[1]
+    (A, B), expected = model.jacobians(some.x, some.u), nominal.physics.jacobians(some.x, some.u)[1]
     if not all(np.isfinite(array).all() for array in (model.step(some.x, some.u), A, B)):
         return "its predictions are not finite"
+    expected = expected * data.scales[plant.nx :] / data.scales[: plant.nx, None]
     # Only where the physics is sure: an effect near zero, as on a level pole, may have either sign.
     sure = abs(expected) > 0.3 * abs(expected).max(axis=0) + 1e-12
     sure &= abs(expected).max(axis=0) > 0.02 * abs(expected[:, plant.space.dynamic]).max(axis=(0, 1))

@@ -43,7 +43,7 @@ def learn(
     settings, kernel = check_options(options)
     named = kernel is not None or settings.points is not None
     recorded, in_use = Resampled(episodes, nominal.plant, nominal.dt), in_use or nominal
-    physics = Model(nominal.plant, nominal.dt)
+    physics = nominal.physics
     with threadpool_limits(1):
         progress("Checking the recording against the physics")
         try:

@@ -1,6 +1,7 @@
 """Fitting a plant's parameters to recorded motion."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -16,13 +17,13 @@ ROUNDS = 6
 _HUGE = 1e12
 
 
-def errors(parameters: FreeParameters, theta: Array, dt: float, data: Transitions, rows: Indices) -> Array:
+def errors(parameters: FreeParameters, theta: Array, model: Model, data: Transitions, rows: Indices) -> Array:
     """(steps, starts, nx, 1 + free): the error after each step of the windows `rows`, then its derivatives by θ.
 
     What is not finite is a huge error with no slope.
     """
-    program, nx = step_program(parameters.nominal, by_parameters=True), data.x.shape[1]
-    shared, slopes = shared_numbers(parameters.nominal, dt), parameters.slopes(theta)
+    program, nx = step_program(model, by_parameters=True), data.x.shape[1]
+    shared, slopes = shared_numbers(model.physics), parameters.slopes(theta)
     shared[parameters.free] = parameters.values(theta)
     x, S = data.x[rows[0]], np.zeros((rows.shape[1], nx, len(theta)))
     result = np.empty((*rows.shape, nx, 1 + len(theta)))
@@ -63,31 +64,31 @@ def fit_physics(nominal: Model, data: Transitions, *, steps: int = STEPS, start:
     theta = parameters.of((start or nominal).plant)
     if start is None:
         theta = _robust_fit(
-            parameters, theta, nominal.dt, data, 1, 0.9
+            parameters, theta, nominal, data, 1, 0.9
         )  # or the median would heed only the calm stretches
     for length in dict.fromkeys([1, steps]):
         # A robust loss creeps while its scale is too small, and is blunt while it is too large, so that is renewed.
         for _ in range(ROUNDS):
-            before, theta = theta, _robust_fit(parameters, theta, nominal.dt, data, length, 0.5)
+            before, theta = theta, _robust_fit(parameters, theta, nominal, data, length, 0.5)
             if abs(theta - before).max() < 0.02:
                 break
-    return nominal.with_parameters(**parameters.named(theta))
+    return replace(nominal, plant=nominal.plant(**parameters.named(theta)))
 
 
 def _robust_fit(
-    parameters: FreeParameters, theta: Array, dt: float, data: Transitions, steps: int, quantile: float
+    parameters: FreeParameters, theta: Array, model: Model, data: Transitions, steps: int, quantile: float
 ) -> Array:
     """Cauchy's loss, with each state and step weighed by this quantile of its errors at the start."""
     rows, unbroken = data.windows(steps, 2000 if steps == 1 else 600)
     used = unbroken & np.isin(np.arange(1, steps + 1), [1, steps // 2, steps])[:, None]
-    sizes = abs(errors(parameters, theta, dt, data, rows)[..., 0])
+    sizes = abs(errors(parameters, theta, model, data, rows)[..., 0])
     typical = np.array(
         [np.quantile(size[own | ~own.any()], quantile, axis=0) for size, own in zip(sizes, used, strict=True)]
     )
     scale = 3 * (typical + EXACT / 10 * motion(data))[:, None, :, None]
 
     def weighted(theta: Array) -> Array:
-        return (errors(parameters, theta, dt, data, rows) / scale)[used].reshape(-1, 1 + len(theta))
+        return (errors(parameters, theta, model, data, rows) / scale)[used].reshape(-1, 1 + len(theta))
 
     # Windows overlap, and count the same evidence many times. The prior is made stronger to match.
     return minimise(parameters, theta, weighted, np.sqrt(steps), "cauchy")

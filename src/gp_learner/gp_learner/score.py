@@ -29,7 +29,8 @@ def rollout(model: Model, data: Transitions, rows: Indices) -> Iterator[Array]:
 def motion(data: Transitions) -> Array:
     """The typical change of each state in one step. A state that hardly moves is given a little."""
     typical = np.sqrt(np.mean((data.following - data.x) ** 2, axis=0))
-    return np.maximum(typical, 1e-9 + 1e-6 * typical.max())
+    scales = data.scales[: len(typical)]
+    return np.maximum(typical, scales * (1e-9 + 1e-6 * (typical / scales).max()))
 
 
 def score(model: Model, data: Transitions, scale: Array) -> float:

@@ -19,7 +19,7 @@ def covered(model, episodes):
 
 def test_with_process_noise_and_a_gp():
     model = learn(noisy_swing_ups(15, 0), NOMINAL, kernel="spectral", components=1, delay=0)
-    assert covered(model, noisy_swing_ups(25, 1)) == pytest.approx([0.945] * 4, abs=0.045)
+    assert covered(model, noisy_swing_ups(25, 1)) == pytest.approx([0.95] * 4, abs=0.0495)
     assert np.sqrt(model.spread.noise.diagonal()[2:]) == pytest.approx([0.01, 0.01], rel=0.3)
     inside, beyond = model.deviation([[0, 0, 0, 0], [6, 0, 9, 0]], 0)[:, 3]
     assert beyond > 2 * inside

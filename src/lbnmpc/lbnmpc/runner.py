@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_sim.simulator.simulator import Simulator, noise_sizes
+from lbnmpc_controller.command import Command
 from lbnmpc_controller.controller import Controller
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
@@ -36,6 +37,8 @@ class Run:
     solve_times: Array
     failures: int
     plans: tuple[Forecast, ...] = ()
+    trouble: str = ""
+    """What the last command said, if it was not ok or the plant was getting nowhere."""
 
 
 def simulate(
@@ -68,11 +71,12 @@ def simulate(
     controller.reset()
     explorer, trace = controller.explorer(seed, scale=excitation), Trace(simulator)
     measured, sent, times, plans, failures = [], [], [], list[Forecast](), 0
+    last: Command | None = None
 
     def policy(now: float, x: Array) -> Array:
-        nonlocal failures
+        nonlocal failures, last
         reference, offset = explorer(now, x, chosen.reference(now))
-        command = controller.step(x, reference, excitation=offset)
+        last = command = controller.step(x, reference, excitation=offset)
         measured.append(x)
         sent.append(command.u.copy())
         times.append(command.solve_time)
@@ -87,7 +91,8 @@ def simulate(
     ClosedLoop(policy, trace, period, delay=late, before=simulator.safe).run(chosen.duration)
     true, inputs = trace.episode, np.clip([*sent, simulator.safe], *plant.input_bounds)
     episode = Episode(period * np.arange(len(true)), [*measured, simulator.read()], inputs, f"simulated {chosen.name}")
-    return Run(episode, true.x, task_cost(plant, chosen, true), np.array(times), failures, tuple(plans))
+    trouble = last.trouble if last else ""
+    return Run(episode, true.x, task_cost(plant, chosen, true), np.array(times), failures, tuple(plans), trouble)
 
 
 def task_cost(plant: Plant, task: Task, episode: Episode) -> float:

@@ -19,6 +19,7 @@ from lbnmpc_core.arrays import Array, numbers, vector
 from lbnmpc_core.delay import History
 from lbnmpc_core.excitation import Excitation
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants.equations import same_equations
 
 _BAD_ARGUMENT = int(Code.BAD_ARGUMENT)
 
@@ -29,14 +30,16 @@ class Controller:
     Call `step` once every `model.dt`, or every `period`. One controller serves one thread at a time.
     """
 
-    def __init__(self, model: Model, horizon: int = ControllerSettings().horizon, **settings: Any) -> None:
+    def __init__(self, model: Model, horizon: int | None = None, **settings: Any) -> None:
         _check(model)
         checked = ControllerSettings.of({"horizon": horizon, **settings})
         self._nx, self._nu, self._costs = model.plant.nx, model.plant.nu, costs_of(model.plant)
-        self._setup = Setup.of(model, checked, Problem(model, checked, self._costs))
-        self._workspace = workspace = Workspace(model.plant, self._costs, checked.horizon)
+        problem = Problem(model, checked, self._costs)
+        checked, self._chosen = checked.changed({"horizon": problem.horizon}), checked.horizon is None
+        self._setup = Setup.of(model, checked, problem)
+        self._workspace = workspace = Workspace(model.plant, self._costs, problem.horizon)
         workspace.set_problem(self._setup.problem, checked)
-        self._deviations = workspace.stages["deviation"][: checked.horizon + 1, : self._nx]
+        self._deviations = workspace.stages["deviation"][: problem.horizon + 1, : self._nx]
         self._no_deviations, self._caution = np.zeros((0, self._nx)), self._setup.caution
         self.apply(self._setup)
         self.reset()
@@ -44,7 +47,7 @@ class Controller:
         # Views of the solver's memory, taken once: `step` is timed in fractions of a microsecond.
         self._state, self._excitation = workspace.shared["state"][0], workspace.shared["excitation"][0]
         self._references, self._started = workspace.shared["references"], workspace.shared["started"]
-        self._wanted = workspace.stages["wanted"][: checked.horizon + 1]
+        self._wanted = workspace.stages["wanted"][: problem.horizon + 1]
         self._first_wanted = self._wanted[0]
         self._previous = workspace.shared["previous"][0]
         self._tick, self._output = workspace.tick, workspace.output
@@ -59,6 +62,16 @@ class Controller:
     @property
     def settings(self) -> ControllerSettings:
         return self._setup.settings
+
+    @property
+    def horizon(self) -> int:
+        """Steps that it looks ahead: the setting, or the number that it chose."""
+        return self._setup.problem.horizon
+
+    @property
+    def scales(self) -> Array:
+        """(nx + nu,): the size of each state and input, in which its tolerances are stated."""
+        return self._setup.problem.scales.copy()
 
     @property
     def period(self) -> float:
@@ -128,7 +141,14 @@ class Controller:
             self._sent.add(self._ticks * self.period, output[HEADER : HEADER + self._nu].copy())
         self._ticks += 1
         deviations = self._deviations.copy() if self._caution else self._no_deviations
-        return Command(code, output, self._nx, self._nu, deviations, perf_counter() - started)
+        return Command(code, output, self._setup.model, deviations, perf_counter() - started)
+
+    def preview(self, rows: Array) -> Array:
+        """The rows of a reference that fall within the horizon. A user who left that to the controller may give any
+        number of them."""
+        if rows.shape != self._wanted.shape and not (self._chosen and rows.shape[1:] == (self._nx,) and len(rows)):
+            raise ValueError(f"reference must have shape {self._state.shape} or {self._wanted.shape}, not {rows.shape}")
+        return rows[: len(self._wanted)]
 
     def set_model(self, model: Model) -> None:
         """Use `model` from the next step on. If it is refused, the old one stays."""
@@ -142,12 +162,14 @@ class Controller:
         """Check a model and settings, and do the work of changing to them. Another thread may do this meanwhile."""
         _check(model)
         old = self._setup
-        if model.plant.name != old.model.plant.name or model.calls[0][0] != old.model.calls[0][0]:
+        if model.plant.name != old.model.plant.name or not same_equations(model.plant, old.model.plant):
             raise ValueError(
                 f"the model is of another plant ({model.plant.name}) than the controller's ({old.model.plant.name})"
             )
         if abs(model.dt - old.model.dt) > 1e-9 * model.dt:
             raise ValueError(f"the model's dt is {model.dt:g} s, but the controller's is {old.model.dt:g} s")
+        if settings.get("horizon", 0) is None:
+            settings["horizon"] = self.horizon
         changed = old.settings.changed(settings) if settings else old.settings
         if (changed.horizon, changed.period) != (old.settings.horizon, old.settings.period):
             raise ValueError("horizon and period cannot change: make a new controller")
@@ -175,6 +197,7 @@ class Controller:
 
     def _adapt(self, adaptation: Adaptation, applied: Array) -> None:
         adaptation.observe(self._state, applied)
+        self._workspace.follow_model()
         if self._predictor:
             self._predictor.stepper.follow(adaptation.adapter.places)
 
@@ -190,10 +213,8 @@ class Controller:
             self._first_wanted[:] = wanted
             return 1
         if wanted.shape != self._wanted.shape:
-            raise ValueError(
-                f"reference must have shape {self._state.shape} or {self._wanted.shape}, not {wanted.shape}"
-            )
-        self._wanted[:] = wanted
+            wanted = self.preview(wanted)
+        self._wanted[: len(wanted)] = wanted
         return len(wanted)
 
 

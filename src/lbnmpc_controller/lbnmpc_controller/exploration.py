@@ -44,7 +44,7 @@ class Seeking:
 
     def __init__(self, setup: Setup, seed: int | list[int], scale: float, fallback: Explorer) -> None:
         self._setup, self._seed, self._scale, self._fallback = setup, seed, min(abs(scale), 1), fallback
-        self._dwell, self._until = setup.settings.horizon * setup.model.dt, -np.inf
+        self._dwell, self._until = setup.problem.horizon * setup.model.dt, -np.inf
         self._targets = self._visits = self._target = self._unit = self._variance = np.zeros(0)
         self._moving = self._held = np.zeros(0, dtype=bool)
 
@@ -70,14 +70,17 @@ class Seeking:
 
     def _survey(self, centre: Array) -> None:
         model, problem = self._setup.model, self._setup.problem
-        # Where there is no bound, one unit of the state stands in for the way to it.
-        ways = np.nan_to_num(problem.bounds[: len(centre)] - centre[:, None], posinf=1, neginf=-1) * REACH * self._scale
+        # Where there is no bound, one scale stands in for the way to it.
+        scales = problem.scales[: len(centre)]
+        ways = (problem.bounds[: len(centre)] - centre[:, None]) / scales[:, None]
+        ways = np.nan_to_num(ways, posinf=1, neginf=-1) * REACH * self._scale
         low, high = np.minimum(ways[:, 0], -1e-12), np.maximum(ways[:, 1], 1e-12)
-        resting = _resting_directions(Model(model.plant, model.dt), centre, problem.input_reference)
+        resting = _resting_directions(model.physics, centre, problem.input_reference, problem.scales)
         steps = np.random.default_rng(self._seed).uniform(low, high, (TARGETS, len(centre))) @ resting.T @ resting
         steps[abs(steps) < 1e-9] = 0
         steps /= np.maximum(np.maximum(steps / low, steps / high).max(axis=1, keepdims=True), 1)
         self._moving = np.ptp(steps, axis=0) > 1e-6
+        steps *= scales
         self._held = model.plant.space.periodic & ~self._moving
         self._unit, self._target, self._visits = np.ptp(steps[:, self._moving], axis=0) / 2, centre, np.zeros(TARGETS)
         self._targets = model.plant.space.add(centre, steps)
@@ -87,9 +90,9 @@ class Seeking:
         self._variance = (variances / (variances.mean(axis=0) + 1e-300)).mean(axis=1) + 1e-9
 
 
-def _resting_directions(model: Model, x: Array, u: Array) -> Array:
-    """Orthonormal rows along which the state can be moved and held, to first order."""
+def _resting_directions(model: Model, x: Array, u: Array, scales: Array) -> Array:
+    """Orthonormal rows, in scales, along which the state can be moved and held, to first order."""
     A, B = model.jacobians(x, u)
-    _, sizes, axes = np.linalg.svd(np.nan_to_num(np.c_[A - np.eye(len(x)), B]))
+    _, sizes, axes = np.linalg.svd(np.nan_to_num(np.c_[A - np.eye(len(x)), B] * scales / scales[: len(x), None]))
     _, sizes, axes = np.linalg.svd(axes[np.sum(sizes > 1e-9 * sizes[0]) :, : len(x)], full_matrices=False)
     return axes[sizes > 1e-6]

@@ -10,7 +10,6 @@ from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.model.addresses import update_address, variance_address
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.physics import step_program
-from lbnmpc_core.plants import Plant
 
 
 class Setup(NamedTuple):
@@ -33,13 +32,13 @@ class Setup(NamedTuple):
             kept = old.adaptation if old and old.model is model and old.delay == delay else None
             adaptation = kept or Adaptation(model, problem.period, delay)
         planning = adaptation.adapter.live if adaptation else model
-        caution = Caution(model, settings.confidence, settings.horizon, delay) if settings.confidence else None
+        caution = Caution(model, settings.confidence, problem.horizon, delay) if settings.confidence else None
         predictor = Predictor(planning, delay) if delay else None
         return cls(model, planning, settings, problem, delay, predictor, caution, adaptation)
 
 
-def compile_options(plant: Plant) -> None:
+def compile_options(model: Model) -> None:
     """Compile what `confidence` and `adapt` need, so that turning them on does not hold up a running controller."""
-    step_program(plant, by_parameters=True)
+    step_program(model, by_parameters=True)
     variance_address()
     update_address()

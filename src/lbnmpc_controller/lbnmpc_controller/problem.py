@@ -5,26 +5,27 @@ from typing import Any
 import numpy as np
 
 from lbnmpc_controller.costs import Costs
+from lbnmpc_controller.horizon import LONGEST, USUAL, steps_needed
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.arrays import Array, numbers, semidefinite, vector
 from lbnmpc_core.lqr import regulator
 from lbnmpc_core.model.model import Model
-
-NARROWING, OVERREACH = 0.003, 0.1
-"""A plant with more positions than inputs has to balance. A plan that leans on a position's bound gives up the balance
-just beyond its horizon, and then there is no room to regain it. So such bounds close in along the horizon, by the first
-share of their range, and a reference counts as at most the second share beyond them."""
+from lbnmpc_core.names import check_names
+from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.scales import derive_scales, room, scales_of
 
 
 class Problem:
-    """Weights are divided by the largest, `scale`, so that multiplying them all changes nothing.
+    """Weights are divided by `level`, the cost of an error of one scale, so that multiplying them all changes nothing.
 
-    `bounds` and `terminal_bounds` have a row (low, high) for each entry of a stage's `value`.
+    `bounds` and `terminal_bounds` have a row (low, high) for each entry of a stage's `value`. `units` are the sizes in
+    which passing them is measured.
     """
 
     def __init__(self, model: Model, settings: ControllerSettings, costs: Costs) -> None:
         self._settings = settings
         plant, nx, nu = model.plant, model.plant.nx, model.plant.nu
+        self.space = plant.space
         self.period = settings.period or model.dt
         self.share = self.period / model.dt
         if not 0.001 <= self.share <= 1 + 1e-9:
@@ -36,20 +37,15 @@ class Problem:
 
         Q = self._matrix("state_weights", plant.weights[:nx])
         R = self._matrix("input_weights", plant.weights[nx:])
-        self.follows_model = settings.terminal_weights == "lqr"
-        terminal = self._cost_to_go(model, Q, R) if self.follows_model else self._matrix("terminal_weights", Q)
+        self.automatic, self.follows_model = settings.terminal_weights is None, settings.terminal_weights == "lqr"
+        terminal = self._cost_to_go(model, Q, R) if self.follows_model else self._matrix("terminal_weights", 0 * Q)
         rate = self._weights("rate_weights", np.zeros(nu))
         residual = self._weights("residual_weights", np.ones(costs.residuals[0]))
         last_residual = self._weights("terminal_residual_weights", np.ones(costs.residuals[1]))
-        chosen = [Q, R, rate, residual, last_residual, Q if self.follows_model else terminal]
-        self.scale = max(weights.max(initial=0) for weights in chosen)
-        if self.scale == 0:
+        if not any(weights.any() for weights in (Q, R, rate, residual, last_residual, terminal)):
             raise ValueError("state_weights and all other weights are zero, so there is nothing to minimise")
-        self.rate_weights = rate / self.scale
-        self.stage_weights = np.r_[_joined(Q, R), rate, residual] / self.scale
-        self.terminal_weights = np.r_[_joined(terminal, 0 * R), 0 * rate, last_residual] / self.scale
 
-        states = self._bounds("state", [state.bounds for state in plant.states])
+        states = self._bounds("state", plant.bounds.T[:nx])
         inputs = self._bounds("input", plant.input_bounds.T)
         change = self._limit("rate_max", np.full(nu, np.inf), np.inf) * model.dt
         if (change <= 0).any():
@@ -59,12 +55,47 @@ class Problem:
         self.bounds = np.vstack([states, inputs, np.c_[-change, change], path, _free(costs.ng - len(path))])
         self.terminal_bounds = np.vstack([states, _free(2 * nu), last, _free(costs.ng - len(last))])
         self.hard = np.isin(np.arange(len(self.bounds)), np.arange(nx, nx + 2 * nu))
-        balancing = np.isin(np.arange(nx), plant.space.positions) & (len(plant.space.joints) > nu)
-        room = np.nan_to_num(states[:, 1] - states[:, 0], posinf=0) * balancing
-        self.narrowing, self.overreach = NARROWING * room, np.where(room > 0, OVERREACH * room, np.inf)
+        self.gives, self.reserving = ~self.hard & ~self._rigid(plant, costs.ng), "inputs" not in (settings.rigid or ())
         self.coupled = bool(rate.any() or np.isfinite(change).any())
         self.input_span = inputs[:, 1] - inputs[:, 0]
         self.safe = np.clip(plant.safe_input, inputs[:, 0], inputs[:, 1])
+
+        box, centre = self.bounds[: nx + nu].T, np.r_[self.reference, self.input_reference]
+        rough = scales_of(plant)
+        weights = np.r_[Q.diagonal(), R.diagonal()] + costs.curvature(plant, centre, rough, residual)
+        weights[:nx] = weights[:nx] if weights[:nx].any() else terminal.diagonal()
+        self.scales, self.level, anchored = derive_scales(plant, model.dt, weights, box, centre)
+        self.rate_weights = rate / self.level
+        self.stage_weights = np.r_[_joined(Q, R), rate, residual] / self.level
+        self.terminal_weights = np.r_[_joined(terminal, 0 * R), 0 * rate, last_residual] / self.level
+        sizes = costs.constraint_scales(plant, centre, self.scales)
+        self.units, self.terminal_units = (
+            _units(bounds, np.r_[self.scales, self.scales[nx:], own], np.r_[centre, np.full(nu + costs.ng, np.nan)])
+            for bounds, own in zip((self.bounds, self.terminal_bounds), sizes, strict=True)
+        )
+
+        needed = steps_needed(plant, model.dt, self._resting_points(plant), box, self.scales)
+        self.time_scale = max(10 * round(needed / 10), USUAL)  # in tens, so that rounding does not decide it
+        self.horizon = settings.horizon or min(self.time_scale, LONGEST)
+        self.stopping = max(needed, min(self.horizon, USUAL) / 2)
+        self.weighted = Q.diagonal() > 0
+        whole_turns = plant.space.periodic & ~np.isfinite(states).all(axis=1)
+        self.governed = self.weighted & np.isin(np.arange(nx), plant.space.coordinates) & ~whole_turns & anchored
+        self.cruise = np.full(nx, np.inf)
+        for q, v in plant.space.joints:
+            self.cruise[q] = (abs(states[v]).max() or np.inf) * self.stopping * model.dt
+
+    def _resting_points(self, plant: Plant) -> Array:
+        """Where it may be asked to stay. If nothing says where, each angle may also be half a turn round."""
+        goals = [self.reference, *(np.array(r, float) for task in plant.tasks for r in task.references)]
+        if not plant.tasks and self._settings.reference is None:
+            goals += list(self.reference + np.pi * np.eye(plant.nx)[plant.space.periodic])
+        return np.c_[goals, np.tile(self.input_reference, (len(goals), 1))]
+
+    def _rigid(self, plant: Plant, constraints: int) -> np.ndarray:
+        names = [*plant.names[: plant.nx], *[""] * 2 * plant.nu, *["constraints"] * constraints]
+        check_names("rigid", self._settings.rigid or (), [*plant.names[: plant.nx], "inputs", "constraints"])
+        return np.isin(names, self._settings.rigid or [])
 
     def _value(self, name: str, default: Any) -> Any:
         value = getattr(self._settings, name)
@@ -103,6 +134,12 @@ class Problem:
             return regulator(*model.jacobians(self.reference, self.input_reference), Q, R)[0]
         except ValueError as error:
             raise ValueError(f"terminal_weights: at {self.reference}, {error}") from None
+
+
+def _units(bounds: Array, scales: Array, centre: Array) -> Array:
+    """Half the range, or the way from the reference to a single bound, unless the scale is less."""
+    way = room(bounds.T, centre)
+    return np.where(way > 1e-3 * scales, np.minimum(way, scales), scales)
 
 
 def _free(count: int) -> Array:

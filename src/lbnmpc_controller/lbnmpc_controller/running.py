@@ -60,12 +60,16 @@ class RunningController:
             self._tick, self._answer = (episode, step), Answer(command, self.version, self.controller.model)
             return self._answer
 
+    @property
+    def trouble(self) -> str:
+        return self._answer.command.trouble if self._tick else ""
+
     def refer(self, reference: ArrayLike) -> None:
         """Follow this state, or one for each of the horizon + 1 stages, in place of the task and the setting."""
-        nx, stages, wanted = self._nominal.plant.nx, self.settings.horizon + 1, numbers("reference", reference)
-        if wanted.shape not in ((nx,), (stages * nx,), (stages, nx)) or not np.isfinite(wanted).all():
+        nx, stages, wanted = self._nominal.plant.nx, self.controller.horizon + 1, numbers("reference", reference)
+        if not wanted.size or wanted.size % nx or wanted.shape[1:] not in ((), (nx,)) or not np.isfinite(wanted).all():
             raise ValueError(f"a reference needs {nx} finite numbers, or that many for each of {stages} stages")
-        self._reference = wanted if wanted.size == nx else wanted.reshape(stages, nx)
+        self._reference = wanted.ravel() if wanted.size == nx else self.controller.preview(wanted.reshape(-1, nx))
 
     def configure(self, settings: ControllerNodeSettings, names: set[str]) -> None:
         """Files are read and all is checked first. The control path waits only for the swap."""

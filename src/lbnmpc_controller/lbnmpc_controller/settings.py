@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BeforeValidator
 
 from lbnmpc_core.delay import MAX_DELAY
@@ -15,8 +16,14 @@ def _numbers_or(word: str) -> BeforeValidator:
     return BeforeValidator(lambda value: value if str(value) == word else plain_numbers(value))
 
 
+def _names(value: Any) -> list[str] | None:
+    return None if value is None else [str(name) for name in np.atleast_1d(value) if name] or None
+
+
 class ControllerSettings(Settings):
-    horizon: int = setting(40, "Steps to look ahead.", fixed=True, ge=1, le=MAX_HORIZON)
+    horizon: int | None = setting(
+        None, "Steps to look ahead. By default 40, or more if the plant needs it.", fixed=True, ge=1, le=MAX_HORIZON
+    )
     max_iterations: int = setting(
         30,
         "SQP iterations in a step; 1 is real-time iteration. A cold start or a large step takes more.",
@@ -46,7 +53,9 @@ class ControllerSettings(Settings):
     state_weights: Numbers = setting(None, "Q, as a diagonal or a matrix. By default the plant's.")
     input_weights: Numbers = setting(None, "R, as a diagonal or a matrix. By default the plant's.")
     terminal_weights: Annotated[Any, _numbers_or("lqr")] = setting(
-        None, "Q at the end of the horizon, or `lqr` for the cost to go at `reference`. By default `state_weights`."
+        None,
+        "Q at the end of the horizon, or `lqr` for the cost to go at `reference`. By default the plan ends "
+        "where the plant can stay.",
     )
     rate_weights: Numbers = setting(0.0, "Weights on the change of each input from one step to the next.")
     residual_weights: Numbers = setting(1.0, "Weights on the plant's `residuals`.")
@@ -60,7 +69,12 @@ class ControllerSettings(Settings):
     constraint_max: Upper = setting(0.0, "Soft upper bounds on the plant's `constraints`.")
     terminal_constraint_min: Lower = setting(None, "Soft lower bounds on the plant's `terminal_constraints`.")
     terminal_constraint_max: Upper = setting(0.0, "Soft upper bounds on the plant's `terminal_constraints`.")
-    penalty: float = setting(1e4, "The cost of passing a soft bound by one unit, in largest weights.", gt=0, le=1e7)
+    penalty: float = setting(
+        1e4, "The cost of passing a soft bound by its unit, in costs of an error of one scale.", gt=0, le=1e7
+    )
+    rigid: Annotated[Any, BeforeValidator(_names)] = setting(
+        None, "States, or `constraints`, whose bounds do not give way in balance; `inputs` keeps no force in reserve."
+    )
     confidence: float | None = setting(
         None, "The probability with which each soft bound is to hold, given the model's uncertainty.", ge=0.5, lt=1
     )

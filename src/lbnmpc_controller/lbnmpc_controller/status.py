@@ -22,6 +22,24 @@ class Source(IntEnum):
     SAFE = 2
 
 
+class Obstacle(IntEnum):
+    """What keeps a plant from getting nearer to its reference."""
+
+    NONE = 0
+    HORIZON = 1
+    FORCE = 2
+    BOUND = 3
+    MODEL = 4
+
+
+OBSTACLES = {
+    Obstacle.HORIZON: "No plan within the horizon is worth its effort, and {} stays off. Lengthen the horizon, lower "
+    "input_weights, or set input_reference to 'equilibrium'.",
+    Obstacle.FORCE: "The input {} is at its limit. Allow more force, or lengthen the horizon if it could get there in "
+    "several goes.",
+    Obstacle.BOUND: "The bound on {} is in the way. Widen it, or move the reference.",
+    Obstacle.MODEL: "The plant does not move as the model says, and {} stays off. Learn a better model, or set adapt.",
+}
 MESSAGES = {
     Code.CONVERGED: "The plan is optimal to the tolerance.",
     Code.ITERATED: "The plan is near the optimum: the last step was small when iterations or time ran out.",

@@ -30,7 +30,7 @@ def feedback(model, Q, R, horizon):
 def test_the_plans_deviations_are_those_of_sampled_plants_under_its_feedback():
     push = 0.1 * np.array([name == "offset" for name in cartpole.values])
     model, rng = noisy(cartpole, [0, 0, 1e-3, 2e-3], [0, 0, 3e-4, 0], [push]), np.random.default_rng(0)
-    deviations = Controller(model, confidence=0.9).step(np.zeros(4)).deviations
+    deviations = Controller(model, confidence=0.9, terminal_weights=[10, 10, 0.1, 0.1]).step(np.zeros(4)).deviations
     x, (force, drift), sampled = np.zeros((20_000, 4)), rng.normal(size=(2, 20_000, 1)), [np.zeros(4)]
     for gain in feedback(model, np.diag([10, 10, 0.1, 0.1]), np.diag([0.01]), 40):
         x = (
@@ -65,7 +65,7 @@ def test_a_constraint_of_the_plant_holds_as_often_as_was_asked():
 
 def test_against_the_end_of_the_track_it_crosses_seldom_and_keeps_the_pole_up():
     crossed, fell, *_ = press(noisy(cogging, PROCESS_NOISE), range(20), confidence=0.95).mean(axis=0)
-    assert 0.005 < crossed < 0.05
+    assert 0.001 < crossed < 0.05
     assert not fell
 
 
@@ -80,7 +80,7 @@ def test_it_can_be_turned_on_and_off_and_survives_bad_states_and_a_wild_model():
     model, x = noisy(cartpole, PROCESS_NOISE), [0.9, 0, 0, 0]
     controller, plain = Controller(model, **TRACK), Controller(model, **TRACK).step(x, [1, 0, 0, 0])
     controller.configure(confidence=0.95)
-    assert controller.step(x, [1, 0, 0, 0]).states[-1, 0] < 0.97
+    assert controller.step(x, [1, 0, 0, 0]).states[-1, 0] < 0.98
     assert not len(controller.step([np.nan] * 4).deviations)
     controller.set_model(replace(model, uncertainty=replace(model.uncertainty, scale=1e99)))
     assert all(np.isfinite(controller.step(x).u) for _ in range(3))

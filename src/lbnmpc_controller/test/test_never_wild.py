@@ -47,7 +47,7 @@ def test_any_sequence_of_states_gives_commands_inside_the_bounds(plant):
 
 
 def test_a_state_beyond_its_bounds_gets_the_way_back():
-    command = Controller(MODEL).step([2.5, 0, 1, 0])
+    command = Controller(MODEL, rigid=["p"]).step([2.5, 0, 1, 0])
     assert command.ok
     assert command.u[0] == pytest.approx(-50)
     assert command.states[-1, 0] <= 2 + 1e-6
@@ -81,11 +81,11 @@ def test_a_cold_start_that_the_deadline_cuts_short_goes_on_in_later_ticks(monkey
     clock = itertools.count()
     monkeypatch.setattr("lbnmpc_controller.controller.perf_counter", lambda: next(clock))
     monkeypatch.setattr(workspace, "_CLOCK", type(workspace._CLOCK)(lambda: next(clock)))
-    controller = Controller(MODEL, deadline=9)
+    controller = Controller(MODEL, deadline=60, input_min=-10, input_max=10)
     commands = [controller.step([0, np.pi, 0, 0]) for _ in range(10)]
     assert commands[0].status == "deadline"
     assert commands[-1].ok
-    assert max(command.solve_time for command in commands) <= 9 + 4
+    assert max(command.solve_time for command in commands) <= 60 + 4
 
 
 def test_whole_turns_change_nothing():
@@ -166,7 +166,7 @@ def test_a_period_shorter_than_dt_keeps_the_horizon_and_the_rate_limit():
 
 
 def test_the_cart_moves_ahead_of_a_scheduled_step():
-    controller, reference = Controller(MODEL), np.zeros((41, 4))
+    controller, reference = Controller(MODEL, 40), np.zeros((41, 4))
     reference[25:, 0] = 1
     assert controller.step(np.zeros(4), reference).states[24, 0] > 0.2
     assert controller.step(np.zeros(4)).u == pytest.approx(0, abs=1e-3)

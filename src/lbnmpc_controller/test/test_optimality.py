@@ -5,7 +5,7 @@ from dataclasses import replace
 import casadi as ca
 import numpy as np
 import pytest
-from ipopt_controller import QUIET, IpoptController
+from ipopt_controller import QUIET, IpoptController, plain
 from random_trials import trial
 from scipy.linalg import solve_discrete_are
 from symbolic import rk4
@@ -20,13 +20,17 @@ from lbnmpc_core.plants import cartpole, cogging, double_pendulum, furuta, heavy
     ("plant", "costs"), [(cartpole, (28.52, 70.74)), (worn, (34.07, 79.35)), (cogging, (28.48, 70.78))]
 )
 def test_task_costs_are_those_of_ipopt(plant, costs, iterations):
-    controller = Controller(Model(plant), max_iterations=iterations)
-    assert [lbnmpc.simulate(controller, task=task).cost for task in plant.tasks] == pytest.approx(costs, rel=1e-3)
+    for settings, tolerance in (plain(plant), 1e-3), ({}, 3e-3):
+        controller = Controller(Model(plant), max_iterations=iterations, **settings)
+        ours = [lbnmpc.simulate(controller, task=task).cost for task in plant.tasks]
+        assert ours == pytest.approx(costs, rel=tolerance)
 
 
 def test_the_closed_loop_with_a_wrong_model_follows_ipopt():
     model = Model(cartpole(l=0.8))
-    ours, ipopt = (lbnmpc.simulate(make(model), cartpole) for make in (Controller, IpoptController))
+    ours, ipopt = (
+        lbnmpc.simulate(own, cartpole) for own in (Controller(model, **plain(cartpole)), IpoptController(model))
+    )
     np.testing.assert_allclose(ours.states, ipopt.states, atol=0.05)
 
 
@@ -97,13 +101,14 @@ def objective(plant, x, U, settings):
 @pytest.mark.parametrize("seed", range(60))
 def test_random_qps_agree_with_an_independent_solver(seed):
     plant, x, settings = random_problem(seed)
-    command = Controller(Model(plant), N, tolerance=1e-6, **settings).step(x)
-    price = settings["penalty"] * max(np.max(value) for name, value in settings.items() if "weights" in name)
+    controller = Controller(Model(plant), N, tolerance=1e-6, **plain(plant) | settings)
+    command, own = controller.step(x), controller._setup.problem
+    price = np.tile(settings["penalty"] * own.level / own.units[:NX], 2 * N)
     U, S = ca.SX.sym("U", NU, N), ca.SX.sym("S", 2 * NX * N)
     cost, excess = objective(plant, x, U, settings)
     problem = {
         "x": ca.veccat(U, S),
-        "f": cost + price * ca.sum1(S),
+        "f": cost + ca.dot(price, S),
         "g": ca.veccat(ca.diff(ca.horzcat(ca.DM(NU, 1), U), 1, 1), excess - S),
     }
     change, free = np.tile(settings["rate_max"] * plant.dt, N), np.full(S.numel(), np.inf)
@@ -115,8 +120,8 @@ def test_random_qps_agree_with_an_independent_solver(seed):
     )
     cost, excess = objective(plant, x, ca.DM(command.inputs.T), settings)
     assert command.ok
-    assert float(cost + price * ca.sum1(ca.fmax(excess, 0))) == pytest.approx(
-        float(best["f"]), rel=1e-5, abs=1e-6 * price
+    assert float(cost + ca.dot(price, ca.fmax(excess, 0))) == pytest.approx(
+        float(best["f"]), rel=1e-5, abs=1e-5 * price.max()
     )
     assert (abs(np.diff(np.r_[np.zeros((1, NU)), command.inputs], axis=0)).ravel() <= change + 1e-6).all()
     assert ((settings["input_min"] - 1e-6 <= command.inputs) & (command.inputs <= settings["input_max"] + 1e-6)).all()
@@ -128,6 +133,16 @@ def test_the_lqr_terminal_cost_makes_any_horizon_the_lqr():
     P = solve_discrete_are(A, B, Q, R)
     expected = -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A @ x)
     np.testing.assert_allclose(Controller(model, 2, terminal_weights="lqr").step(x).u, expected, rtol=1e-4)
+
+
+def test_the_default_terminal_cost_is_that_of_an_lqr_which_also_pays_for_motion():
+    model, x = Model(cartpole), np.array([1e-3, -2e-3, 0, 1e-3])
+    (A, B), Q, R = model.jacobians(np.zeros(4), [0]), np.diag([10, 10, 0.1, 0.1]), np.array([[0.01]])
+    controller, D = Controller(model, 1), A - np.eye(4)
+    W = controller._setup.problem.stopping**2 * Q
+    P = solve_discrete_are(A, B, Q + D.T @ W @ D, R + B.T @ W @ B, s=D.T @ W @ B)
+    expected = -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A @ x)
+    np.testing.assert_allclose(controller.step(x).u, expected, rtol=0.03)
 
 
 def test_nonlinear_costs_and_constraints_agree_with_ipopt():
@@ -143,7 +158,9 @@ def test_nonlinear_costs_and_constraints_agree_with_ipopt():
     )
     start, goal = np.array([0, 0.1, 0, 0]), np.array([1, 0, 0, 0])
     limits = {"constraint_max": [2, 0.4], "terminal_constraint_min": 0.1, "terminal_constraint_max": 0.1}
-    command = Controller(Model(plant), residual_weights=[20, 0.01], tolerance=1e-6, **limits).step(start, goal)
+    command = Controller(Model(plant), residual_weights=[20, 0.01], tolerance=1e-6, **limits | plain(plant)).step(
+        start, goal
+    )
 
     nlp, Q = ca.Opti(), np.array([10, 10, 0.1, 0.1])
     X, U = nlp.variable(4, 41), nlp.variable(1, 40)

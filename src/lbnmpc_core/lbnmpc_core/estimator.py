@@ -7,18 +7,25 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.stepper import Stepper
 from lbnmpc_core.names import check_names
 from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.scales import scales_of
 from lbnmpc_core.settings import Settings, setting
 
 RESOLUTION = 1e-3
+"""In scales, where none is given."""
+DRIFT = 160
+"""By default the model may be so wrong as to take a state a scale off in this many of the plant's steps."""
 
 
 class EstimatorSettings(Settings):
     resolution: dict[str, PositiveFloat] = setting(
-        {}, f"One count of each position's encoder, in the plant's unit; {RESOLUTION} if not given.", fixed=True
+        {},
+        f"One count of each position's encoder, in the plant's unit; {RESOLUTION} of its scale if not given.",
+        fixed=True,
     )
-    model_error: float = setting(
-        5.0,
-        "How far off the estimator takes the model's accelerations to be. More trusts the encoders more.",
+    model_error: float | None = setting(
+        None,
+        "How far off the estimator takes the model's accelerations to be. More trusts the encoders more. "
+        f"By default each velocity's scale in {DRIFT} steps.",
         fixed=True,
         gt=0,
     )
@@ -31,10 +38,12 @@ class Estimator:
         self._space = plant.space
         check_names("resolution", settings.resolution, (plant.names[i] for i in plant.space.positions))
         self._period, self._noise = period, np.zeros(plant.nx)
-        self._Q = np.eye(plant.nx) * (settings.model_error * period) ** 2
+        self._scales = scales = scales_of(plant)[: plant.nx]
+        errors = np.full(plant.nx, settings.model_error) if settings.model_error else scales / (DRIFT * plant.dt)
+        self._Q = np.diag((errors * period) ** 2)
         for q, v in plant.space.joints:
             # Rounding to a count has a variance of a twelfth of its square. A driver's velocity is a difference of two.
-            self._noise[q] = settings.resolution.get(plant.names[q], RESOLUTION) ** 2 / 12
+            self._noise[q] = settings.resolution.get(plant.names[q], RESOLUTION * scales[q]) ** 2 / 12
             self._noise[v] = 2 * self._noise[q] / period**2
             self._Q[np.ix_([q, v], [q, v])] = self._Q[v, v] * np.array([[period**2 / 3, period / 2], [period / 2, 1]])
         self.x = np.zeros(plant.nx)
@@ -43,7 +52,7 @@ class Estimator:
     def start(self, measured: Array) -> None:
         """From one measurement, knowing nothing of the rest."""
         self._known = ~np.isnan(measured)
-        self.x, self._P = np.nan_to_num(measured), np.diag(np.where(self._known, self._noise, 100.0))
+        self.x, self._P = np.nan_to_num(measured), np.diag(np.where(self._known, self._noise, self._scales**2))
 
     def look_ahead(self, step: Stepper, u: Array) -> None:
         """Prepare for a measurement one period on, with `u` acting meanwhile."""

@@ -102,7 +102,7 @@ def rewritten(content, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header: header.update(format=3), "format 3"),
+        (lambda header: header.update(format=4), "format 4"),
         (lambda header: header.update(dt=-1), "dt"),
         (lambda header: header.update(delay=-1), "delay"),
         (lambda header: header.update(plant="os.py:system"), "not a shipped one"),
@@ -129,7 +129,7 @@ def test_a_damaged_file_is_refused_or_unharmed():
     assert refused > 550
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_file_of_each_format_still_opens(version):
     folder = Path(__file__).resolve().parents[3] / "test/data"
     model, expected = (

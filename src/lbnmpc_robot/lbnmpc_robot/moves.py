@@ -18,7 +18,7 @@ class Drive:
     """Velocity control of the driven positions, about the input `hold` that keeps the plant still at its start."""
 
     def __init__(self, model: Model, limits: Limits, reaction: float) -> None:
-        plant, self.limits, self._physics = model.plant, limits, Model(model.plant, model.dt)
+        plant, self.limits, self._physics = model.plant, limits, model.physics
         self.positions, self.velocities = list(limits.driven), list(limits.driven.values())
         rest, self._about = plant.start, np.clip(plant.input_reference, limits.low, limits.high)
         rest[plant.space.velocities] = 0

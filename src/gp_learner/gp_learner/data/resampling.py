@@ -12,6 +12,7 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.delay import mean_input
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.scales import scales_of
 
 COARSEST = 2.5
 """The longest time between samples, in steps of the model, that interpolation may bridge."""
@@ -36,7 +37,7 @@ class Resampled:
 
     def __init__(self, episodes: Episode | Iterable[Episode], plant: Plant, dt: float) -> None:
         self.episodes = [episodes] if isinstance(episodes, Episode) else list(episodes)
-        self._dt = dt
+        self._dt, self._scales = dt, scales_of(plant)
         for episode in self.episodes:
             _check(episode, plant, dt)
         if sum(min(e.duration / dt, COARSEST * len(e)) for e in self.episodes) > MAX_TRANSITIONS:
@@ -54,6 +55,7 @@ class Resampled:
             np.concatenate([piece.x[1:] for piece in self._pieces]),
             np.arange(sum(counts)) + np.repeat(np.arange(len(counts)), counts),
             np.repeat([piece.episode for piece in self._pieces], counts),
+            self._scales,
         )
 
 

@@ -1,6 +1,6 @@
 """Steps of the model's dt, and runs of them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,15 @@ class Transitions:
     following: Array
     tick: Indices
     episode: Indices
+    scales: Array
+    """The plant's."""
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, rows: Any) -> "Transitions":
-        return Transitions(*(getattr(self, field.name)[rows] for field in fields(self)))
+        x, u, following = self.x[rows], self.u[rows], self.following[rows]
+        return Transitions(x, u, following, self.tick[rows], self.episode[rows], self.scales)
 
     def errors(self, model: Model) -> Array:
         """What `model` misses in one step."""

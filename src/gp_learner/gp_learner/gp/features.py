@@ -31,12 +31,12 @@ class Features:
         return cls(Layer(np.eye(size), np.zeros(size), np.zeros(size)), np.arange(size), np.ones(size))
 
     @classmethod
-    def of(cls, z: Array, space: StateSpace) -> "Features":
+    def of(cls, z: Array, space: StateSpace, scales: Array) -> "Features":
         """Each entry that varies in the data. An angle becomes its sine and cosine."""
         units: list[tuple[int, float, float, Activation, float]] = []
         x, u = np.hsplit(z, [len(space.periodic)])
         for i, (column, spread) in enumerate(zip(z.T, np.r_[space.spread(x), u.std(axis=0)], strict=True)):
-            if spread <= 1e-9 * (1 + abs(column).max()):
+            if spread <= 1e-9 * (scales[i] + abs(column).max()):
                 continue
             if i < x.shape[1] and space.periodic[i]:
                 units += [(i, 1.0, phase, Activation.SINE, 1 / spread) for phase in (0, np.pi / 2)]

@@ -53,7 +53,7 @@ class Residual:
 
     def _train(self, factory: Factory, data: Transitions) -> list[list[Regression]]:
         plant, everywhere = self._physics.plant, np.c_[data.x, data.u]
-        features = Features.of(everywhere, plant.space)
+        features = Features.of(everywhere, plant.space, data.scales)
         some = self._some(data, training.ROWS)
         z, y = self._regression_data(some)
         slopes = np.zeros((*y.shape, 0))
@@ -96,11 +96,11 @@ class Residual:
         alone = parameters.of(self._alone.plant)
         steps = (alone + share * (theta - alone) for share in (1, 0.5, 0.25, 0.1))
         theta = next((step for step in steps if (size(step) <= _LEANING * size(alone)).all()), alone)
-        self._physics = self._physics.with_parameters(**parameters.named(theta))
+        self._physics = replace(self._physics, plant=self._physics.plant(**parameters.named(theta)))
 
     def _errors(self, parameters: FreeParameters, theta: Array, data: Transitions) -> Array:
         """(outputs, rows, 1 + free)"""
-        errors = physics.errors(parameters, theta, self._physics.dt, data, np.arange(len(data))[None])[0]
+        errors = physics.errors(parameters, theta, self._physics, data, np.arange(len(data))[None])[0]
         return errors[:, self._physics.plant.space.dynamic].swapaxes(0, 1)
 
     def _regression_data(self, data: Transitions) -> tuple[Array, Array]:

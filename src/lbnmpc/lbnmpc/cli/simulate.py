@@ -44,8 +44,8 @@ def run(options: argparse.Namespace) -> Report:
     text = (
         f"cost {result.cost:.2f}, ratio {ratio:.3f}\n"
         f"final state {np.array2string(final, precision=4, suppress_small=True)}\n"
-        f"median solve time {median * 1e6:.0f} µs, {result.failures} commands not ok"
-    )
+        f"median solve time {median * 1e6:.0f} µs, {result.failures} commands not ok\n{result.trouble}"
+    ).strip()
     values = {"cost": result.cost, "cost_ratio": ratio, "final_state": final.tolist(), "failures": result.failures}
 
     def write(folder: Path) -> Path:

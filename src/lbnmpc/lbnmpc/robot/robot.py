@@ -60,9 +60,11 @@ class Robot:
 
     @property
     def reason(self) -> str:
-        """Why it tripped or disarmed, or what keeps it from being armed."""
+        """Why it tripped or disarmed, what keeps it from being armed, or what keeps the controller from its goal."""
         with self._lock:
-            return self._bridge.explanation
+            explanation, asked = self._bridge.explanation, self.mode == "control" and self._bridge.ticker.step >= 0
+        blamed = asked or explanation.startswith("the solver")
+        return ". ".join(filter(None, [explanation, self._nodes.running.trouble if blamed else ""]))
 
     @property
     def model(self) -> Model:

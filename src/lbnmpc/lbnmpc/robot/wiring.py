@@ -32,7 +32,7 @@ class Wiring:
         self.bridge = Bridge(settings, self._on_effort, self._on_tick, self.pace.clock)
         self.nodes = LocalGraph(graph, self._on_model, real_time=real_time)
         if real_time:  # loading a library or compiling later would hold up the ticks
-            compile_options(self.bridge.plant)
+            compile_options(self.nodes.running.controller.model)
             if "learner" in graph.settings and graph.settings["learner"].kernel != "none":
                 import_module("gp_learner.gp.residual")
 

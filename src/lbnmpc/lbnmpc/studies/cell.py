@@ -47,8 +47,8 @@ def _measure(cell: Cell, outcome: Outcome) -> None:
         model = learn(episodes, nominal, **cell.learning.changed({"seed": cell.seed}).model_dump())
         outcome["model"] = _describe(model, true, episodes, _test_runs(setup, nominal, cell.data, [cell.seed, 1]))
     for task in setup.make_tasks():
-        run = simulate(Controller(model, **setup.controller), rig, task, delay=setup.controller.get("delay") or 0.0)
-        ideal = ideal_run(rig, task, setup.step, **setup.controller)
+        run = simulate(Controller(model, **setup.control), rig, task, delay=setup.controller.get("delay") or 0.0)
+        ideal = ideal_run(rig, task, setup.step, **setup.control)
         outcome["tasks"][task.name] = measures.control(rig, run, ideal)
         if np.isfinite(run.states).all():
             steps = _transitions([run.episode], true)
@@ -76,7 +76,7 @@ def _test_runs(setup: Setup, nominal: Model, data: Data, seed: list[int]) -> lis
 
 def _episode(setup: Setup, nominal: Model, task: Task, data: Data, rng: np.random.Generator) -> Episode:
     moved = replace(task, start=(task.start + rng.uniform(-data.scatter, data.scatter, len(task.start))).tolist())
-    controller, seed = Controller(nominal, **setup.controller), int(rng.integers(2**31))
+    controller, seed = Controller(nominal, **setup.control), int(rng.integers(2**31))
     return simulate(
         controller, setup.make_rig(), moved, excitation=data.excitation, noise=data.noise, seed=seed
     ).episode

@@ -38,7 +38,15 @@ class Setup(PlantSettings):
 
     rig: str = setting("", "The true plant, if its equations are not those of `plant`.")
     tasks: dict[str, float | None] = setting({}, "The tasks to run, each with a duration or null. By default all.")
-    controller: dict[str, Any] = setting({}, "The controller's settings.")
+    controller: dict[str, Any] = setting({}, "The controller's settings, where they differ from the textbook's.")
+
+    @property
+    def control(self) -> dict[str, Any]:
+        """The thesis's claims are about the textbook problem, so learners are compared on that."""
+        plant = self.make_plant()
+        weights = self.controller.get("state_weights", plant.weights[: plant.nx])
+        rigid = [*plant.names[: plant.nx], "constraints", "inputs"]
+        return {"horizon": 40, "terminal_weights": weights, "rigid": rigid} | self.controller
 
     def make_rig(self) -> Plant:
         return find(self.rig) if self.rig else self.make_plant()
@@ -95,7 +103,7 @@ class Study(Setup):
             raise ValueError(f"tasks: each must take 1 to {MAX_STEPS:,} steps of {self.step:g} s")
         for parameters in self.wrong.values():
             plant(**parameters)
-        Controller(Model(plant, self.step), **self.controller)
+        Controller(Model(plant, self.step), **self.control)
         count = sum(self._seeds(grid) * math.prod(map(len, self.factors(grid).values())) for grid in self.grids)
         if count > MAX_CELLS:
             raise ValueError(f"a study has at most {MAX_CELLS:,} cells, not {count:,}")

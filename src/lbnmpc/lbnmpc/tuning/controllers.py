@@ -8,6 +8,7 @@ from gp_learner.tuning.riccati import FiniteHorizon, infinite_horizon
 from gp_learner.tuning.spaces import Gains, Space, Weights
 from lbnmpc.tuning.design import ExperimentDesign
 from lbnmpc.tuning.settings import TunerSettings
+from lbnmpc_controller.horizon import stopping_time
 from lbnmpc_controller.problem import Problem
 from lbnmpc_core.arrays import Array, numbers, semidefinite
 from lbnmpc_core.delay import delayed
@@ -60,8 +61,9 @@ def _nmpc(plant: Plant, A: Array, B: Array, problem: Problem, settings: TunerSet
     stage = hessian(plant.residuals, settings.residual_weights, x=x, u=u, r=r, p=p)
     last = hessian(plant.terminal_residuals, settings.terminal_residual_weights, x=x, r=r, p=p)[:n, :n]
     if memory:
-        stage[nx:, nx:] += np.kron([[1, -1], [-1, 1]], np.diag(problem.rate_weights * problem.scale))
-    terminal = "same" if settings.terminal_weights is None else "lqr" if settings.terminal_weights == "lqr" else ""
+        stage[nx:, nx:] += np.kron([[1, -1], [-1, 1]], np.diag(problem.rate_weights * problem.level))
+    terminal = "tail" if settings.terminal_weights is None else "lqr" if settings.terminal_weights == "lqr" else ""
     if not terminal:
         last[:nx, :nx] += semidefinite("terminal_weights", settings.terminal_weights, nx)
-    return FiniteHorizon(*delayed(A, B, 0, memory), settings.horizon, stage, last, terminal)
+    times = np.array([stopping_time(A, i, problem.stopping) for i in range(nx)])
+    return FiniteHorizon(*delayed(A, B, 0, memory), problem.horizon, stage, last, terminal, times)

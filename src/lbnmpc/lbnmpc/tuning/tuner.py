@@ -15,6 +15,7 @@ from lbnmpc.tuning.design import ExperimentDesign
 from lbnmpc.tuning.guard import Guard
 from lbnmpc.tuning.settings import TunerSettings
 from lbnmpc_controller.costs import costs_of
+from lbnmpc_controller.horizon import USUAL
 from lbnmpc_controller.problem import Problem
 from lbnmpc_core.model.model import Model
 
@@ -53,6 +54,8 @@ class Tuner(Optimiser):
         gp = sha256(b"".join(term.weights.tobytes() for term in model.terms)).hexdigest()[:12]
         self._about = {"plant": plant.name, "parameters": plant.values, "dt": model.dt, "GP": gp, "rig": rig}
         self._about |= self.settings.model_dump(exclude_defaults=True, exclude={"state_weights", "input_weights"})
+        if self.settings.horizon == USUAL:  # stored records leave it out
+            del self._about["horizon"]
         self._about["start"] = [f"{value:.6g}" for values in space.parameters(space.start).values() for value in values]
         earlier = record.read(self._path, self._about) if self._path else []
         super().__init__(space, systems, seed=self.settings.seed)

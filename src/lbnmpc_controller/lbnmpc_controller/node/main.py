@@ -19,7 +19,7 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
     def __init__(self) -> None:
         super().__init__("controller", ControllerNodeSettings)
         self._running = RunningController(self.settings)
-        compile_options(self._running.controller.model.plant)
+        compile_options(self._running.controller.model)
         self._ticks = Ticks(self, self._running)
         self._models = ModelServices(self, self._running)
         self._diagnostics = Diagnostics(self)
@@ -63,6 +63,9 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
         values |= {"deadline misses": controller.missed_deadlines, "model version": self._running.version}
         values |= {"plant changes": controller.plant_changes} if controller.settings.adapt else {}
         problem = "no states" if not values["ticks"] else "some commands were not ok" * bool(values.get("ticks not ok"))
+        if values["ticks"] and (trouble := self._running.trouble):
+            problem = trouble
+            self.get_logger().warning(trouble, throttle_duration_sec=10)
         self._diagnostics.publish(
             DiagnosticStatus.WARN if problem else DiagnosticStatus.OK, problem or "running", values
         )

@@ -1,29 +1,65 @@
 """A problem's bounds as the solver's records: one for each finite side of each entry at each stage."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lbnmpc_controller.problem import Problem
-from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.solver.layout import BOUND
 
-INNER = 1e-3
-"""The penalty of a cautious controller's tightened bounds, as a share of the whole."""
+
+class Spring(NamedTuple):
+    """It starts `cushion` inside its limit. Lengths are in the bound's unit, and costs in the problem's level."""
+
+    stiffness: float
+    cushion: float
 
 
-def bound_records(problem: Problem, settings: ControllerSettings) -> np.ndarray:
+CUSHION = 0.03
+OF_A_SPEED, OF_THE_REST = Spring(100.0, CUSHION), Spring(500.0, CUSHION)
+"""Soft bounds, in balance. A speed over its limit does less harm than a position beyond its own, and is what a catch
+needs most."""
+RESERVE, RESERVED_AFTER = Spring(30.0, 0.4), 0.2
+"""An input's reserve builds up over this share of the time scale. The first input has none."""
+FALL, FALLEN, FALLING_FORCE = Spring(100.0, 0.0), 1.0, 15.0
+"""To swing a pendulum all the way round would often be cheaper than to pass a bound. So an angle that is balanced pays
+for being more than a radian off. The force is limited, so that a catch which would take a crash is given up."""
+
+
+def bound_records(problem: Problem, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+    """The problem's own bounds, and those that are there only in balance."""
     nx, nu = len(problem.reference), len(problem.safe)
-    limits = np.stack([*[problem.bounds] * settings.horizon, problem.terminal_bounds])
+    limits = np.stack([*[problem.bounds] * problem.horizon, problem.terminal_bounds])
     limits[0, :nx] = np.inf  # the present state is not ours to choose
     limits[0, nx + nu :][:nu] *= problem.share
-    limits[1:, :nx] += np.linspace(0, 1, len(limits))[1:, None, None] * problem.narrowing[:, None] * [1, -1]
+    bounds = _records(limits, np.stack([*[problem.units] * problem.horizon, problem.terminal_units]))
+    stage, index = bounds["stage"], bounds["index"]
+    stiffness, bounds["cushion"] = np.where(
+        np.isin(index, problem.space.velocities)[:, None], OF_A_SPEED, OF_THE_REST
+    ).T
+    # A horizon that is too short for the plant cannot see the fall that a spring causes, and gets softer ones.
+    bounds["give"] = problem.gives[index] / stiffness / min(problem.horizon / problem.time_scale, 1) ** 2
+    bounds["penalty"] = np.where(problem.hard[index], 0, penalty)
+
+    reserves = bounds[(index >= nx) & (index < nx + nu) & (stage > 0) & problem.reserving]
+    reserves["penalty"], reserves["give"] = RESERVE.stiffness, 1 / RESERVE.stiffness
+    reserves["cushion"] = RESERVE.cushion * np.minimum(reserves["stage"] / (RESERVED_AFTER * problem.time_scale), 1)
+
+    turning = np.full((problem.horizon + 1, nx, 2), np.inf)
+    turning[1:, problem.space.periodic & problem.weighted & bounds["give"].any()] = -FALLEN, FALLEN
+    falls = _records(turning, np.ones(turning.shape[:2]))
+    falls["penalty"], falls["give"], falls["relative"] = FALLING_FORCE, 1 / FALL.stiffness, True
+    extras = np.concatenate([reserves, falls])
+    extras["slot"] += len(problem.bounds)
+    return bounds, extras
+
+
+def _records(limits: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """From (stages, entries, 2) and (stages, entries)."""
     stage, index, side = np.nonzero(np.isfinite(limits))
     bounds = np.zeros(len(stage), BOUND)
-    bounds["stage"], bounds["index"], bounds["sign"] = stage, index, 2 * side - 1
+    bounds["stage"], bounds["sign"] = stage, (2 * side - 1) / units[stage, index]
+    bounds["index"] = bounds["slot"] = index
     bounds["limit"] = bounds["given"] = limits[stage, index, side]
     bounds["span"] = np.ptp(limits[stage, index], axis=1)
-    bounds["penalty"], bounds["primed"] = np.where(problem.hard[index], 0, settings.penalty), True
-    if not settings.confidence:
-        return bounds
-    inner = bounds[~problem.hard[index]]
-    inner["inner"], inner["penalty"], bounds["primed"] = True, INNER * settings.penalty, problem.hard[index]
-    return np.concatenate([bounds, inner])
+    return bounds

@@ -26,12 +26,17 @@ def shared(nx: int, nu: int) -> np.dtype:
         # This tick's arguments
         state=(nx,),
         excitation=(nu,),
-        references=int,  # rows given: 0 for `reference`, 1, or one for each stage
+        references=int,  # rows given: 0 for `reference`, or else the last one holds
         started=float,
         # The problem
         horizon=int,
         bounds=int,
+        extras=int,  # the last of the bounds, which are there only in balance
         steady=int,  # whether the input's reference is the equilibrium
+        automatic=int,  # whether the terminal cost is the tail's
+        time_scale=float,  # in stages: the horizon that suits the plant
+        stopping=float,  # in stages: the time in which the tail is to come to rest
+        tail_steps=int,
         coupled=int,  # whether the input's change is weighted or bounded
         max_iterations=int,
         fallback_ticks=int,
@@ -42,11 +47,15 @@ def shared(nx: int, nu: int) -> np.dtype:
         rate_weights=(nu,),
         low=(nz + nu,),
         high=(nz + nu,),
-        overreach=(nx,),
+        unit=(nx,),  # of each state's bounds
+        gives=(nx,),  # 1 if they give way in balance
+        weighted=(nx,),  # 1 for each state that has a weight
+        governed=(nx,),  # 1 for each coordinate whose reference is kept within reach
+        cruise=(nx,),  # how far its speed limit lets it go in the time scale
         safe=(nu,),
         angle=(nx,),
         driven=(nx,),  # 1 for each state that is not a position
-        metric=(nz,),  # weights that measure a step
+        metric=(nz,),  # 1 / scale²
         # Addresses. Each `RowFunction` is followed by that of its parameters.
         clock=int,
         physics=int,
@@ -58,6 +67,7 @@ def shared(nx: int, nu: int) -> np.dtype:
         terminal_cost=int,
         terminal_data=int,
         rows=int,
+        tail=int,
         stride=int,
         cost_offset=int,
         model_offset=int,
@@ -77,14 +87,38 @@ def shared(nx: int, nu: int) -> np.dtype:
         age=int,
         plan_age=int,
         previous=(nu,),
-        holding=(nu,),  # the input at the equilibrium
+        pushed=int,  # whether any bound may be pinned
         retreat=(nx,),
-        inset=(nx,),  # how far inside its bounds the reference is kept; without caution, minus the overreach
+        inset=(nx,),  # how far inside its bounds caution keeps the reference
+        # The tail
+        stale=int,  # 1 if the model may have changed since it was made, and 2 if the problem has
+        pace=(nx,),  # the reference's change in a stage
+        diagonal=(nz,),  # of the stage's Hessian that it was made with
+        times=(nx,),  # each state's stopping time
+        motion=(nx, nz),  # the weight on x⁺ − x, times its Jacobian
+        centre=(nx,),
+        slope=(nx,),
+        terminal=(nx, nx),
+        participation=(nx,),
+        yielding=int,  # whether any bound would give way for a balance
+        unstable=int,
+        balancing=int,
+        unrest=(nx,),
+        # Progress, since the plant last got nearer to the reference that is `watched`
+        goal=(nx,),
+        watched=(nx,),
+        error=(nx,),
+        nearest=float,
+        waited=int,
+        saturated=int,  # ticks in which an input was at a bound
+        saturating=int,
+        unforeseen=(nx,),  # the sum of the model's errors
         # Within a tick
         x=(nx,),  # the state, with its angles on the plan's branch
         checked=float,
         longest=float,
         damping=float,
+        radius=float,
         multiplier=float,  # the largest of a soft bound in the last QP
         bound_merit_weight=float,  # of passing a soft bound, unless its penalty is less
         iterations=int,
@@ -115,7 +149,7 @@ def stage(nx: int, nu: int, ng: int) -> np.dtype:
         F=(nx, nz),
         # The QP
         defect=(nx,),
-        pinned=(nc,),  # the sign of the bound that held with equality in the last QP, or 0
+        pinned=(nc + nz,),  # the `sign` of each bound, and then of each extra one, that held in the last QP, or 0
         curvature=(nc,),
         pull=(nc,),
         target=(nz,),
@@ -143,24 +177,29 @@ def stage(nx: int, nu: int, ng: int) -> np.dtype:
         gain=(nu, nz),
         # This tick's reference, as given
         wanted=(nx,),
-        # The standard deviation of `value`, and the noise's part in it
+        # The standard deviation of `value`
         deviation=(nc,),
-        jitter=(nc,),
     )
 
 
 BOUND = _record(
-    # sign · (value[index] − limit) ≤ σ at one stage, at a cost of penalty · σ. A hard bound has penalty 0 and σ = 0.
+    # sign · (value[index] − limit) ≤ σ + compliance · λ at one stage, at a cost of penalty · σ + compliance · λ² / 2.
+    # The size of `sign` makes that a share of the bound's unit. A hard bound has penalty 0 and σ = 0.
     stage=int,
     index=int,
+    slot=int,  # in `pinned`
     sign=float,
     limit=float,
     penalty=float,
-    # Caution moves the limit from the one that was given. The span is the way to the opposite bound.
+    compliance=float,
+    # In balance it has this compliance, and starts this far inside.
+    give=float,
+    cushion=float,
+    relative=int,  # whether its limit counts from the reference, and only if its state takes part in the balance
+    # The limit that was given, the way from there to the opposite one, and how far caution has moved it in.
     given=float,
     span=float,
-    inner=int,
-    primed=int,  # whether it starts pinned if its entry was in the last QP
+    margin=float,
     # The interior point: slack s with dual λ, violation σ with dual ν, their Newton steps, and λ⁺ = D (y⁺ + shift).
     room=float,
     s=float,

@@ -1,16 +1,31 @@
 """Calling the model and the costs, which are compiled apart from the solver, on the stages."""
 
-from lbnmpc_controller.solver.layout import Shared, Stages
+from lbnmpc_controller.solver.layout import Shared, Stage, Stages
 from lbnmpc_core.codegen.jit import call_rows, inlined, jit
 
 
 @inlined
-def predict(c: Shared, first: int, count: int) -> None:
-    """Set `following` and F of `count` stages."""
-    rows = c.rows + 8 * first * c.stride
+def predict(c: Shared, rows: int, count: int) -> None:
+    """Set `following` and F of the `count` stages at the address `rows`."""
     call_rows(c.physics, count, c.stride, rows, c.physics_data, rows + c.model_offset)
     if c.gp:
         call_rows(c.gp, count, c.stride, rows, c.gp_data, rows + c.model_offset)
+
+
+@inlined
+def evaluate_cost(c: Shared, rows: int, count: int) -> None:
+    call_rows(c.stage_cost, count, c.stride, rows, c.stage_data, rows + c.cost_offset)
+
+
+@inlined
+def add_tail(c: Shared, s: Stage) -> None:
+    for i in range(len(c.x)):
+        pull = 0.0
+        for j in range(len(c.x)):
+            pull += c.terminal[i, j] * (s.z[j] - c.centre[j])
+            s.H[i, j] += c.terminal[i, j]
+        s.gradient[i] += c.slope[i] + pull
+        s.cost += (c.slope[i] + pull / 2) * (s.z[i] - c.centre[i])
 
 
 @jit
@@ -20,10 +35,12 @@ def linearise(c: Shared, stages: Stages) -> None:
         stages[0].previous[a] = c.previous[a]
         for k in range(N):
             stages[k + 1].previous[a] = stages[k].z[nx + a]
-    predict(c, 0, N)
+    predict(c, c.rows, N)
+    evaluate_cost(c, c.rows, N)
     end = c.rows + 8 * N * c.stride
-    call_rows(c.stage_cost, N, c.stride, c.rows, c.stage_data, c.rows + c.cost_offset)
     call_rows(c.terminal_cost, 1, c.stride, end, c.terminal_data, end + c.cost_offset)
+    if c.automatic:
+        add_tail(c, stages[N])
     for k in range(N):
         for i in range(nx):
             stages[k].defect[i] = stages[k].following[i] - stages[k + 1].z[i]

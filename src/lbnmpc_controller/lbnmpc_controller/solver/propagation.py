@@ -58,12 +58,12 @@ def close_loop(c: Shared, s: Stage) -> None:
 
 
 @inlined
-def set_deviations(c: Shared, s: Stage, effects: Pointer, count: int, deviation: np.ndarray) -> None:
-    """Of the stage's `value`, from the noise and the first `count` effects."""
-    nz = len(s.z)
+def set_deviations(c: Shared, s: Stage, effects: Pointer) -> None:
+    """Of the stage's `value`, from the noise and the lasting effects."""
+    nz, deviation = len(s.z), s.deviation
     for i in range(nz):
         total = row(c.white, i)
-        for d in range(count):
+        for d in range(c.directions):
             total += lane(effects[d], i) * effects[d]
         set_row(c.covariance, i, total)
     sandwich(c, c.T, c.covariance)
@@ -89,7 +89,7 @@ def evaluate_model(c: Shared, stages: Stages) -> None:
 
 @jit
 def propagate(c: Shared, stages: Stages) -> None:
-    """Set each stage's `deviation`, and the noise's part in it."""
+    """Set each stage's `deviation`."""
     evaluate_model(c, stages)
     nx, nz, table = len(c.x), len(c.metric), numbers_at(c.table)
     effects = scratch(MAX_DIRECTIONS, row(c.direction, 0))
@@ -101,8 +101,7 @@ def propagate(c: Shared, stages: Stages) -> None:
         s = stages[k]
         if k < c.horizon:
             close_loop(c, s)
-        set_deviations(c, s, effects, c.directions, s.deviation)
-        set_deviations(c, s, effects, 0, s.jitter)
+        set_deviations(c, s, effects)
         sandwich(c, c.C, c.white)
         for i in range(nx):
             set_row(c.white, i, row(c.white, i) + row(c.noise, i))

@@ -2,10 +2,11 @@
 equality, and if none of those proves right, Mehrotra's interior point, which always gets there.
 
 For a bound y ≤ room + σ on y = sign · change, the slack s, violation σ and their duals are eliminated, which leaves
-λ⁺ = D (y⁺ + shift). So each Newton step is the Riccati recursion with D as curvature.
+λ⁺ = D (y⁺ + shift). So each Newton step is the Riccati recursion with D as curvature. A bound that gives way is also
+passed by its compliance times λ.
 """
 
-from lbnmpc_controller.solver import caution, riccati
+from lbnmpc_controller.solver import margins, riccati
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import Bound, Bounds, Shared, Stages
 from lbnmpc_controller.status import Code
@@ -15,12 +16,14 @@ from lbnmpc_core.codegen.vectors import row, set_row
 GUESSES = 8
 SLIGHT = 1e-9
 STIFF = 1e8
-MAX_ITERATIONS = 80
+MAX_ITERATIONS = 250
 START = 0.1
 """The least first complementarity gap. It grows with the penalty, which a multiplier may have to reach, and with
 the square of the worst violation."""
 TIGHT, LOOSE = 1e-10, 1e-6
 """Gaps to reach, and to settle for when rounding stops progress."""
+LARGE = 1e3
+"""They grow with any multiplier beyond this, whose slack rounding would otherwise swallow."""
 
 
 @inlined
@@ -75,9 +78,9 @@ def newton(c: Shared, stages: Stages, bounds: Bounds, centre: float, reach: floa
             b.aim_sigma = (centre + reach * b.dsigma * b.dlam) * b.per_nu
         else:
             b.per_lam, b.per_nu = 1 / b.lam, 1 / b.nu if b.penalty > 0 else 0.0
-            b.D, b.aim_s, b.aim_sigma = 1 / (b.s * b.per_lam + b.sigma * b.per_nu), 0.0, 0.0
+            b.D, b.aim_s, b.aim_sigma = 1 / (b.s * b.per_lam + b.sigma * b.per_nu + b.compliance), 0.0, 0.0
         b.shift = b.s - b.room + b.aim_s - b.aim_sigma + b.sigma * b.lam * b.per_nu
-        s.curvature[b.index] += b.D
+        s.curvature[b.index] += b.sign**2 * b.D
         s.pull[b.index] += b.sign * b.D * b.shift
     if not reach and not riccati.factor(c, stages, True):
         return 0.0
@@ -110,7 +113,7 @@ def interior_point(c: Shared, stages: Stages, bounds: Bounds) -> int:
     for b in bounds:
         start(b, b.sign * stages[b.stage].change[b.index], gap)
     advance(c, stages, 1.0)
-    gap, residual = 2 * gap, 1.0
+    gap, residual, size = 2 * gap, 1.0, 1.0
     for _ in range(MAX_ITERATIONS):
         if late(c):
             return Code.DEADLINE.value
@@ -119,17 +122,19 @@ def interior_point(c: Shared, stages: Stages, bounds: Bounds) -> int:
         if not alpha > 0:
             break
         centre = gap / 2 * min(mean_gap(bounds, min(alpha, 1.0)) / gap, 1.0) ** 3
-        alpha = min(1.0, 0.995 * newton(c, stages, bounds, max(centre, TIGHT / 10), min(alpha, 1.0)))
+        alpha = min(1.0, 0.995 * newton(c, stages, bounds, max(centre, size * TIGHT / 10), min(alpha, 1.0)))
         gap, residual = mean_gap(bounds, alpha), residual * (1 - alpha)
         advance(c, stages, alpha)
+        size = 1.0
         for b in bounds:
             b.s += alpha * b.ds
             b.lam += alpha * b.dlam
             b.sigma += alpha * b.dsigma
             b.nu -= alpha * b.dlam if b.penalty > 0 else 0.0
-        if not (gap > TIGHT or residual > TIGHT):
+            size = max(size, b.lam / LARGE)
+        if not (gap > size * TIGHT or residual > TIGHT):
             break
-    return Code.CONVERGED.value if gap < LOOSE and residual < LOOSE else Code.FAILED.value
+    return Code.CONVERGED.value if gap < size * LOOSE and residual < LOOSE else Code.FAILED.value
 
 
 @inlined
@@ -138,6 +143,11 @@ def clear_barrier(c: Shared, stages: Stages) -> None:
         s = stages[k]
         for i in range(len(s.pull)):
             s.pull[i] = s.curvature[i] = 0.0
+
+
+@inlined
+def stiffness(b: Bound) -> float:
+    return 1 / b.compliance if b.compliance else STIFF
 
 
 @inlined
@@ -152,8 +162,8 @@ def any_pinned(bounds: Bounds) -> bool:
 def revise(stages: Stages, bounds: Bounds) -> tuple[bool, bool]:
     """Whether the pinned bounds were the right ones, and whether they are worth their penalty.
 
-    Of a soft bound that is crossed at several stages in a row, only the peak is pinned: a state cannot turn sharply,
-    so it mostly touches its bound at a point.
+    Of a rigid soft bound that is crossed at several stages in a row, only the peak is pinned: a state cannot turn
+    sharply, so it mostly touches its bound at a point.
     """
     settled = affordable = True
     for b in bounds:
@@ -162,11 +172,11 @@ def revise(stages: Stages, bounds: Bounds) -> tuple[bool, bool]:
         settled &= pin == (b.D > 0)
         b.lam = b.D * crossing
         affordable &= b.lam <= (b.penalty or STIFF * LOOSE)
-        if pin and b.penalty and not b.D:
+        if pin and b.penalty and not (b.D or b.compliance):
             pin = crossing >= max(
                 crossed(stages, b, max(b.stage - 1, 0)), crossed(stages, b, min(b.stage + 1, len(stages) - 1))
             )
-        b.D = STIFF if pin else 0.0
+        b.D = stiffness(b) if pin else 0.0
     return settled, affordable
 
 
@@ -175,10 +185,11 @@ def remember(c: Shared, stages: Stages, bounds: Bounds) -> None:
     for k in range(c.horizon + 1):
         for i in range(len(stages[k].pinned)):
             stages[k].pinned[i] = 0.0
+    c.pushed = len(bounds) > 0
     for b in bounds:
         c.multiplier = max(c.multiplier, b.lam if b.penalty else 0.0)
-        if b.D > 1:
-            stages[b.stage].pinned[b.index] = b.sign
+        if min(stiffness(b) / 2, 1) < b.D:
+            stages[b.stage].pinned[b.slot] = b.sign
 
 
 @jit
@@ -188,14 +199,14 @@ def active_set(c: Shared, stages: Stages, bounds: Bounds) -> bool:
     That is the optimum, if no soft bound's multiplier is above its penalty. A bound is pinned by a stiff spring.
     """
     for b in bounds:
-        b.D = STIFF if b.primed and stages[b.stage].pinned[b.index] == b.sign else 0.0
+        b.D = stiffness(b) if stages[b.stage].pinned[b.slot] == b.sign else 0.0
     if not any_pinned(bounds):
         revise(stages, bounds)
     for _ in range(GUESSES):
         clear_barrier(c, stages)
         for b in bounds:
             if b.D:
-                stages[b.stage].curvature[b.index] += b.D
+                stages[b.stage].curvature[b.index] += b.sign**2 * b.D
                 stages[b.stage].pull[b.index] -= b.sign * b.D * b.room
         c.qp_iterations += 1
         if late(c) or not riccati.factor(c, stages, True):
@@ -219,9 +230,11 @@ def solve(c: Shared, stages: Stages, bounds: Bounds) -> int:
         for a in range(len(s.L)):
             set_row(s.L, a, row(s.P, len(s.defect) + a))
     if c.tightening:
-        caution.tighten(c, stages, bounds)
-    c.multiplier, c.tightening = 0.0, 0
+        margins.tighten(c, stages, bounds)
+    c.multiplier = 0.0
     if inside(stages, bounds):
+        if c.pushed:
+            remember(c, stages, bounds[:0])
         return Code.CONVERGED.value
     code = Code.CONVERGED.value
     if active_set(c, stages, bounds):

@@ -2,7 +2,7 @@
 
     minimise Σ ½ Δzᵀ H Δz + gradientᵀ Δz + the rate's cost,   subject to Δx₀ = 0 and Δx⁺ = F Δz + defect
 
-With `barrier`, each entry of a stage's `change` also costs ½ curvature · change² + pull · change. The inputs are
+If `bounded`, each entry of a stage's `change` also costs ½ curvature · change² + pull · change. The inputs are
 eliminated one at a time, last first. That leaves the cost to go in P[:nx, :nx], and in row a ≥ nx the feedback
 Δz[a] = −feedforward − P[a, :a] Δz[:a]. A rate ties each input to the one before, v. The blocks for v are kept apart,
 so that a problem without rates pays nothing for them.
@@ -23,7 +23,7 @@ def symmetric(s: Stage, i: int, j: int) -> float:
 
 
 @inlined
-def add_barrier(s: Stage) -> None:
+def add_bounds(s: Stage) -> None:
     nz, first = len(s.z), len(s.z) + len(s.previous)
     for i in range(nz):
         s.P[i, i] += s.curvature[i]
@@ -49,7 +49,7 @@ def add_cost_to_go(s: Stage, after: Stage) -> None:
 
 
 @inlined
-def couple(c: Shared, s: Stage, after: Stage, barrier: bool) -> None:
+def couple(c: Shared, s: Stage, after: Stage, bounded: bool) -> None:
     """Add the terms in the next stage's v, which is this stage's input, and start this stage's own."""
     nx, nz = s.F.shape
     for a in range(nz - nx):
@@ -63,7 +63,7 @@ def couple(c: Shared, s: Stage, after: Stage, barrier: bool) -> None:
         for b in range(nz - nx):
             s.P[nx + a, nx + b] += after.Pvv[a, b]
             s.Pvv[a, b] = 0.0
-        weight = c.rate_weights[a] + (s.curvature[nz + a] if barrier else 0.0)
+        weight = c.rate_weights[a] + (s.curvature[nz + a] if bounded else 0.0)
         s.P[nx + a, nx + a] += weight
         s.Pvz[a, nx + a], s.Pvv[a, a] = -weight, weight
 
@@ -73,7 +73,7 @@ def eliminate(c: Shared, s: Stage) -> bool:
     nx, nz = s.F.shape
     positive = True
     for a in range(nz - nx - 1, -1, -1):
-        pivot = s.P[nx + a, nx + a] + REGULARISATION
+        pivot = s.P[nx + a, nx + a] + REGULARISATION * c.metric[nx + a]
         positive &= pivot > 0
         s.inverse[a] = 1 / pivot
         feedback = row(s.P, nx + a) * s.inverse[a]
@@ -90,29 +90,29 @@ def eliminate(c: Shared, s: Stage) -> bool:
 
 
 @jit
-def factor(c: Shared, stages: Stages, barrier: bool) -> bool:
+def factor(c: Shared, stages: Stages, bounded: bool) -> bool:
     """False if the QP is not convex, which only NaN or lost precision can cause."""
-    last = stages[c.horizon]
+    last = stages[len(stages) - 1]
     for i in range(len(last.z)):
         set_row(last.P, i, row(last.H, i))
-    if barrier:
-        add_barrier(last)
+    if bounded:
+        add_bounds(last)
     positive = True
-    for k in range(c.horizon - 1, -1, -1):
+    for k in range(len(stages) - 2, -1, -1):
         s, after = stages[k], stages[k + 1]
         add_cost_to_go(s, after)
-        if barrier:
-            add_barrier(s)
+        if bounded:
+            add_bounds(s)
         if c.coupled:
-            couple(c, s, after, barrier)
+            couple(c, s, after, bounded)
         positive &= eliminate(c, s)
     return positive
 
 
 @inlined
-def start_gradient(s: Stage, barrier: bool) -> None:
+def start_gradient(s: Stage, bounded: bool) -> None:
     set_row(s.p, 0, row(s.gradient, 0))
-    if barrier:
+    if bounded:
         for i in range(len(s.z)):
             s.p[i] += s.pull[i]
         for g in range(len(s.G)):
@@ -120,12 +120,12 @@ def start_gradient(s: Stage, barrier: bool) -> None:
 
 
 @inlined
-def backward(c: Shared, s: Stage, after: Stage, barrier: bool) -> None:
+def backward(c: Shared, s: Stage, after: Stage, bounded: bool) -> None:
     nx, nz = s.F.shape
-    start_gradient(s, barrier)
+    start_gradient(s, bounded)
     if c.coupled:
         for a in range(nz - nx):
-            own = c.rate_weights[a] * s.value[nz + a] + (s.pull[nz + a] if barrier else 0.0)
+            own = c.rate_weights[a] * s.value[nz + a] + (s.pull[nz + a] if bounded else 0.0)
             s.pv[a] = -own
             s.p[nx + a] += own + after.pv[a]
             for j in range(nx):
@@ -178,15 +178,15 @@ def linear_change(s: Stage) -> None:
 
 
 @jit
-def solve(c: Shared, stages: Stages, barrier: bool) -> None:
+def solve(c: Shared, stages: Stages, bounded: bool) -> None:
     """Set each stage's `target` to the minimiser, after `factor`."""
-    start_gradient(stages[c.horizon], barrier)
-    for k in range(c.horizon - 1, -1, -1):
-        backward(c, stages[k], stages[k + 1], barrier)
-    for k in range(c.horizon):
+    start_gradient(stages[len(stages) - 1], bounded)
+    for k in range(len(stages) - 2, -1, -1):
+        backward(c, stages[k], stages[k + 1], bounded)
+    for k in range(len(stages) - 1):
         forward(c, stages[k], stages[k + 1])
         linear_change(stages[k])
-    linear_change(stages[c.horizon])
+    linear_change(stages[len(stages) - 1])
 
 
 @inlined

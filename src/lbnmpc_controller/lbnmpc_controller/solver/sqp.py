@@ -8,7 +8,7 @@ import math
 
 from lbnmpc_controller.solver import qp, riccati
 from lbnmpc_controller.solver.deadline import late
-from lbnmpc_controller.solver.layout import Bounds, Shared, Stages
+from lbnmpc_controller.solver.layout import Bound, Bounds, Shared, Stages
 from lbnmpc_controller.solver.linearisation import linearise
 from lbnmpc_controller.status import Code
 from lbnmpc_core.codegen.jit import inlined, jit
@@ -20,7 +20,8 @@ PATIENCE = 300
 SUFFICIENT = 0.1
 """The share of the predicted fall in merit that a step must achieve."""
 LONGEST = 3.0
-"""No step is longer: the merit's weights, like the model, hold only nearby."""
+"""The first trust radius: the merit's weights, like the model, hold only nearby. It grows after a step that was cut to
+it and did as the QP expected."""
 LEAST_DAMPING = 0.02
 SHORTEST = 1e-5
 
@@ -37,6 +38,17 @@ def step_size(c: Shared, stages: Stages) -> float:
     return math.sqrt(longest) if total < math.inf else math.nan
 
 
+@inlined
+def price(c: Shared, b: Bound, y: float) -> float:
+    """Of passing a soft bound by y."""
+    if y <= 0 or not b.penalty:
+        return 0.0
+    if b.compliance:
+        force = min(y / b.compliance, b.penalty)
+        return force * (y - b.compliance * force / 2)
+    return min(b.penalty, c.bound_merit_weight) * y
+
+
 @jit
 def merit(c: Shared, stages: Stages, bounds: Bounds) -> float:
     total = stages[c.horizon].cost
@@ -46,7 +58,7 @@ def merit(c: Shared, stages: Stages, bounds: Bounds) -> float:
         for i in range(len(s.defect)):
             total += s.merit_weight[i] * abs(s.defect[i])
     for b in bounds:
-        total += min(b.penalty, c.bound_merit_weight) * max(b.sign * (stages[b.stage].value[b.index] - b.limit), 0.0)
+        total += price(c, b, b.sign * (stages[b.stage].value[b.index] - b.limit))
     return total
 
 
@@ -66,7 +78,7 @@ def predicted_merit(c: Shared, stages: Stages, bounds: Bounds) -> float:
         for a in range(len(s.v) if k < c.horizon else 0):
             total += c.rate_weights[a] * (s.value[nz + a] + s.change[nz + a] / 2) * s.change[nz + a]
     for b in bounds:
-        total += min(b.penalty, c.bound_merit_weight) * max(b.sign * stages[b.stage].change[b.index] - b.room, 0.0)
+        total += price(c, b, b.sign * stages[b.stage].change[b.index] - b.room)
     return total
 
 
@@ -81,7 +93,8 @@ def move(c: Shared, stages: Stages, alpha: float) -> None:
 def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: bool) -> int:
     """Move along `step`, and leave the stages linearised there.
 
-    Prices follow Powell's rule, just above the multipliers. The whole penalty would refuse any step that curves.
+    The merit's weights follow Powell's rule, just above the multipliers. The whole penalty would refuse any step that
+    curves.
     """
     for k in range(c.horizon):
         s = stages[k]
@@ -91,13 +104,15 @@ def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: b
     c.bound_merit_weight = max(2 * c.multiplier, 1.0 if first else c.bound_merit_weight / 2 + c.multiplier)
     before = merit(c, stages, bounds)
     fall = max(before - predicted_merit(c, stages, bounds), 0.0)
-    alpha = min(1.0, LONGEST / size)
+    alpha = longest = min(1.0, c.radius / size)
     shortest = SHORTEST * alpha
     while alpha > shortest and not late(c):
         move(c, stages, alpha)
         linearise(c, stages)
-        if merit(c, stages, bounds) <= before - SUFFICIENT * alpha * fall:
+        fallen = before - merit(c, stages, bounds)
+        if fallen >= SUFFICIENT * alpha * fall:
             c.damping /= 2
+            c.radius = 4 * c.radius if alpha == longest < 1 and fallen > 0.95 * alpha * fall else LONGEST
             return Code.ITERATED.value
         alpha /= 2
         c.damping = max(4 * c.damping, LEAST_DAMPING)
@@ -117,7 +132,7 @@ def damp(c: Shared, stages: Stages) -> None:
 def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
     """Improve the stages' z until it converges, or for `iterations` and then until the step is trusted."""
     linearise(c, stages)
-    size, code, c.damping = math.inf, Code.FAILED.value, 0.0
+    size, code, c.damping, c.radius = math.inf, Code.FAILED.value, 0.0, LONGEST
     for done in range(1, max(iterations, PATIENCE) + 1):
         if c.damping:
             damp(c, stages)

@@ -6,12 +6,13 @@ from typing import Any
 import numba
 import numpy as np
 
-from lbnmpc_controller.command import HEADER, ITERATIONS, QP_ITERATIONS, SOURCE
-from lbnmpc_controller.solver import caution, guess, layout, sqp
+from lbnmpc_controller.command import CONCERNS, HEADER, ITERATIONS, OBSTACLE, QP_ITERATIONS, SOURCE
+from lbnmpc_controller.solver import guess, layout, margins, progress, references, sqp
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import NEVER, Bounds, Shared, Stages
 from lbnmpc_controller.solver.linearisation import linearise
 from lbnmpc_controller.status import Code, Source
+from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.jit import export, inlined, jit, view
 from lbnmpc_core.codegen.vectors import row, set_row
 
@@ -26,8 +27,8 @@ def finite(values: np.ndarray) -> bool:
     return holds
 
 
-ARRIVALS = (10.0, 40.0, math.inf)
-"""The guesses of a cold start, each a number of stages in which to reach the reference. The last one coasts."""
+ARRIVALS = (0.25, 1.0, math.inf)
+"""The guesses of a cold start, each a share of the time scale in which to reach the reference. The last one coasts."""
 
 
 @inlined
@@ -42,7 +43,7 @@ def start_cold(c: Shared, stages: Stages, bounds: Bounds) -> int:
     """Converge from several guesses and keep the best. Each can end in a poor optimum, such as a swing too many."""
     result, lowest = Code.FAILED.value, math.inf
     for arrival in ARRIVALS:
-        guess.cold(c, stages, arrival)
+        guess.cold(c, stages, arrival * c.time_scale)
         if arrival == math.inf:
             guess.coast(c, stages)
         code = sqp.solve(c, stages, bounds, max(c.max_iterations, sqp.PATIENCE))
@@ -64,19 +65,22 @@ def start_cold(c: Shared, stages: Stages, bounds: Bounds) -> int:
 
 
 @jit
-def optimise(c: Shared, stages: Stages, bounds: Bounds) -> int:
+def optimise(c: Shared, stages: Stages, bounds: Bounds, tails: Stages) -> int:
     """From the last iterate if that is of use, and from cold if it is not or fails."""
     code, cautious = Code.FAILED.value, c.quantile >= 0
     if guess.warm(c, stages):
+        references.finish(c, stages, bounds, tails, True)
         c.tightening = cautious
-        code = sqp.solve(c, stages, bounds, c.max_iterations)
+        code = sqp.solve(c, stages, bounds[: margins.in_force(c)], c.max_iterations)
     if code == Code.FAILED.value:
         # The uncertainty along a mere guess means nothing, so the margins come from a first plan without them.
-        caution.loosen(c, bounds)
-        code = start_cold(c, stages, bounds)
+        margins.loosen(c, bounds)
+        guess.restart(c, stages)
+        references.finish(c, stages, bounds, tails, False)
+        code = start_cold(c, stages, bounds[: margins.in_force(c)])
         if cautious and code <= Code.ITERATED.value:
             c.tightening = True
-            code = sqp.solve(c, stages, bounds, max(c.max_iterations, sqp.PATIENCE))
+            code = sqp.solve(c, stages, bounds[: margins.in_force(c)], max(c.max_iterations, sqp.PATIENCE))
     # Work that the deadline cut short goes on in the next tick.
     c.age = NEVER if code == Code.FAILED.value else 0
     return code
@@ -121,11 +125,13 @@ def command(c: Shared, stages: Stages, code: int, output: Pointer) -> None:
     for a in range(len(c.previous)):
         u = output[HEADER + a] + (c.excitation[a] if solved else 0.0)
         output[HEADER + a] = c.previous[a] = guess.allowed(c, a, u, c.previous[a], c.share) if planned else c.safe[a]
+    for i in range(0 if planned else len(c.x)):  # there is no plan, and `Command` may be asked why
+        output[HEADER + len(c.previous) + i] = c.state[i]
     output[SOURCE] = (Source.SOLVER.value if solved else Source.PLAN.value) if planned else Source.SAFE.value
     output[ITERATIONS], output[QP_ITERATIONS] = c.iterations, c.qp_iterations
 
 
-def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, output: Pointer) -> int:
+def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, first_tail: Pointer, output: Pointer) -> int:
     c = view(shared, 1)[0]
     stages, bounds = view(first_stage, c.horizon + 1), view(first_bound, c.bounds)
     usable = finite(c.excitation)
@@ -136,11 +142,12 @@ def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, output: Po
     c.age, c.plan_age = c.age + 1, c.plan_age + 1
     c.iterations = c.qp_iterations = 0
     c.checked, c.longest = c.started, 0.0
-    code = optimise(c, stages, bounds) if finite(c.state) else Code.BAD_STATE.value
+    code = optimise(c, stages, bounds, view(first_tail, LANES + 2)) if finite(c.state) else Code.BAD_STATE.value
     command(c, stages, code, output)
+    output[OBSTACLE], output[CONCERNS] = progress.watch(c, stages, bounds) if code <= Code.ITERATED.value else (0, 0)
     return code
 
 
 def source(nx: int, nu: int, ng: int) -> tuple[str, str]:
-    kinds = [layout.shared(nx, nu), layout.stage(nx, nu, ng), layout.BOUND, np.dtype(float)]
+    kinds = [layout.shared(nx, nu), layout.stage(nx, nu, ng), layout.BOUND, layout.stage(nx, nu, ng), np.dtype(float)]
     return export(tick, numba.int64(*(numba.types.CPointer(numba.from_dtype(kind)) for kind in kinds)))

@@ -22,7 +22,7 @@ from lbnmpc_core.model.uncertainty import MAX_DIRECTIONS
 from lbnmpc_core.plants import Plant
 
 # It keeps the GIL: a tick takes microseconds, and getting the GIL back from a busy thread can take milliseconds.
-_Tick = ctypes.PYFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 4)
+_Tick = ctypes.PYFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 5)
 _CLOCK = ctypes.CFUNCTYPE(ctypes.c_double)(time.perf_counter)
 
 
@@ -31,46 +31,54 @@ class Workspace:
         nx, nu = plant.nx, plant.nu
         self.shared = np.zeros(1, layout.shared(nx, nu))
         self.stages = np.zeros(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng))
-        self.bounds = np.zeros(4 * self.stages["value"].size, layout.BOUND)
+        self._tail = np.zeros(LANES + 2, layout.stage(nx, nu, costs.ng))
+        self.bounds = np.zeros(2 * self.stages["pinned"].size, layout.BOUND)
         self.output = np.zeros(HEADER + nu + (horizon + 1) * (nx + nu))
         mean_address()  # now, so that the first learned model compiles nothing
         self._horizon, self._costs = horizon, costs
         self._stage_data, self._terminal_data = (
-            np.zeros(n + (nx + nu) ** 2 + nu + len(plant.parameters)) for n in costs.residuals
+            np.zeros(n + (nx + nu) ** 2 + nx + 2 * nu + len(plant.parameters)) for n in costs.residuals
         )
         self._parameters = [data[: len(plant.parameters)] for data in (self._stage_data, self._terminal_data)]
         self._addresses = [self.shared[name] for name in ("physics", "physics_data", "gp", "gp_data")]
+        self._stale = self.shared["stale"]
         offsets = {name: field[1] for name, field in (self.stages.dtype.fields or {}).items()}
         self._set(
             horizon=horizon,
             angle=plant.space.periodic,
             driven=np.isin(np.arange(nx), plant.space.dynamic),
             quantile=np.nan,
-            metric=_metric(plant),
             clock=ctypes.cast(_CLOCK, ctypes.c_void_p).value,
             stage_cost=costs.stage.address,
             stage_data=self._stage_data.ctypes.data,
             terminal_cost=costs.terminal.address,
             terminal_data=self._terminal_data.ctypes.data,
             rows=self.stages.ctypes.data,
+            tail=self._tail.ctypes.data,
             stride=self.stages.itemsize // 8,
             cost_offset=offsets["cost"],
             model_offset=offsets["following"],
         )
-        memory = (self.shared, self.stages, self.bounds, self.output)
+        memory = (self.shared, self.stages, self.bounds, self._tail, self.output)
         self.tick = partial(_Tick(_compiled(nx, nu, costs.ng)), *(ctypes.c_void_p(a.ctypes.data) for a in memory))
 
     def reset(self) -> None:
-        self._set(age=layout.NEVER, plan_age=layout.NEVER, previous=self.shared["safe"])
-        self._set(holding=self.shared["reference"][:, len(self.shared["state"][0]) :])
+        self._set(age=layout.NEVER, plan_age=layout.NEVER, previous=self.shared["safe"], stale=2)
+        self._set(balancing=0, unrest=0, nearest=np.inf)
+        self._tail["z"][0] = self.shared["reference"]
 
     def set_model(self, model: Model) -> None:
         self._calls = calls = model.calls  # the addresses below point into these
         wanted = [address for function, data in calls for address in (function, data.ctypes.data)]
         for field, value in zip(self._addresses, [*wanted, 0, 0], strict=False):
             field[0] = value
+        self.follow_model()
+
+    def follow_model(self) -> None:
+        """Take up a change that was made in the model's arrays."""
+        self._stale[0] = self._stale[0] or 1
         for parameters in self._parameters:
-            parameters[:] = calls[0][1][: len(parameters)]
+            parameters[:] = self._calls[0][1][: len(parameters)]
 
     def set_caution(self, caution: Caution | None) -> None:
         self._caution = caution  # its addresses point into it
@@ -78,20 +86,32 @@ class Workspace:
 
     def set_problem(self, problem: Problem, settings: ControllerSettings) -> None:
         count, nx = len(self._parameters[0]), len(problem.reference)
-        self._stage_data[count:], self._terminal_data[count:] = problem.stage_weights, problem.terminal_weights
-        used = bound_records(problem, settings)
+        self._stage_data[count:] = np.r_[problem.scales, problem.stage_weights]
+        self._terminal_data[count:] = np.r_[problem.scales, problem.terminal_weights]
+        bounds, extras = bound_records(problem, settings.penalty)
+        used = np.concatenate([bounds, extras])
         self.bounds[: len(used)] = used
         low, high = problem.bounds[: len(problem.bounds) - self._costs.ng].T
         inputs = slice(nx, nx + len(problem.safe))
         self._set(
             bounds=len(used),
+            extras=len(extras),
             share=problem.share,
             steady=problem.steady,
             coupled=problem.coupled,
             reference=np.r_[problem.reference, problem.input_reference],
             rate_weights=problem.rate_weights,
-            overreach=problem.overreach,
-            inset=0 if settings.confidence else -problem.overreach,
+            metric=problem.scales**-2.0,
+            unit=problem.units[:nx],
+            gives=problem.gives[:nx],
+            yielding=used["give"].any(),
+            inset=0,
+            stale=2,
+            **{
+                name: getattr(problem, name)
+                for name in ("automatic", "time_scale", "stopping", "weighted", "governed", "cruise")
+            },
+            tail_steps=2 * problem.time_scale,
             low=low,
             high=high,
             safe=problem.safe,
@@ -105,14 +125,6 @@ class Workspace:
             self.shared[name] = value
 
 
-def _metric(plant: Plant) -> np.ndarray:
-    """The weights that a plant declares tell the scale of its variables. An angle is measured in radians."""
-    weights = plant.weights
-    metric = np.maximum(weights / (weights.max() or 1), 1e-4)
-    metric[: plant.nx][plant.space.periodic] = 1
-    return metric
-
-
 def _compiled(nx: int, nu: int, ng: int) -> int:
     def build() -> tuple[str, str]:
         from lbnmpc_controller.solver.tick import source
@@ -120,5 +132,8 @@ def _compiled(nx: int, nu: int, ng: int) -> int:
         return source(nx, nu, ng)
 
     here = Path(__file__).parent
-    sources = [source_digest(path) for path in (here, here.with_name("status.py"), here.with_name("command.py"))]
+    sources = [
+        source_digest(path)
+        for path in (here, *(here.with_name(f"{name}.py") for name in ("status", "command", "horizon")))
+    ]
     return address("solver", repr((nx, nu, ng, MAX_DIRECTIONS, sources)), build)

@@ -16,6 +16,7 @@ from lbnmpc_core.model.packing import pack, weight_places
 from lbnmpc_core.model.parameters import FreeParameters
 from lbnmpc_core.model.physics import step_program
 from lbnmpc_core.model.terms import Layer, Profile, Term
+from lbnmpc_core.plants.scales import scales_of
 
 WEIGHTS = 64
 """GP weights that adapt, over all outputs."""
@@ -47,7 +48,7 @@ class Adapter:
         self._unknowns = self._describe_unknowns(sum(map(len, self._changes.values())))
         self._outputs, self._tables = self._describe_outputs(bases)
 
-        physics, n = step_program(plant, by_parameters=True), len(self._unknowns)
+        physics, n = step_program(model, by_parameters=True), len(self._unknowns)
         self._table = np.zeros((LANES, physics.inputs + physics.outputs + plant.nx * plant.nu))
         self.x, self.u = np.split(self._table[0, : physics.inputs], [plant.nx])
         self.following = np.zeros(plant.nx)
@@ -111,6 +112,7 @@ class Adapter:
         places, first = iter(self._places[len(self._start.terms) :]), len(self._parameters)
         for output, state in zip(outputs, plant.space.dynamic, strict=True):
             output["state"], output["angle"], output["bias"] = state, plant.space.periodic[state], next(places).item()
+            output["tiny"] = 1e-9 * scales_of(plant)[state]
             if state in bases:
                 links = np.vstack([_links(term, next(places)) for term in bases[state]])
                 output["first"], output["points"], output["links"] = first, len(self._changes[state]), len(links)

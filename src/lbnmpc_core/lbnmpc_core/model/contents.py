@@ -1,21 +1,25 @@
 """What a model file holds: a header that describes the model, and its arrays as one run of numbers."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.description import Description
+from lbnmpc_core.model.integration import Integration, probes
 from lbnmpc_core.model.physics import shared_numbers, step_program
 from lbnmpc_core.model.terms import Layer, Profile, Term
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Uncertainty, Variance
 from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.plants import SHIPPED, Plant
+from lbnmpc_core.plants.plant import MAX_SUBSTEPS
+from lbnmpc_core.plants.scales import scales_of
 
-FORMAT = 2
-"""Format 1 is the same without `uncertainty`."""
+FORMAT = 3
+"""Format 2 has no `integration`: it means the plant's `substeps` of RK4, or else 2. Format 1 also has no
+`uncertainty`."""
 _MISMATCH = "its arrays do not match their description"
 
 
@@ -47,6 +51,11 @@ class _UncertaintyEntry(_Entry):
     variances: list[_VarianceEntry] = Field(fail_fast=True)
 
 
+class _IntegrationEntry(_Entry):
+    method: Literal["rk4", "implicit"]
+    substeps: int = Field(ge=1, le=MAX_SUBSTEPS)
+
+
 class _Probes(_Entry):
     """States and inputs, and where the physics alone takes them."""
 
@@ -62,6 +71,7 @@ class Header(_Entry):
     parameters: dict[str, float]
     dt: float
     box: str
+    integration: _IntegrationEntry | None = None
     probes: _Probes
     kernel: str
     terms: list[_TermEntry] = Field(fail_fast=True)
@@ -97,6 +107,7 @@ def describe(model: Description) -> tuple[Header, Array]:
         plant=model.plant.name,
         names=list(model.plant.names),
         parameters=model.plant.values,
+        integration=_IntegrationEntry(**model.integration._asdict()),
         probes=_probe(model),
         terms=[*map(term, model.terms)],
         uncertainty=uncertainty(model.uncertainty) if model.uncertainty else None,
@@ -106,18 +117,17 @@ def describe(model: Description) -> tuple[Header, Array]:
 
 
 def _probe(model: Description) -> _Probes:
-    plant = model.plant
-    offsets = np.random.default_rng(0).uniform(0.1, 1, (8, plant.nx + plant.nu)) * np.tile([[1], [-1]], (4, 1))
-    x, u = plant.goal + offsets[:, : plant.nx], offsets[:, plant.nx :]
-    following = _physics(plant, model.dt, np.c_[x, u])
+    z, nx = probes(model.plant, 8), model.plant.nx
+    z = (z + np.r_[model.plant.goal, model.plant.input_reference]) / 2  # far out, rounding may decide the last digits
+    following = _physics(Description(model.plant, model.dt, integration=model.integration), z)
     kept = np.isfinite(following).all(axis=1)
-    return _Probes(x=x[kept].tolist(), u=u[kept].tolist(), following=following[kept].tolist())
+    return _Probes(x=z[kept, :nx].tolist(), u=z[kept, nx:].tolist(), following=following[kept].tolist())
 
 
-def _physics(plant: Plant, dt: float, z: Array) -> Array:
-    if z.shape[1] != len(plant.names):
+def _physics(model: Description, z: Array) -> Array:
+    if z.shape[1] != len(model.plant.names):
         raise ValueError(_MISMATCH)
-    return step_program(plant)(z, shared_numbers(plant, dt))[:, : plant.nx]
+    return step_program(model)(z, shared_numbers(model))[:, : model.plant.nx]
 
 
 def fields_of(header: Header, numbers: Array, plant: Plant | None) -> dict[str, Any]:
@@ -127,10 +137,12 @@ def fields_of(header: Header, numbers: Array, plant: Plant | None) -> dict[str, 
         raise ValueError(f"its plant '{header.plant}' is not a shipped one: pass yours in as `plant`, or `--plant`")
     if (plant.name, list(plant.names)) != (header.plant, header.names):
         raise ValueError(f"it is a model of {header.plant} {header.names}, not of {plant.name} {list(plant.names)}")
-    plant, probes = Description(plant(**header.parameters), header.dt).plant, header.probes  # which checks dt
-    if probes.x and not np.allclose(
-        _physics(plant, header.dt, np.c_[probes.x, probes.u]), probes.following, 1e-7, 1e-9
-    ):
+    integration = (
+        Integration(**dict(header.integration)) if header.integration else Integration("rk4", plant.substeps or 2)
+    )
+    plant, known = plant(**header.parameters), header.probes
+    physics, tolerance = Description(plant, header.dt, integration=integration), 1e-9 * scales_of(plant)[: plant.nx]
+    if known.x and not np.allclose(_physics(physics, np.c_[known.x, known.u]), known.following, 1e-7, tolerance):
         raise ValueError(f"the equations of {plant.name} are not those that it was learned with")
     fields = {name: getattr(header, name) for name in ("dt", "box", "kernel", "delay", "verdict", "data")}
     reader = _Reader(numbers)
@@ -138,7 +150,7 @@ def fields_of(header: Header, numbers: Array, plant: Plant | None) -> dict[str, 
     uncertainty = reader.uncertainty(header.uncertainty) if header.uncertainty else None
     if len(reader.rest):
         raise ValueError(_MISMATCH)
-    return fields | {"plant": plant, "terms": terms, "uncertainty": uncertainty}
+    return fields | {"plant": plant, "integration": integration, "terms": terms, "uncertainty": uncertainty}
 
 
 class _Reader:

@@ -6,10 +6,13 @@ from typing import Any
 
 from lbnmpc_core.arrays import numbers
 from lbnmpc_core.delay import MAX_DELAY
+from lbnmpc_core.model.integration import Integration, choose_integration
 from lbnmpc_core.model.terms import MAX_TERMS, Term
 from lbnmpc_core.model.uncertainty import Uncertainty
 from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.plants import Plant
+
+UNCHOSEN = Integration("", 0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,6 +21,7 @@ class Description:
     dt: float = math.nan
     _: KW_ONLY
     box: str = "grey"
+    integration: Integration = UNCHOSEN
     terms: tuple[Term, ...] = ()
     kernel: str = ""
     delay: float = 0.0
@@ -32,6 +36,8 @@ class Description:
         if not 0 < dt < math.inf:
             raise ValueError(f"dt must be a positive number of seconds, but is {self.dt}")
         object.__setattr__(self, "dt", dt)
+        if self.integration == UNCHOSEN:
+            object.__setattr__(self, "integration", choose_integration(self.plant, dt))
         if not 0 <= self.delay <= MAX_DELAY:
             raise ValueError(f"delay must be 0 to {MAX_DELAY:g} s, but is {self.delay}")
         if self.box not in ("grey", "black"):

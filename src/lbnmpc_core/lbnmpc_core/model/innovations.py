@@ -12,7 +12,6 @@ SLOW = 0.025
 
 SLIGHT = 0.03
 """An innovation under this share of the motion is never an outlier."""
-TINY = 1e-9
 
 
 @jit
@@ -21,7 +20,7 @@ def track(o: Output, error: float, change: float) -> None:
     square = o.difference**2 / 2
     o.rough += QUICK * (square - o.rough)
     o.recent += QUICK * (error**2 - o.recent)
-    o.noise += SLOW * (min(square, 9 * o.noise + TINY**2) - o.noise)
+    o.noise += SLOW * (min(square, 9 * o.noise + o.tiny**2) - o.noise)
     o.noise = min(o.noise, 8 * o.rough)
     o.envelope = max(min(abs(change), abs(change - error)), (1 - QUICK) * o.envelope)
     o.peak = max(o.peak, o.envelope)
@@ -29,7 +28,7 @@ def track(o: Output, error: float, change: float) -> None:
 
 @inlined
 def tolerated(o: Output) -> float:
-    return SLIGHT * max(o.envelope, SLIGHT * o.peak) + TINY
+    return SLIGHT * max(o.envelope, SLIGHT * o.peak) + o.tiny
 
 
 @inlined
@@ -55,7 +54,7 @@ def excited(outputs: Outputs) -> bool:
     """At rest the feedback turns sensor noise into motion that seems to cause it. Learning from that ruins a model."""
     moving = False
     for o in outputs:
-        moving |= abs(o.motion) > 2 * math.sqrt(o.noise) + SLIGHT * o.peak / 2 + TINY
+        moving |= abs(o.motion) > 2 * math.sqrt(o.noise) + SLIGHT * o.peak / 2 + o.tiny
     return moving
 
 

@@ -39,8 +39,8 @@ TRACKED = (
     "misfit",  # like `level`, but for how much to learn from an error, and not for whether it is an outlier
 )
 # `bias` is a place in the packed GP. `terms`, `changes` and `link` are places in the tables, and `first` is the first
-# of the unknowns that belong to the output's GP.
-OUTPUT = _record("state angle bias first points links terms changes link", " ".join(TRACKED))
+# of the unknowns that belong to the output's GP. An error of `tiny` is rounding.
+OUTPUT = _record("state angle bias first points links terms changes link", " ".join(["tiny", *TRACKED]))
 
 # A parameter is origin + spread · delta, or `by_ratio` origin · exp(spread · delta).
 UNKNOWN = _record("index by_ratio", "delta low high origin spread least")

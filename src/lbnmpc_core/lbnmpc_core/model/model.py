@@ -14,7 +14,7 @@ from lbnmpc_core.arrays import Array, numbers
 from lbnmpc_core.files import write_atomically
 from lbnmpc_core.model.addresses import mean_address
 from lbnmpc_core.model.archive import encode
-from lbnmpc_core.model.description import Description
+from lbnmpc_core.model.description import UNCHOSEN, Description
 from lbnmpc_core.model.packing import pack
 from lbnmpc_core.model.physics import shared_numbers, step_program
 from lbnmpc_core.model.spread import Spread
@@ -27,9 +27,9 @@ _CHUNK = 4096
 class Model(Description):
     """A plant's physics φ over a step of `dt` seconds (by default the plant's own), plus the mean ψ of a GP.
 
-    With `box="black"`, φ only moves each position by its velocity. The learner fills in the other fields: the GP's
-    `terms`, the `kernel` that they came from, the input's `delay` in the recordings, its `uncertainty`, the gate's
-    `verdict`, and in `data` what it learned from.
+    With `box="black"`, φ only moves each position by its velocity. The `integration` is chosen by its error.
+    The learner fills in the other fields: the GP's `terms`, the `kernel` that they came from, the input's `delay` in
+    the recordings, its `uncertainty`, the gate's `verdict`, and in `data` what it learned from.
     """
 
     def __post_init__(self) -> None:
@@ -56,9 +56,9 @@ class Model(Description):
     @cached_property
     def calls(self) -> list[tuple[int, Array]]:
         """The `RowFunction`s of the physics and then any GP, each with its parameters."""
-        shared = shared_numbers(self.plant, self.dt, self.box)
+        shared = shared_numbers(self)
         gp = [(mean_address(), pack(self.terms, self.plant, self.dt))] if self.terms else []
-        return [(step_program(self.plant).address, shared), *gp]
+        return [(step_program(self).address, shared), *gp]
 
     @cached_property
     def spread(self) -> Spread:
@@ -80,13 +80,19 @@ class Model(Description):
         return self._over_rows(x, u, self.spread.deviation, self.plant.nx)
 
     def with_parameters(self, **values: float) -> "Model":
-        return replace(self, plant=self.plant(**values))
+        """The integration is chosen again, unless a GP was learned on top of it."""
+        return replace(self, plant=self.plant(**values), integration=self.integration if self.terms else UNCHOSEN)
+
+    @property
+    def physics(self) -> "Model":
+        """The plant's equations alone, integrated in the same way."""
+        return Model(self.plant, self.dt, integration=self.integration)
 
     def save(self, path: str | PathLike[str]) -> None:
         write_atomically(Path(path), encode(self))
 
     def _evaluate(self, x: ArrayLike, u: ArrayLike, columns: slice) -> Array:
-        program, (physics, *gp) = step_program(self.plant), self.calls
+        program, (physics, *gp) = step_program(self), self.calls
         width = len(range(program.outputs)[columns])
         return self._over_rows(x, u, lambda rows: program(rows, physics[1], *gp)[:, columns], width)
 

@@ -20,7 +20,7 @@ class Spread:
 
     def __init__(self, model: Description, shared: Array) -> None:
         plant, known = model.plant, model.uncertainty or _prior(model)
-        physics = step_program(plant, by_parameters=True)
+        physics = step_program(model, by_parameters=True)
         self._nx, self._nz = plant.nx, len(plant.names)
         self.directions, self.offset = known.directions, physics.inputs + physics.outputs
         self.noise = known.scale**2 * known.noise

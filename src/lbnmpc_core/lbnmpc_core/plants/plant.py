@@ -17,6 +17,8 @@ from lbnmpc_core.plants.task import Task
 
 MAX_STATES = 32
 MAX_INPUTS = 16
+MAX_SUBSTEPS = 16
+INTEGRATORS = ("rk4", "implicit")
 
 Expression = Callable[..., Any]
 
@@ -32,7 +34,8 @@ class Plant:
     - `residuals(x, u, r, p)` and `terminal_residuals(x, r, p)`: their squares are added to the controller's cost.
     - `constraints(x, u, p)` and `terminal_constraints(x, p)`: the controller keeps them at or below zero.
 
-    `dt` is the step that suits the plant, and each step is integrated with `substeps` of RK4.
+    `dt` is the step that suits the plant, and is integrated in `substeps` of the `integrator`, "rk4" or "implicit".
+    What is not given is chosen by its error, but `substeps` alone means RK4.
     """
 
     name: str
@@ -43,7 +46,8 @@ class Plant:
     parameters: Sequence[Parameter] = ()
     tasks: Sequence[Task] = ()
     dt: float = 0.025
-    substeps: int = 2
+    substeps: int | None = None
+    integrator: str | None = None
     residuals: Expression | None = None
     terminal_residuals: Expression | None = None
     constraints: Expression | None = None
@@ -57,8 +61,13 @@ class Plant:
             )
         if len(set(self.names)) < len(self.names):
             raise ValueError(f"the states and inputs of {self.name} need different names, but are {self.names}")
-        if not 1 <= self.substeps <= 16:
-            raise ValueError(f"substeps must be 1 to 16, but is {self.substeps}")
+        if self.substeps is not None and self.substeps not in range(1, MAX_SUBSTEPS + 1):
+            raise ValueError(f"substeps must be 1 to {MAX_SUBSTEPS}, but is {self.substeps}")
+        if self.integrator not in (None, *INTEGRATORS):
+            raise unknown("integrator", str(self.integrator), INTEGRATORS)
+        for variable in self.variables:
+            if variable.scale is not None and not 0 < variable.scale < np.inf:
+                raise ValueError(f"the scale of {variable.name} must be positive and finite, but is {variable.scale}")
         self.space  # noqa: B018 (it checks the names of the velocities)
         for parameter in self.parameters:
             parameter.check(parameter.value)
@@ -102,6 +111,11 @@ class Plant:
         return {parameter.name: float(parameter.value) for parameter in self.parameters}
 
     @cached_property
+    def form(self) -> tuple[object, ...]:
+        """What plants share if they differ only in numbers, so that one piece of compiled code serves them all."""
+        return self.dynamics, self.names, tuple(self.values), self.space.joints
+
+    @cached_property
     def space(self) -> StateSpace:
         return StateSpace(self.states)
 
@@ -111,9 +125,14 @@ class Plant:
         return np.array([variable.weight for variable in self.variables], dtype=float)
 
     @property
+    def bounds(self) -> Array:
+        """(2, nx + nu): the lowest, and the highest."""
+        return np.array([variable.bounds for variable in self.variables], dtype=float).T
+
+    @property
     def input_bounds(self) -> Array:
         """(2, nu): the lowest, and the highest."""
-        return np.array([entry.bounds for entry in self.inputs], dtype=float).T
+        return self.bounds[:, self.nx :]
 
     @property
     def input_reference(self) -> Array:

@@ -6,7 +6,10 @@ from dataclasses import KW_ONLY, dataclass
 
 @dataclass(frozen=True)
 class State:
-    """`velocity` names the state that is this one's time derivative. An `angle` is the same after a whole turn."""
+    """`velocity` names the state that is this one's time derivative. An `angle` is the same after a whole turn.
+
+    `scale` is its typical size, in which tolerances are stated. By default that is derived.
+    """
 
     name: str
     unit: str = ""
@@ -15,11 +18,13 @@ class State:
     bounds: tuple[float, float] = (-math.inf, math.inf)
     angle: bool = False
     velocity: str | None = None
+    scale: float | None = None
 
 
 @dataclass(frozen=True)
 class Input:
-    """The cost pulls the input towards `reference`. `safe` is sent when nothing better is known."""
+    """The cost pulls the input towards `reference`. `safe` is sent when nothing better is known. `scale` is as
+    in `State`."""
 
     name: str
     unit: str = ""
@@ -28,6 +33,7 @@ class Input:
     bounds: tuple[float, float] = (-math.inf, math.inf)
     reference: float = 0.0
     safe: float = 0.0
+    scale: float | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,129 @@
+"""From the reference that was asked for to the one that this tick's plan heads for: the nearest that can be reached."""
+
+import math
+
+from lbnmpc_controller.solver import margins, tail
+from lbnmpc_controller.solver.angles import HANGING, branch
+from lbnmpc_controller.solver.bounds import CUSHION
+from lbnmpc_controller.solver.layout import Bounds, Shared, Stage, Stages
+from lbnmpc_core.codegen import LANES
+from lbnmpc_core.codegen.jit import inlined, jit
+from lbnmpc_core.codegen.vectors import row, set_row
+
+BALANCED = 0.5
+"""A plant is in its balance while the states that take part in it are within this many scales of the reference."""
+CLEARANCE = 0.005
+"""How far inside a bound that gives way the reference is kept, in that bound's unit. Unrest makes it more."""
+OFF = 1e-4
+"""The same for a rigid bound. A plan that rested just on it would make every QP degenerate."""
+
+
+@inlined
+def wanted(c: Shared, stages: Stages, k: int, i: int) -> float:
+    return stages[min(k, c.references - 1)].wanted[i] if c.references else c.reference[i]
+
+
+@inlined
+def spread(c: Shared, stages: Stages) -> None:
+    for k in range(1, c.horizon + 1):
+        set_row(stages[k].reference, 0, row(stages[0].reference, 0))
+
+
+@inlined
+def clearance(c: Shared, i: int) -> float:
+    return min(max(2 * math.sqrt(c.unrest[i]), CLEARANCE * c.unit[i]), CUSHION * c.unit[i]) * c.gives[i]
+
+
+@jit
+def note_surprise(c: Shared, planned: Stage) -> None:
+    """The state is not where it was planned. By the tail's cost, that moves the place at which the plant would most
+    readily come to rest. `unrest` is the mean square of that move in a stage."""
+    for i in range(len(c.x)):
+        move = 0.0
+        for j in range(len(c.x)):
+            move += c.terminal[i, j] * (c.x[j] - planned.z[j])
+        square = min((move / c.terminal[i, i]) ** 2, c.unit[i] ** 2) if c.balancing and c.terminal[i, i] > 0 else 0.0
+        c.unrest[i] += (square - c.unrest[i]) * c.share / c.time_scale
+        c.unforeseen[i] += c.x[i] - planned.z[i]
+
+
+@jit
+def take(c: Shared, stages: Stages, warm: bool) -> None:
+    """Angles go on the branch of the last tick's reference, and from there on that of the stage before."""
+    for k in range(c.horizon + 1 if c.references > 1 else 1):
+        s, before = stages[k], stages[max(k - 1, 0)]
+        for i in range(len(c.x)):
+            goal = wanted(c, stages, k, i)
+            if c.angle[i]:
+                goal = branch(c, i, goal, before.reference[i] if warm or k > 0 else HANGING)
+            if k == 0:
+                c.goal[i] = goal
+            if c.automatic or c.balancing or c.quantile >= 0:
+                inset = max(
+                    c.inset[i],
+                    clearance(c, i) if c.balancing else 0.0,
+                    min(OFF * c.unit[i], (c.high[i] - c.low[i]) / 2),
+                )
+                goal = min(max(goal, c.low[i] + inset), c.high[i] - inset)
+            s.reference[i] = goal
+    if c.references <= 1:
+        spread(c, stages)
+
+
+@inlined
+def in_balance(c: Shared, stages: Stages) -> bool:
+    """A state with no weight has no reference, and is compared with the plan's end."""
+    distance = 0.0
+    for i in range(len(c.x)):
+        resting = stages[0].reference[i] if c.weighted[i] else stages[c.horizon].z[i]
+        distance += c.participation[i] * c.metric[i] * (c.x[i] - resting) ** 2
+    return bool(c.unstable & c.yielding) and distance < BALANCED**2
+
+
+@inlined
+def reach(c: Shared, i: int, law: Stages) -> float:
+    """How far beyond the plan's end the reference of coordinate i may lie: so far that the tail's feedback could follow
+    within the inputs' bounds and the speed limit, and not so far that the goal outweighs a balance."""
+    nx, distance, scale = len(c.x), math.inf, c.metric[i] ** -0.5
+    for j in range(nx, len(c.metric)):
+        allowed = (c.high[j] - c.low[j]) / 2 / abs(law[0].P[j, i])
+        distance = allowed if 0 < allowed < distance else distance
+    bounded = c.low[i] > -math.inf or c.high[i] < math.inf
+    return min(scale if c.unstable else max(distance, 0.0 if bounded else scale), c.cruise[i])
+
+
+@jit
+def govern(c: Shared, stages: Stages, tails: Stages, warm: bool) -> None:
+    """A quadratic cost pulls the harder the further its goal is, and would in the end outweigh the bounds and the
+    terminal cost. So each coordinate's reference stays within reach of the last plan, which it leads to the goal."""
+    N, point = c.horizon, tails[0]
+    for i in range(len(c.x)):
+        c.centre[i] = point.z[i]
+        if not (c.governed[i] and (c.automatic or c.balancing)):
+            continue
+        distance, end = reach(c, i, tails[LANES:]), stages[N].z[i] if warm else c.x[i]
+        if c.unstable:
+            travel = c.metric[i] ** -0.5 + N * abs(c.pace[i])
+            end = min(max(end, c.x[i] - travel), c.x[i] + travel)
+        low, high = min(c.x[i], end) - distance, max(c.x[i], end) + distance
+        if c.references > 1 or not low <= point.z[i] <= high:
+            for s in stages:
+                planned = s.z[i] if warm and not c.unstable else c.x[i]
+                s.reference[i] = min(max(s.reference[i], min(low, planned - distance)), max(high, planned + distance))
+            c.centre[i] = stages[N].reference[i]
+
+
+@jit
+def finish(c: Shared, stages: Stages, bounds: Bounds, tails: Stages, warm: bool) -> None:
+    """After `take`, once the state is on its branch and the stages hold a guess."""
+    changed, was = tail.update(c, stages, tails), c.balancing
+    c.balancing = in_balance(c, stages)
+    if c.balancing != was:
+        take(c, stages, True)
+        changed |= tail.update(c, stages, tails)
+    for j in range(len(c.x), len(c.metric)):
+        for s in stages:
+            s.reference[j] = tails[0].reference[j]
+    if changed or c.balancing != was or c.references > 1 or not warm:
+        margins.place(c, stages, bounds)
+    govern(c, stages, tails, warm)
