@@ -110,7 +110,7 @@ def exploration():
             seeds = range(10 * seed, 10 * seed + seconds // 5)
             runs = [lbnmpc.simulate(controller, cogging, task, excitation=1, noise=SENSOR_NOISE, seed=s) for s in seeds]
             model = lbnmpc.learn([run.episode for run in runs], NOMINAL)
-            errors.append([np.sqrt(np.mean(test.errors(model)[:, cogging.outputs] ** 2)) for test in tests])
+            errors.append([np.sqrt(np.mean(test.errors(model)[:, cogging.space.dynamic] ** 2)) for test in tests])
             ratios.append(outcome(model, cogging)[0].max())
         medians = ", ".join(f"{error:.1e}" for error in np.median(errors, axis=0))
         row(kind, f"{seconds} s", medians, f"{np.median(ratios):.4f}, {max(ratios):.4f}")

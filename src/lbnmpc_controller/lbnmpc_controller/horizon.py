@@ -1,6 +1,8 @@
 """How far a controller has to look ahead, from the plant's own time scales and limits."""
 
+import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,19 +18,31 @@ SWINGING = 0.8
 """And this share of a swing-up, whose end the terminal cost leads it to."""
 
 
-def steps_needed(plant: Plant, dt: float, points: Array, bounds: Array, scales: Array) -> float:
-    """To see a fall, to swing up, and to brake, at each of the `points` z. `bounds` is (2, nz)."""
-    nx, seconds = plant.nx, 0.0
-    # Just at rest, dry friction would pass for a damper that lets nothing move.
-    moving = points + 0.05 * scales * np.isin(np.arange(len(scales)), plant.space.velocities)
-    for z, slopes in zip(points, linearised(plant, moving)[1], strict=True):
-        scaled = slopes * scales / scales[:nx, None]
-        if np.isfinite(scaled).all():
-            free = room(bounds, z)
-            with np.errstate(all="ignore"):
-                times = [*_balancing(plant, scaled, free / scales, scales, dt), *_braking(plant, slopes, free)]
+class Needs(NamedTuple):
+    """`steps` are needed to see a fall, to swing up, and to brake. In them a plant that balances can take each state
+    as far as `travel`, where that is limited by more than its force."""
+
+    steps: float
+    travel: Array
+
+
+def needs(plant: Plant, dt: float, points: Array, bounds: Array, scales: Array) -> Needs:
+    """At the worst of the `points` z. `bounds` is (2, nz)."""
+    nx, seconds, travel, moving = plant.nx, 0.0, np.zeros(plant.nx), points.copy()
+    for q, v in plant.space.joints:  # just at rest, dry friction would pass for a damper that lets nothing move
+        moving[:, v] += min(0.05 * scales[v], 0.25 * scales[q] / (USUAL * dt))
+    for z, rates, slopes in zip(points, *linearised(plant, moving), strict=True):
+        scaled, free = slopes * scales / scales[:nx, None], room(bounds, z)
+        if not np.isfinite(scaled).all():
+            continue
+        with np.errstate(all="ignore"):
+            balancing = _balancing(plant, scaled, free / scales, scales, dt)
+            times = [*balancing, *_braking(plant, rates, slopes, bounds - z, free)]
             seconds = max([seconds, *filter(math.isfinite, times)])
-    return min(seconds / dt, 10 * LONGEST)
+            for q, v in plant.space.joints if balancing else ():
+                limited, pushed = min(free[q], free[v] * seconds), np.nansum(abs(slopes[v, nx:]) * free[nx:])
+                travel[q] = min(limited, pushed * seconds**2 / 2) if limited < np.inf else 0
+    return Needs(min(seconds / dt, 10 * LONGEST), travel)
 
 
 def _balancing(plant: Plant, slopes: Array, room: Array, scales: Array, dt: float) -> list[float]:
@@ -51,12 +65,17 @@ def _balancing(plant: Plant, slopes: Array, room: Array, scales: Array, dt: floa
     return times
 
 
-def _braking(plant: Plant, slopes: Array, room: Array) -> list[float]:
-    """From the speed limit, or from the speed that a track allows, where inputs act on the velocity directly."""
-    times = []
-    for q, v in plant.space.joints:
-        deceleration = np.nansum(abs(slopes[v, plant.nx :]) * room[plant.nx :])
-        times.append(min(room[v] / deceleration, np.sqrt(2 * room[q] / deceleration)))
+def _braking(plant: Plant, rates: Array, slopes: Array, ways: Array, room: Array) -> list[float]:
+    """Each way, from the speed limit or from the speed that a track allows, where inputs act on the velocity directly.
+
+    `ways` (2, nz) lead from the point to its bounds.
+    """
+    times, nx = [], plant.nx
+    for (q, v), side in itertools.product(plant.space.joints, (-1, 1)):
+        pushes = np.nan_to_num(-side * slopes[v, nx:] * ways[:, nx:], posinf=np.inf).max(axis=0)
+        deceleration, speed = pushes.sum() - side * rates[v], side * ways[int(side > 0), v]
+        if pushes.any() and deceleration > 0:
+            times.append(min(speed / deceleration, np.sqrt(2 * room[q] / deceleration)))
     return times
 
 

@@ -34,7 +34,8 @@ class Obstacle(IntEnum):
 
 OBSTACLES = {
     Obstacle.HORIZON: "No plan within the horizon is worth its effort, and {} stays off. Lengthen the horizon, lower "
-    "input_weights, or set input_reference to 'equilibrium'.",
+    "input_weights, or, if it takes a steady input, set input_reference to 'equilibrium'. If it must first move away, "
+    "lead it there with a reference along the horizon.",
     Obstacle.FORCE: "The input {} is at its limit. Allow more force, or lengthen the horizon if it could get there in "
     "several goes.",
     Obstacle.BOUND: "The bound on {} is in the way. Widen it, or move the reference.",

@@ -1,5 +1,6 @@
 """Limits, horizons and goals that must not cost the balance, and what a controller says when it gets nowhere."""
 
+import math
 from dataclasses import replace
 
 import casadi as ca
@@ -197,3 +198,58 @@ def test_adapted_parameters_reach_the_constraints():
     states = simulate(controller, cartpole(l=0.6), task).states
     assert controller.adapted.plant.values["l"] == pytest.approx(0.6, abs=0.02)
     assert states[-40:, 0].max() == pytest.approx(0.4, abs=0.03)
+
+
+def test_the_horizon_covers_the_weaker_brake_from_the_higher_speed():
+    limits = {"state_min": [-30, 0, None, None], "state_max": [30, 4, None, None], "input_min": -0.5, "input_max": 3}
+    controller = Controller(Model(SLIDER, 0.1), **limits)
+    assert controller.horizon == 80
+    assert go(controller, [-30, 0, 0, 0], [30, 0, 0, 0], 25)[:, 0].max() < 30.001
+
+
+@pytest.mark.parametrize("weight", [1e4, 1e6])
+def test_a_heavy_weight_on_the_position_neither_slows_the_move_nor_drops_the_pole(weight):
+    def move(weights):
+        limits = {"state_min": [-2, None, -1, None], "state_max": [2, None, 1, None], "input_min": -8, "input_max": 8}
+        return go(Controller(MODEL, state_weights=weights, **limits), [-1.5, 0, 0, 0], [1.5, 0, 0, 0], 6)
+
+    usual, heavy = move([10, 10, 0.1, 0.1]), move([weight, 1, 1, 1])
+    assert abs(heavy[:, 1:3]).max(axis=0) == pytest.approx([0.2, 1], abs=0.25)
+    assert np.argmax(heavy[:, 0] > 1.4) <= np.argmax(usual[:, 0] > 1.4) + 4
+    assert heavy[-1, 0] == pytest.approx(1.5, abs=0.02)
+
+
+def test_a_reference_that_outruns_the_speed_limit_does_not_break_it():
+    controller, x, speeds = Controller(MODEL, state_min=-np.inf, state_max=[None, None, 1, None]), np.zeros(4), []
+    for k in range(300):
+        t = MODEL.dt * (k + np.arange(41))
+        x = MODEL.step(x, controller.step(x, np.c_[3 * t, 0 * t, 3 + 0 * t, 0 * t]).u)
+        speeds.append(x[2])
+    assert 0.9 < speeds[-1] <= max(speeds) < 1
+
+
+def test_an_oven_with_no_weight_on_its_heater_holds_its_temperature_and_cools_at_once():
+    def heat(x, u, p):
+        return [(u.power - 10 * (x.heater - x.air)) / 1000, (10 * (x.heater - x.air) - 2.5 * (x.air - 300)) / 5000]
+
+    oven = four(heat, [State("heater", weight=0), State("air")], Input("power", bounds=(0, 3000)), dt=1)
+    controller = Controller(Model(oven), input_reference="equilibrium")
+    np.testing.assert_allclose(go(controller, [675, 600, 0, 0], [0, 600, 0, 0], 1500)[:, 1], 600, atol=0.01)
+    assert controller.step([675, 600, 0, 0], [0, 350, 0, 0]).u == pytest.approx(0, abs=1)
+
+
+def test_a_magnet_which_has_no_effect_at_zero_current_finds_its_equilibrium():
+    states = [State("gap", velocity="v", weight=1e4, bounds=(0.003, 0.02)), State("v")]
+    ball = four(
+        lambda x, u, p: [x.v, 9.81 * (1 - (u.i / x.gap / 100) ** 2)], states, Input("i", bounds=(0, 3)), dt=0.002
+    )
+    controller = Controller(Model(ball), input_reference="equilibrium")
+    assert go(controller, [0.015, 0, 0, 0], [0.008, 0, 0, 0], 1)[-1, 0] == pytest.approx(0.008, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("rate", "words"), [(lambda x: math.sin(x), "not math's"), (lambda x: 1 if x > 0 else -1, "use casadi's if_else")]
+)
+def test_python_in_the_equations_is_named(rate, words):
+    with pytest.raises(ValueError, match=words):
+        Model(four(lambda x, u, p: [u.f - rate(x.a)], [State("a")], Input("f")))

@@ -50,11 +50,11 @@ def shared(nx: int, nu: int) -> np.dtype:
         unit=(nx,),  # of each state's bounds
         gives=(nx,),  # 1 if they give way in balance
         weighted=(nx,),  # 1 for each state that has a weight
-        governed=(nx,),  # 1 for each coordinate whose reference is kept within reach
+        governed=(nx,),  # 1 for each position whose reference is kept within reach
         cruise=(nx,),  # how far its speed limit lets it go in the time scale
         safe=(nu,),
         angle=(nx,),
-        driven=(nx,),  # 1 for each state that is not a position
+        speed=(nx,),  # 1 for each velocity of a position
         metric=(nz,),  # 1 / scale²
         # Addresses. Each `RowFunction` is followed by that of its parameters.
         clock=int,

@@ -44,6 +44,16 @@ def margin(c: Shared, deviation: float, span: float) -> float:
     return c.quantile * deviation if c.quantile * deviation < WIDEST * span else WIDEST * span
 
 
+@inlined
+def retreat(c: Shared, i: int, inset: float, needed: bool) -> None:
+    """A model can be more wrong than it knows. While the state is nearer to a bound than `inset`, the reference moves
+    further in."""
+    excess = inset + max(c.x[i] - c.high[i], c.low[i] - c.x[i])
+    further = c.retreat[i] + excess * c.share / c.time_scale
+    c.retreat[i] = min(further, WIDEST * (c.high[i] - c.low[i]) - inset) if further > 0 and needed else 0.0
+    c.inset[i] = inset + c.retreat[i]
+
+
 @jit
 def tighten(c: Shared, stages: Stages, bounds: Bounds) -> None:
     """So that each bound holds with the given probability, under the feedback that the unbounded QP has given."""
@@ -55,13 +65,7 @@ def tighten(c: Shared, stages: Stages, bounds: Bounds) -> None:
     # Early deviations have not built up, and late ones depend on how the plan ends.
     settled = stages[(c.horizon + 1) // 2]
     for i in range(len(c.x)):
-        span = c.high[i] - c.low[i]
-        inset = margin(c, settled.deviation[i], span)
-        # A model can be more wrong than it knows. While the state stays too near, the reference retreats.
-        excess = inset + max(c.x[i] - c.high[i], c.low[i] - c.x[i])
-        retreat = c.retreat[i] + excess * c.share / c.horizon
-        c.retreat[i] = min(retreat, WIDEST * span - inset) if retreat > 0 else 0.0
-        c.inset[i] = inset + c.retreat[i]
+        retreat(c, i, margin(c, settled.deviation[i], c.high[i] - c.low[i]), True)
     c.tightening = False
 
 

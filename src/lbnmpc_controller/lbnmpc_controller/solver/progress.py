@@ -9,6 +9,8 @@ from lbnmpc_core.codegen.jit import inlined, jit
 
 ARRIVED = 0.05
 """In scales. A move of the reference, or of the plant towards it, by as much is progress."""
+NEARER = 0.01
+"""So is this share of the way that is left."""
 PATIENCE = 4
 """In horizons."""
 
@@ -25,11 +27,12 @@ def held_back(c: Shared, stages: Stages, bounds: Bounds) -> tuple[int, int]:
         furthest = i if c.error[i] > c.error[furthest] else furthest
     if c.saturated > c.waited / 2:
         return Obstacle.FORCE.value, c.saturating
+    if unforeseen > planned / 10 + 1e-12:  # the plan moves on, and the plant does not
+        return Obstacle.MODEL.value, furthest
     for b in bounds[: len(bounds) - c.extras]:
         if b.penalty and stages[b.stage].pinned[b.slot]:
             return Obstacle.BOUND.value, b.index
-    wrong = unforeseen > planned / 10 + 1e-12  # the plan moves on, and the plant does not
-    return Obstacle.MODEL.value if wrong else Obstacle.HORIZON.value, furthest
+    return Obstacle.HORIZON.value, furthest
 
 
 @jit
@@ -44,7 +47,7 @@ def watch(c: Shared, stages: Stages, bounds: Bounds) -> tuple[int, int]:
     for j in range(nx, len(c.metric)):
         excited |= c.excitation[j - nx] != 0
     arrived = distance < ARRIVED and not outside
-    if arrived or excited or distance < c.nearest - ARRIVED or moved > ARRIVED**2:
+    if arrived or excited or distance < c.nearest - min(ARRIVED, NEARER * distance) or moved > ARRIVED**2:
         c.nearest, c.waited, c.saturated = math.inf if arrived else distance, 0, 0
         for i in range(nx):
             c.watched[i], c.unforeseen[i] = c.goal[i], 0.0

@@ -44,7 +44,21 @@ def note_surprise(c: Shared, planned: Stage) -> None:
             move += c.terminal[i, j] * (c.x[j] - planned.z[j])
         square = min((move / c.terminal[i, i]) ** 2, c.unit[i] ** 2) if c.balancing and c.terminal[i, i] > 0 else 0.0
         c.unrest[i] += (square - c.unrest[i]) * c.share / c.time_scale
+        if not c.quantile >= 0:
+            margins.retreat(c, i, 0.0, bool(c.balancing * c.gives[i]))
         c.unforeseen[i] += c.x[i] - planned.z[i]
+
+
+@inlined
+def within_bounds(c: Shared, i: int, goal: float) -> float:
+    """A speed that is allowed stays as it is, or a plant that cannot reverse could never rest."""
+    clear = clearance(c, i) + c.retreat[i] if c.balancing else 0.0
+    if c.speed[i]:
+        if c.low[i] <= goal <= c.high[i]:
+            return goal
+        clear = CUSHION * c.unit[i] * c.gives[i] * c.balancing
+    inset = min(max(c.inset[i], clear, OFF * c.unit[i]), (c.high[i] - c.low[i]) / 2)
+    return min(max(goal, c.low[i] + inset), c.high[i] - inset)
 
 
 @jit
@@ -59,12 +73,7 @@ def take(c: Shared, stages: Stages, warm: bool) -> None:
             if k == 0:
                 c.goal[i] = goal
             if c.automatic or c.balancing or c.quantile >= 0:
-                inset = max(
-                    c.inset[i],
-                    clearance(c, i) if c.balancing else 0.0,
-                    min(OFF * c.unit[i], (c.high[i] - c.low[i]) / 2),
-                )
-                goal = min(max(goal, c.low[i] + inset), c.high[i] - inset)
+                goal = within_bounds(c, i, goal)
             s.reference[i] = goal
     if c.references <= 1:
         spread(c, stages)
@@ -81,12 +90,16 @@ def in_balance(c: Shared, stages: Stages) -> bool:
 
 
 @inlined
-def reach(c: Shared, i: int, law: Stages) -> float:
+def reach(c: Shared, i: int, tails: Stages) -> float:
     """How far beyond the plan's end the reference of coordinate i may lie: so far that the tail's feedback could follow
     within the inputs' bounds and the speed limit, and not so far that the goal outweighs a balance."""
     nx, distance, scale = len(c.x), math.inf, c.metric[i] ** -0.5
     for j in range(nx, len(c.metric)):
-        allowed = (c.high[j] - c.low[j]) / 2 / abs(law[0].P[j, i])
+        spare = max(
+            min(c.high[j] - tails[0].z[j], tails[0].z[j] - c.low[j]),
+            min(c.high[j] - c.low[j], c.metric[j] ** -0.5) / 20,
+        )
+        allowed = spare / abs(tails[LANES].P[j, i])
         distance = allowed if 0 < allowed < distance else distance
     bounded = c.low[i] > -math.inf or c.high[i] < math.inf
     return min(scale if c.unstable else max(distance, 0.0 if bounded else scale), c.cruise[i])
@@ -95,35 +108,35 @@ def reach(c: Shared, i: int, law: Stages) -> float:
 @jit
 def govern(c: Shared, stages: Stages, tails: Stages, warm: bool) -> None:
     """A quadratic cost pulls the harder the further its goal is, and would in the end outweigh the bounds and the
-    terminal cost. So each coordinate's reference stays within reach of the last plan, which it leads to the goal."""
-    N, point = c.horizon, tails[0]
+    terminal cost. So each position's reference stays within reach of the last plan, which it leads to the goal."""
+    N = c.horizon
     for i in range(len(c.x)):
-        c.centre[i] = point.z[i]
         if not (c.governed[i] and (c.automatic or c.balancing)):
             continue
-        distance, end = reach(c, i, tails[LANES:]), stages[N].z[i] if warm else c.x[i]
+        distance, end = reach(c, i, tails), stages[N].z[i] if warm else c.x[i]
         if c.unstable:
-            travel = c.metric[i] ** -0.5 + N * abs(c.pace[i])
+            travel = c.metric[i] ** -0.5 + N * abs(tail.pace(stages, i))
             end = min(max(end, c.x[i] - travel), c.x[i] + travel)
         low, high = min(c.x[i], end) - distance, max(c.x[i], end) + distance
-        if c.references > 1 or not low <= point.z[i] <= high:
+        if c.references > 1 or not low <= stages[N].reference[i] <= high:
             for s in stages:
                 planned = s.z[i] if warm and not c.unstable else c.x[i]
                 s.reference[i] = min(max(s.reference[i], min(low, planned - distance)), max(high, planned + distance))
-            c.centre[i] = stages[N].reference[i]
 
 
 @jit
 def finish(c: Shared, stages: Stages, bounds: Bounds, tails: Stages, warm: bool) -> None:
-    """After `take`, once the state is on its branch and the stages hold a guess."""
-    changed, was = tail.update(c, stages, tails), c.balancing
+    """After `take`, once the state is on its branch and the stages hold a guess. The reach comes from the last tail,
+    so a first one is made where there is none."""
+    was = c.balancing
+    changed = (c.stale > 1 or not warm) and tail.update(c, stages, tails)
     c.balancing = in_balance(c, stages)
     if c.balancing != was:
         take(c, stages, True)
-        changed |= tail.update(c, stages, tails)
+    govern(c, stages, tails, warm)
+    changed |= tail.update(c, stages, tails)
     for j in range(len(c.x), len(c.metric)):
         for s in stages:
             s.reference[j] = tails[0].reference[j]
     if changed or c.balancing != was or c.references > 1 or not warm:
         margins.place(c, stages, bounds)
-    govern(c, stages, tails, warm)

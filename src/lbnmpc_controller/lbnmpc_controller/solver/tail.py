@@ -1,6 +1,6 @@
 """What comes after the horizon: the terminal cost, and whether the plant has a balance to lose there.
 
-The tail is the stage's own problem, linearised at the last stage's reference and repeated. It also pays for motion
+The tail is the stage's own problem, linearised at the last stage's steady target and repeated. It also pays for motion
 relative to that reference: a rate that covers a distance in the stopping time costs as much as being that far off. So a
 plan that ends in motion or off its balance costs much, and one that ends short of the goal, but can stay there, costs
 little. The tail keeps its constant terms, so the reference need not be an equilibrium, or even a motion that the plant
@@ -14,14 +14,13 @@ import math
 import numpy as np
 
 from lbnmpc_controller import horizon
-from lbnmpc_controller.solver import riccati
+from lbnmpc_controller.solver import riccati, target
 from lbnmpc_controller.solver.layout import Shared, Stage, Stages
-from lbnmpc_controller.solver.linearisation import evaluate_cost, predict
+from lbnmpc_controller.solver.linearisation import evaluate_cost
 from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.jit import inlined, jit
 from lbnmpc_core.codegen.vectors import row, set_row
 
-SWEEPS = 4
 SIMILAR = 0.01
 """The Riccati recursion is not run again for a linearisation that has changed by less than this share."""
 HUGE = 1e9
@@ -30,46 +29,27 @@ stopping_time = inlined(horizon.stopping_time)
 
 
 @inlined
+def pace(stages: Stages, i: int) -> float:
+    """The reference's change in the last stage, or in the one before if that is less: a step is not a speed."""
+    N = len(stages) - 1
+    last = stages[N].reference[i] - stages[N - 1].reference[i]
+    earlier = stages[N - 1].reference[i] - stages[max(N - 2, 0)].reference[i]
+    return min(max(last, min(earlier, 0.0)), max(earlier, 0.0))
+
+
+@inlined
 def aim(c: Shared, stages: Stages, s: Stage) -> bool:
-    """Set the point and its `pace`, and say whether they changed. A state with no weight has no reference to speak of,
-    so it is taken from the plan. The pace is the smaller of the last two, so that a step is not taken for a speed."""
+    """Set the point and its pace, and say whether they changed. A state with no weight has no reference to speak of, so
+    the search for its steady value starts from the plan."""
     N, changed = c.horizon, c.stale
     for i in range(len(c.x)):
-        wanted, before = stages[N].reference[i], stages[N - 1].reference[i]
-        last, earlier = wanted - before, before - stages[max(N - 2, 0)].reference[i]
-        pace = min(max(last, min(earlier, 0.0)), max(earlier, 0.0)) * c.weighted[i]
-        point = wanted if c.weighted[i] else stages[N].z[i]
-        changed |= point != s.z[i] or pace != c.pace[i] or wanted != s.reference[i]
-        s.z[i], s.reference[i], c.pace[i] = point, wanted, pace
+        wanted, moving = stages[N].reference[i], pace(stages, i) * c.weighted[i]
+        changed |= moving != c.pace[i] or wanted != s.reference[i]
+        changed |= not c.weighted[i] and c.metric[i] * (stages[N].z[i] - s.origin[i]) ** 2 > SIMILAR**2
+        s.reference[i], c.pace[i] = wanted, moving
+    for i in range(len(c.x) if changed else 0):
+        s.z[i] = s.origin[i] = s.reference[i] if c.weighted[i] else stages[N].z[i]
     return changed
-
-
-@jit
-def hold(c: Shared, s: Stage) -> None:
-    """Find the input that best holds the point still, by Gauss-Newton an input at a time, and linearise there."""
-    nx, nz = s.F.shape
-    for _ in range(8):
-        predict(c, c.tail, 1)
-        for i in range(nx):
-            s.defect[i] = s.following[i] - s.z[i]
-        for j in range(nx, nz):
-            s.step[j] = 0.0
-        for _ in range(SWEEPS):
-            for j in range(nx, nz):
-                slope = curvature = 0.0
-                for i in range(nx):
-                    slope += c.driven[i] * c.metric[i] * s.F[i, j] * s.defect[i]
-                    curvature += c.driven[i] * c.metric[i] * s.F[i, j] ** 2
-                if abs(slope / curvature) < math.inf:
-                    change = min(max(s.z[j] - slope / curvature, c.low[j]), c.high[j]) - s.z[j]
-                    s.z[j], s.step[j] = s.z[j] + change, s.step[j] + change
-                    for i in range(nx):
-                        s.defect[i] += s.F[i, j] * change
-        moved = 0.0
-        for j in range(nx, nz):
-            moved += c.metric[j] * s.step[j] ** 2
-        if moved < SIMILAR**2:
-            break
 
 
 @inlined
@@ -125,7 +105,7 @@ def drift(c: Shared, s: Stage, pair: Stages) -> None:
     nx, now, after = len(c.x), pair[0], pair[1]
     set_row(now.gradient, 0, row(s.gradient, 0))
     for i in range(nx):
-        now.defect[i], after.gradient[i] = s.defect[i] - c.pace[i], 0.0
+        now.defect[i], after.gradient[i] = s.defect[i], 0.0
         set_row(now.gradient, 0, row(now.gradient, 0) + now.defect[i] * row(c.motion, i))
     for _ in range(c.tail_steps):
         riccati.solve(c, pair, False)
@@ -137,6 +117,7 @@ def drift(c: Shared, s: Stage, pair: Stages) -> None:
             break
     for i in range(nx):
         slope = now.p[i] - c.tail_steps * (now.p[i] - after.p[i])
+        c.centre[i] = s.z[i]
         c.slope[i] = slope if abs(slope) < math.inf else 0.0
         for j in range(nx):
             c.terminal[i, j] = after.H[i, j] if abs(after.H[i, j]) < math.inf else 0.0
@@ -179,7 +160,7 @@ def update(c: Shared, stages: Stages, tail: Stages) -> bool:
     s, pair, nx = tail[0], tail[LANES:], len(c.x)
     if not aim(c, stages, s):
         return False
-    hold(c, s)
+    target.settle(c, s)
     for j in range(nx, len(c.metric)):
         s.reference[j], s.previous[j - nx] = s.z[j] if c.steady else c.reference[j], s.z[j]
     evaluate_cost(c, c.tail, 1)

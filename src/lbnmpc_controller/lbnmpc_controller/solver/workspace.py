@@ -46,7 +46,7 @@ class Workspace:
         self._set(
             horizon=horizon,
             angle=plant.space.periodic,
-            driven=np.isin(np.arange(nx), plant.space.dynamic),
+            speed=np.isin(np.arange(nx), plant.space.velocities),
             quantile=np.nan,
             clock=ctypes.cast(_CLOCK, ctypes.c_void_p).value,
             stage_cost=costs.stage.address,
@@ -65,7 +65,7 @@ class Workspace:
     def reset(self) -> None:
         self._set(age=layout.NEVER, plan_age=layout.NEVER, previous=self.shared["safe"], stale=2)
         self._set(balancing=0, unrest=0, nearest=np.inf)
-        self._tail["z"][0] = self.shared["reference"]
+        self._tail["z"][0] = self._working_point
 
     def set_model(self, model: Model) -> None:
         self._calls = calls = model.calls  # the addresses below point into these
@@ -91,6 +91,7 @@ class Workspace:
         bounds, extras = bound_records(problem, settings.penalty)
         used = np.concatenate([bounds, extras])
         self.bounds[: len(used)] = used
+        self._working_point = problem.working_point
         low, high = problem.bounds[: len(problem.bounds) - self._costs.ng].T
         inputs = slice(nx, nx + len(problem.safe))
         self._set(

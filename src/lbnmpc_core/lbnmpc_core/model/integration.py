@@ -10,7 +10,7 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.integrators import METHODS
 from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.equations import equations, linearised
-from lbnmpc_core.plants.scales import scales_of
+from lbnmpc_core.plants.scales import scales_of, working_point
 
 PROBES = 32
 TOLERANCE = 3e-3
@@ -56,7 +56,7 @@ def choose_integration(plant: Plant, dt: float) -> Integration:
 def probes(plant: Plant, count: int) -> Array:
     """Seeded points z within the bounds, and within a scale of the goal. An angle goes all the way round."""
     reach = scales_of(plant) * np.r_[np.where(plant.space.periodic, np.pi, 1), np.ones(plant.nu)]
-    centre = np.clip(np.r_[plant.goal, plant.input_reference], *plant.bounds)
+    centre = np.clip(working_point(plant), *plant.bounds)
     low, high = np.clip([centre - reach, centre + reach], *plant.bounds)
     return low + (high - low) * np.random.default_rng(0).random((count, len(centre)))
 
@@ -81,7 +81,7 @@ def _cheapest(plant: Plant, dt: float, z: Array, candidates: list[Integration]) 
 
     A plant spends its time at its goal, so the choice should be stable there too: dry friction is stiff only at rest.
     """
-    scales, resting = scales_of(plant)[: plant.nx], linearised(plant, np.r_[plant.goal, plant.input_reference][None])[1]
+    scales, resting = scales_of(plant)[: plant.nx], linearised(plant, working_point(plant)[None])[1]
     errors, calm = {}, {c: not (np.isfinite(resting).all() and instabilities(c, dt, resting)) for c in candidates}
     for candidate in sorted(candidates, key=lambda candidate: not calm[candidate]):
         coarse, fine = (_step(plant, dt, z, candidate.method, n * candidate.substeps) for n in (1, 3))

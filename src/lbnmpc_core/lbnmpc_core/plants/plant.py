@@ -173,14 +173,23 @@ class Plant:
             return ca.SX(0, 1)
         states = self.names[: self.nx]
         fields = {"x": states, "r": states, "u": self.names[self.nx :], "p": tuple(self.values)}
-        result = function(*(_named(fields[key], column) for key, column in columns.items()))
+        try:
+            result = function(*(_named(fields[key], column) for key, column in columns.items()))
+        except RuntimeError as error:
+            if "truth value" not in str(error):
+                raise
+            raise ValueError(
+                f"the equations of {self.name} branch on a symbol: use casadi's if_else, fmin or fmax"
+            ) from error
         return ca.SX(ca.vertcat(*result) if isinstance(result, list | tuple) else result)
 
     def derivative(self, x: ca.SX, u: ca.SX, p: ca.SX) -> ca.SX:
         derivative = self.express(self.dynamics, x=x, u=u, p=p)
         if derivative.shape != (self.nx, 1):
             raise ValueError(f"the dynamics of {self.name} must give {self.nx} derivatives, not {derivative.numel()}")
-        if any(entry.is_constant() and not entry.is_regular() for entry in derivative.nonzeros()):
+        nodes = ca.Function("nodes", ca.symvar(derivative), [derivative], {"allow_duplicate_io_names": True})
+        steps = range(nodes.n_instructions())
+        if any(nodes.instruction_id(k) == ca.OP_CONST and np.isnan(nodes.instruction_constant(k)) for k in steps):
             raise ValueError(f"the dynamics of {self.name} give NaN: use casadi's functions, not math's")
         return derivative
 

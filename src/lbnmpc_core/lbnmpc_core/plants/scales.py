@@ -34,11 +34,20 @@ class Scales(NamedTuple):
 @lru_cache(maxsize=64)
 def scales_of(plant: Plant) -> Array:
     """Of z = [x, u], from what the plant declares."""
-    return derive_scales(plant, plant.dt, plant.weights, plant.bounds, np.r_[plant.goal, plant.input_reference]).sizes
+    return derive_scales(plant, plant.dt, plant.weights, plant.bounds, working_point(plant)).sizes
 
 
-def derive_scales(plant: Plant, dt: float, weights: Array, bounds: Array, centre: Array) -> Scales:
-    """For these `weights` (nz,) and `bounds` (2, nz), about the point `centre` (nz,)."""
+def working_point(plant: Plant, z: Array | None = None, bounds: Array | None = None) -> Array:
+    """z, by default the goal, with each input that lies on a bound moved to the middle of its range. A magnet or a
+    propeller has no effect at zero."""
+    z = np.r_[plant.goal, plant.input_reference] if z is None else z
+    low, high = plant.bounds if bounds is None else bounds
+    idle = (np.arange(len(z)) >= plant.nx) & ((z <= low) | (z >= high)) & np.isfinite(high - low)
+    return np.where(idle, np.where(idle, low, 0) / 2 + np.where(idle, high, 0) / 2, z)
+
+
+def derive_scales(plant: Plant, dt: float, weights: Array, bounds: Array, centre: Array, least: float = 0.0) -> Scales:
+    """For `weights` (nz,) and `bounds` (2, nz), about the point `centre` (nz,), and with at `least` this level."""
     nx = plant.nx
     with np.errstate(all="ignore"):
         halves = _known((bounds[1] - bounds[0]) / 2)
@@ -56,7 +65,7 @@ def derive_scales(plant: Plant, dt: float, weights: Array, bounds: Array, centre
             np.max(np.abs([np.zeros(nx), *ways]), axis=0),
         ]
         costs = [np.nan_to_num(_known(weights[: len(sizes)] * sizes**2)).max() for sizes in anchors]
-        level = _middle([cost for cost in costs if cost] or [weights.max() or 1.0])
+        level = max(_middle([cost for cost in costs if cost] or [weights.max() or 1.0]), least)
         sizes = np.fmin(_known(np.sqrt(level / weights)), np.where(weights > 0, LOOSEST, 1) * halves)
         sizes = np.where(np.isnan(fixed), sizes, fixed)
         for _ in plant.names:
@@ -65,6 +74,8 @@ def derive_scales(plant: Plant, dt: float, weights: Array, bounds: Array, centre
                 sizes = np.where(np.isnan(sizes), np.where(np.isnan(moved), _moving(effects, sizes), moved), sizes)
         sizes = np.where(np.isnan(sizes), np.where(centre == 0, 1, abs(centre)), sizes)
         sizes = np.where(np.isnan(fixed), np.fmin(sizes, LOOSEST * _moving(first, sizes)), fixed)
+        for q, v in plant.space.joints:  # a step that goes much further would not resolve the motion
+            sizes[v] = min(sizes[v], sizes[q] / (2 * dt)) if np.isnan(fixed[v]) else sizes[v]
         factor = 1.0 if any(costs) else _linear_range(plant, dt, centre, sizes)
         return Scales(sizes * (factor or 1), float(level * (factor or 1) ** 2), bool(factor))
 

@@ -1,0 +1,86 @@
+"""The steady target: the inputs, and the states with no weight, that best keep the other states on their reference."""
+
+import math
+
+from lbnmpc_controller.solver.layout import Shared, Stage
+from lbnmpc_controller.solver.linearisation import predict
+from lbnmpc_core.codegen.jit import inlined, jit
+from lbnmpc_core.codegen.vectors import row, set_row
+
+ITERATIONS = 30
+SETTLED = 1e-3
+"""A step of fewer scales than this is the last, and is taken on the linearisation."""
+DAMPING = 1e-9
+"""Of the normal equations' diagonal. It shares the work among inputs that can stand in for each other."""
+
+
+@inlined
+def miss(c: Shared, s: Stage) -> float:
+    """Linearise, and give the squared defect. A state with no weight that acts on nothing may drift as it likes."""
+    predict(c, c.tail, 1)
+    total = 0.0
+    for i in range(len(c.x)):
+        matters = c.weighted[i] > 0
+        for l in range(len(c.x)):
+            matters |= s.F[l, i] != (l == i)
+        s.defect[i], s.merit_weight[i] = s.following[i] - s.z[i] - c.pace[i], c.metric[i] * matters
+        total += s.merit_weight[i] * s.defect[i] ** 2
+    return total
+
+
+@jit
+def gauss_newton(c: Shared, s: Stage) -> float:
+    """Set `step`, within the bounds, and give its squared length. What the slope holds against a bound stays there."""
+    (nx, nz), M, right = s.F.shape, c.T, c.direction
+    for j in range(nz):
+        right[j] = 0.0
+        for k in range(nz):
+            M[j, k] = 0.0
+        for i in range(nx):
+            weighted = s.merit_weight[i] * (s.F[i, j] - (i == j))
+            right[j] -= weighted * s.defect[i]
+            set_row(M, j, row(M, j) + weighted * row(s.F, i))
+            M[j, i] -= weighted
+    for j in range(nz):
+        held = (s.z[j] <= c.low[j] and right[j] < 0) or (s.z[j] >= c.high[j] and right[j] > 0)
+        free = (j >= nx or not c.weighted[j]) and not held and M[j, j] > 0
+        M[j, j] = M[j, j] * (1 + DAMPING) if free else math.inf
+    for j in range(nz):
+        for k in range(j + 1, nz):
+            share = M[k, j] / M[j, j]
+            right[k] -= share * right[j]
+            for l in range(j + 1, nz):
+                M[k, l] -= share * M[j, l]
+    length = 0.0
+    for j in range(nz - 1, -1, -1):
+        for k in range(j + 1, nz):
+            right[j] -= M[j, k] * right[k]
+        right[j] /= M[j, j]
+        s.step[j] = min(max(s.z[j] + right[j], c.low[j]), c.high[j]) - s.z[j] if right[j] else 0.0
+        length += c.metric[j] * s.step[j] ** 2
+    return length
+
+
+@jit
+def settle(c: Shared, s: Stage) -> None:
+    """Move the stage's z to the target, and leave it linearised there. A step that does not help is halved."""
+    least, length = math.inf, math.inf
+    for k in range(ITERATIONS):
+        missed = miss(c, s)
+        if k == ITERATIONS - 1 or not (missed < least or SETTLED**2 < length < math.inf):
+            return
+        if not missed < least:
+            set_row(s.step, 0, 0.5 * row(s.step, 0))
+            set_row(s.z, 0, row(s.z, 0) - row(s.step, 0))
+            length /= 4
+            continue
+        least, length = missed, gauss_newton(c, s)
+        if not length < math.inf:
+            return
+        set_row(s.z, 0, row(s.z, 0) + row(s.step, 0))
+        if length < SETTLED**2:
+            for i in range(len(c.x)):
+                s.defect[i] -= s.step[i]
+                for j in range(len(c.metric)):
+                    s.defect[i] += s.F[i, j] * s.step[j]
+            return
