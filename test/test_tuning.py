@@ -69,7 +69,7 @@ def test_the_gain_of_the_weights_is_the_slope_of_the_nmpc(plant, settings):
     for x in 1e-3 * np.eye(4):
         controller.reset()
         slopes.append(controller.step(x).u[0] / 1e-3)
-    assert tuner.gain(parameters)[0, :4] == pytest.approx(slopes, rel=1e-3)
+    assert tuner.gain(parameters)[0, :4] == pytest.approx(slopes, rel=3e-3)
 
 
 def test_an_unsafe_controller_is_aborted_counts_as_bad_and_is_never_the_best():

@@ -197,7 +197,7 @@ class Controller:
 
     def _adapt(self, adaptation: Adaptation, applied: Array) -> None:
         adaptation.observe(self._state, applied)
-        self._workspace.follow_model()
+        self._workspace.follow_model(tail=not self._ticks % 4)  # it drifts slowly, and the tail costs half a step
         if self._predictor:
             self._predictor.stepper.follow(adaptation.adapter.places)
 

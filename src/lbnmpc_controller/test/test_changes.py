@@ -59,7 +59,7 @@ def test_changes_compile_nothing_and_act_as_on_a_fresh_controller():
     assert set(cache._engines) == loaded
     np.testing.assert_allclose(
         controller.step(X).states,
-        Controller(model, max_iterations=500, tolerance=1e-7, **settings).step(X).states,
+        Controller(model, 40, max_iterations=500, tolerance=1e-7, **settings).step(X).states,
         atol=1e-4,
     )
 

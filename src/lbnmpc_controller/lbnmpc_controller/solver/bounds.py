@@ -21,9 +21,10 @@ OF_A_SPEED, OF_THE_REST = Spring(100.0, CUSHION), Spring(500.0, CUSHION)
 needs most."""
 RESERVE, RESERVED_AFTER = Spring(30.0, 0.4), 0.2
 """An input's reserve builds up over this share of the time scale. The first input has none."""
-FALL, FALLEN, FALLING_FORCE = Spring(100.0, 0.0), 1.0, 15.0
+FALL, FALLEN, FALLING_FORCE = Spring(400.0, 0.0), 1.0, 60.0
 """To swing a pendulum all the way round would often be cheaper than to pass a bound. So an angle that is balanced pays
-for being more than a radian off. The force is limited, so that a catch which would take a crash is given up."""
+for being more than a radian off, at every fourth stage. The force is limited, so that a catch which would take a crash
+is given up."""
 
 
 def bound_records(problem: Problem, penalty: float) -> tuple[np.ndarray, np.ndarray]:
@@ -46,7 +47,7 @@ def bound_records(problem: Problem, penalty: float) -> tuple[np.ndarray, np.ndar
     reserves["cushion"] = RESERVE.cushion * np.minimum(reserves["stage"] / (RESERVED_AFTER * problem.time_scale), 1)
 
     turning = np.full((problem.horizon + 1, nx, 2), np.inf)
-    turning[1:, problem.space.periodic & problem.weighted & bounds["give"].any()] = -FALLEN, FALLEN
+    turning[:0:-4, problem.space.periodic & problem.weighted & bounds["give"].any()] = -FALLEN, FALLEN
     falls = _records(turning, np.ones(turning.shape[:2]))
     falls["penalty"], falls["give"], falls["relative"] = FALLING_FORCE, 1 / FALL.stiffness, True
     extras = np.concatenate([reserves, falls])

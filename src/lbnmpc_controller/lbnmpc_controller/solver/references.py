@@ -135,8 +135,8 @@ def finish(c: Shared, stages: Stages, bounds: Bounds, tails: Stages, warm: bool)
         take(c, stages, True)
     govern(c, stages, tails, warm)
     changed |= tail.update(c, stages, tails)
-    for j in range(len(c.x), len(c.metric)):
-        for s in stages:
-            s.reference[j] = tails[0].reference[j]
     if changed or c.balancing != was or c.references > 1 or not warm:
+        for j in range(len(c.x), len(c.metric)):
+            for s in stages:
+                s.reference[j] = tails[0].reference[j]
         margins.place(c, stages, bounds)

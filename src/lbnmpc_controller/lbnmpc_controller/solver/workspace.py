@@ -74,9 +74,10 @@ class Workspace:
             field[0] = value
         self.follow_model()
 
-    def follow_model(self) -> None:
-        """Take up a change that was made in the model's arrays."""
-        self._stale[0] = self._stale[0] or 1
+    def follow_model(self, *, tail: bool = True) -> None:
+        """Take up a change that was made in the model's arrays: in the costs and constraints, and in the `tail`."""
+        if tail:
+            self._stale[0] = self._stale[0] or 1
         for parameters in self._parameters:
             parameters[:] = self._calls[0][1][: len(parameters)]
 
