@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from lbnmpc_controller.costs import Costs
-from lbnmpc_controller.horizon import LONGEST, USUAL, needs
 from lbnmpc_controller.settings import ControllerSettings
+from lbnmpc_controller.sizing import Sizing
 from lbnmpc_core.arrays import Array, numbers, semidefinite, vector
 from lbnmpc_core.lqr import regulator
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.names import check_names
 from lbnmpc_core.plants import Plant
-from lbnmpc_core.plants.scales import derive_scales, room, scales_of, working_point
+from lbnmpc_core.plants.scales import scales_of, working_point
 
 
 class Problem:
@@ -60,41 +60,26 @@ class Problem:
         self.input_span = inputs[:, 1] - inputs[:, 0]
         self.safe = np.clip(plant.safe_input, inputs[:, 0], inputs[:, 1])
 
-        box = self.bounds[: nx + nu].T
-        self.working_point = centre = working_point(plant, np.r_[self.reference, self.input_reference], box)
-        rough = scales_of(plant)
-        weights = np.r_[Q.diagonal(), R.diagonal()] + costs.curvature(plant, centre, rough, residual)
+        box, centre = self.bounds[: nx + nu].T, np.r_[self.reference, self.input_reference]
+        near = working_point(plant, centre, box)
+        weights = np.r_[Q.diagonal(), R.diagonal()] + costs.curvature(plant, near, scales_of(plant), residual)
         weights[:nx] = weights[:nx] if weights[:nx].any() else terminal.diagonal()
-        self.scales, self.level, anchored = derive_scales(plant, model.dt, weights, box, centre)
-        needed, travel = needs(plant, model.dt, self._resting_points(plant), box, self.scales)
-        # What guards the balance is priced in the level, and must outweigh the pull of a goal at the end of the travel.
-        if (pull := (weights[:nx] * travel**2).max() / 4) > self.level:
-            self.scales, self.level, anchored = derive_scales(plant, model.dt, weights, box, centre, pull)
+        self.sizing = sizing = Sizing(model, weights, box, near, self._goals(plant), settings.horizon)
+        self.horizon, self.scales, self.level = sizing.horizon, sizing.scales, sizing.level
+        self.weighted = Q.diagonal() > 0
         self.rate_weights = rate / self.level
         self.stage_weights = np.r_[_joined(Q, R), rate, residual] / self.level
         self.terminal_weights = np.r_[_joined(terminal, 0 * R), 0 * rate, last_residual] / self.level
-        sizes = costs.constraint_scales(plant, centre, self.scales)
-        self.units, self.terminal_units = (
-            _units(bounds, np.r_[self.scales, self.scales[nx:], own], np.r_[centre, np.full(nu + costs.ng, np.nan)])
-            for bounds, own in zip((self.bounds, self.terminal_bounds), sizes, strict=True)
-        )
+        of_path, of_last = costs.constraint_scales(plant, near, self.scales)
+        self.units = sizing.units(self.bounds, of_path, nu)
+        self.terminal_units = sizing.units(self.terminal_bounds, of_last, nu)
 
-        self.time_scale = max(10 * round(needed / 10), USUAL)  # in tens, so that rounding does not decide it
-        self.horizon = settings.horizon or min(self.time_scale, LONGEST)
-        self.stopping = max(needed, min(self.horizon, USUAL) / 2)
-        self.weighted = Q.diagonal() > 0
-        whole_turns = plant.space.periodic & ~np.isfinite(states).all(axis=1)
-        self.governed = self.weighted & np.isin(np.arange(nx), plant.space.positions) & ~whole_turns & anchored
-        self.cruise = np.full(nx, np.inf)
-        for q, v in plant.space.joints:
-            self.cruise[q] = (abs(states[v]).max() or np.inf) * self.stopping * model.dt
-
-    def _resting_points(self, plant: Plant) -> Array:
+    def _goals(self, plant: Plant) -> Array:
         """Where it may be asked to stay. If nothing says where, each angle may also be half a turn round."""
         goals = [self.reference, *(np.array(r, float) for task in plant.tasks for r in task.references)]
         if not plant.tasks and self._settings.reference is None:
             goals += list(self.reference + np.pi * np.eye(plant.nx)[plant.space.periodic])
-        return np.c_[goals, np.tile(self.working_point[plant.nx :], (len(goals), 1))]
+        return np.array(goals)
 
     def _rigid(self, plant: Plant, constraints: int) -> np.ndarray:
         names = [*plant.names[: plant.nx], *[""] * 2 * plant.nu, *["constraints"] * constraints]
@@ -138,12 +123,6 @@ class Problem:
             return regulator(*model.jacobians(self.reference, self.input_reference), Q, R)[0]
         except ValueError as error:
             raise ValueError(f"terminal_weights: at {self.reference}, {error}") from None
-
-
-def _units(bounds: Array, scales: Array, centre: Array) -> Array:
-    """Half the range, or the way from the reference to a single bound, unless the scale is less."""
-    way = room(bounds.T, centre)
-    return np.where(way > 1e-3 * scales, np.minimum(way, scales), scales)
 
 
 def _free(count: int) -> Array:

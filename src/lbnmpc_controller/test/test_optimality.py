@@ -139,7 +139,7 @@ def test_the_default_terminal_cost_is_that_of_an_lqr_which_also_pays_for_motion(
     model, x = Model(cartpole), np.array([1e-3, -2e-3, 0, 1e-3])
     (A, B), Q, R = model.jacobians(np.zeros(4), [0]), np.diag([10, 10, 0.1, 0.1]), np.array([[0.01]])
     controller, D = Controller(model, 1), A - np.eye(4)
-    W = controller._setup.problem.stopping**2 * Q
+    W = controller._setup.problem.sizing.stopping**2 * Q
     P = solve_discrete_are(A, B, Q + D.T @ W @ D, R + B.T @ W @ B, s=D.T @ W @ B)
     expected = -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A @ x)
     np.testing.assert_allclose(controller.step(x).u, expected, rtol=0.03)

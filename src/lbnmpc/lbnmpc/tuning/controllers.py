@@ -65,5 +65,5 @@ def _nmpc(plant: Plant, A: Array, B: Array, problem: Problem, settings: TunerSet
     terminal = "tail" if settings.terminal_weights is None else "lqr" if settings.terminal_weights == "lqr" else ""
     if not terminal:
         last[:nx, :nx] += semidefinite("terminal_weights", settings.terminal_weights, nx)
-    times = np.array([stopping_time(A, i, problem.stopping) for i in range(nx)])
+    times = np.array([stopping_time(A, i, problem.sizing.stopping) for i in range(nx)])
     return FiniteHorizon(*delayed(A, B, 0, memory), problem.horizon, stage, last, terminal, times)

@@ -39,12 +39,14 @@ def bound_records(problem: Problem, penalty: float) -> tuple[np.ndarray, np.ndar
         np.isin(index, problem.space.velocities)[:, None], OF_A_SPEED, OF_THE_REST
     ).T
     # A horizon that is too short for the plant cannot see the fall that a spring causes, and gets softer ones.
-    bounds["give"] = problem.gives[index] / stiffness / min(problem.horizon / problem.time_scale, 1) ** 2
+    bounds["give"] = problem.gives[index] / stiffness / min(problem.horizon / problem.sizing.time_scale, 1) ** 2
     bounds["penalty"] = np.where(problem.hard[index], 0, penalty)
 
     reserves = bounds[(index >= nx) & (index < nx + nu) & (stage > 0) & problem.reserving]
     reserves["penalty"], reserves["give"] = RESERVE.stiffness, 1 / RESERVE.stiffness
-    reserves["cushion"] = RESERVE.cushion * np.minimum(reserves["stage"] / (RESERVED_AFTER * problem.time_scale), 1)
+    reserves["cushion"] = RESERVE.cushion * np.minimum(
+        reserves["stage"] / (RESERVED_AFTER * problem.sizing.time_scale), 1
+    )
 
     turning = np.full((problem.horizon + 1, nx, 2), np.inf)
     turning[:0:-4, problem.space.periodic & problem.weighted & bounds["give"].any()] = -FALLEN, FALLEN

@@ -92,7 +92,8 @@ class Workspace:
         bounds, extras = bound_records(problem, settings.penalty)
         used = np.concatenate([bounds, extras])
         self.bounds[: len(used)] = used
-        self._working_point = problem.working_point
+        sizing = problem.sizing
+        self._working_point = sizing.working_point
         low, high = problem.bounds[: len(problem.bounds) - self._costs.ng].T
         inputs = slice(nx, nx + len(problem.safe))
         self._set(
@@ -109,11 +110,13 @@ class Workspace:
             yielding=used["give"].any(),
             inset=0,
             stale=2,
-            **{
-                name: getattr(problem, name)
-                for name in ("automatic", "time_scale", "stopping", "weighted", "governed", "cruise")
-            },
-            tail_steps=2 * problem.time_scale,
+            automatic=problem.automatic,
+            weighted=problem.weighted,
+            governed=problem.weighted & sizing.governed,
+            cruise=sizing.cruise,
+            stopping=sizing.stopping,
+            time_scale=sizing.time_scale,
+            tail_steps=2 * sizing.time_scale,
             low=low,
             high=high,
             safe=problem.safe,
