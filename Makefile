@@ -5,14 +5,17 @@ ROS := PATH="$(BIN):$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VEN
 # The release that the tests run on. Where pip offers a CPU build of it, that spares gigabytes of CUDA.
 TORCH ?= torch==2.13.0
 
-.PHONY: setup demo test lint browser bench colcon-test
+# The packages install beside the browser, and the solver compiles beside the linters.
+MAKEFLAGS += --jobs=2
+
+.PHONY: setup demo test lint solver browser bench colcon-test
 
 setup: .venv/.messages
 
 demo: setup
 	"$(BIN)/lbnmpc" demo
 
-test: lint browser
+test: lint solver browser
 	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: setup
@@ -20,6 +23,9 @@ lint: setup
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
+
+solver: setup
+	"$(BIN)/python" -c "import lbnmpc; lbnmpc.Controller(lbnmpc.Model(lbnmpc.plants.cartpole))"
 
 # The tests of the reports open them in Chromium.
 browser:

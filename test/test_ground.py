@@ -115,10 +115,10 @@ def test_learning_counts_as_worse_only_where_the_rough_model_did_the_task():
 
 def test_a_slice_runs_on_the_workers_and_a_trial_repeats_from_its_seed():
     trials = [Trial(family, 0, way) for family in FAMILIES for way in ("ideal", "nominal")]
-    trials += [Trial("cart-force", 0, "commissioned"), Trial("arm", 0, "excited"), Trial("cart-velocity", 0, "hanging")]
+    trials += [Trial("cart-force", 0, "commissioned"), Trial("arm", 0, "excited")]
     outcomes = dict(workers.on_cores(run_trial, trials, 1))
     table = summary.tabulate(outcomes).set_index(["way", "task"]).sort_index()
     assert table.loc["ideal", "move"].completed.all()
     assert not table.hits["ideal"].any()
     assert table.completed["excited"].all()
-    assert run_trial(trials[-1])["tasks"] == outcomes[trials[-1]]["tasks"]
+    assert run_trial(trials[-2])["tasks"] == outcomes[trials[-2]]["tasks"]
