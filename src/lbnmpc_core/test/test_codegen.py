@@ -58,7 +58,7 @@ STEP = "import lbnmpc; print(*lbnmpc.Model(lbnmpc.plants.cartpole).step([0, 1, 2
 
 def start(cache, *first):
     variables = os.environ | {"LBNMPC_CACHE": str(cache), "PYTHONPATH": os.pathsep.join([*first, *sys.path])}
-    return subprocess.Popen([sys.executable, "-c", STEP], env=variables, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen([sys.executable, "-P", "-c", STEP], env=variables, stdout=subprocess.PIPE, text=True)
 
 
 def answer(process):
