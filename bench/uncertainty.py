@@ -12,7 +12,7 @@ from track_limit import noisy_swing_ups, press
 import lbnmpc
 from cartpole_sim.simulator.simulator import Simulator
 from gp_learner.calibration import coverage
-from gp_learner.data.resampling import Resampled
+from gp_learner.recorded import transitions_of
 from lbnmpc_core.plants import cartpole, cogging
 
 NOMINAL = lbnmpc.Model(WRONG["length"])
@@ -29,7 +29,7 @@ def heading(*cells):
 
 
 def covered(models, episodes):
-    shares = [coverage(m, Resampled(episodes, m.plant, m.dt).transitions(m.delay)).values() for m in models]
+    shares = [coverage(m, transitions_of(episodes, m)).values() for m in models]
     return ", ".join(f"{share:.1%}" for share in np.mean([list(own) for own in shares], axis=0))
 
 
@@ -102,7 +102,7 @@ def exploration():
         "median one-step RMSE of the velocities: swing-up, moving-cart",
         "cost ratio: median, worst",
     )
-    tests = [Resampled(ideal(cogging, task.name).episode, cogging, cogging.dt).transitions() for task in cogging.tasks]
+    tests = [transitions_of(ideal(cogging, task.name).episode, lbnmpc.Model(cogging)) for task in cogging.tasks]
     task = replace(cogging.task(), duration=5)
     for kind, seconds in [("sinusoids", 10), ("sinusoids", 20), ("seeking", 10)]:
         controller, errors, ratios = lbnmpc.Controller(NOMINAL, exploration=kind), [], []

@@ -206,7 +206,7 @@ def test_a_wrong_sign_fails_commissioning_and_a_joint_named_twice_is_refused(tmp
     joints = read_sections(SHIPPED / "mujoco.yaml")["bridge"]["joints"]
     with Rehearsal(tmp_path, joints=joints | {"theta": joints["theta"] | {"sign": 1}}) as robot:
         report = robot.commission()
-        assert (report.ok, robot.version, "signs" in report.reason) == (False, 0, True)
+        assert (report.ok, robot.version, report.verdict.column) == (False, 0, "theta")
     with pytest.raises(ValueError, match="named for two positions"):
         Rehearsal(tmp_path, joints=joints | {"theta": joints["p"]})
 

@@ -14,7 +14,7 @@ import yaml
 from scipy import stats
 
 import lbnmpc
-from gp_learner.data.resampling import Resampled
+from gp_learner.recorded import transitions_of
 from lbnmpc.studies import measures, ranking, running, workers
 from lbnmpc.studies.cell import record, run_cell
 from lbnmpc.studies.plan import SHIPPED, Data, Setup, Study, read_study
@@ -156,7 +156,7 @@ def test_the_measures_of_a_model_against_differences_and_its_own_kernel():
     true, nominal = lbnmpc.Model(cartpole), lbnmpc.Model(cartpole(l=0.8))
     episodes = record(Setup(), nominal, Data(seconds=8, excitation=0), [0])
     assert [episode.duration for episode in episodes] == pytest.approx([6, 2])
-    data = Resampled(episodes, cartpole, true.dt).transitions()
+    data = transitions_of(episodes, true)
     assert (measures.moving(cartpole, data) == (abs(data.u[:, 0]) >= 0.5)).all()
 
     z, steps = np.c_[data.x, data.u][:, None], 1e-6 * np.eye(5)

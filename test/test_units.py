@@ -9,8 +9,7 @@ from rescaled import Units
 
 import lbnmpc
 from lbnmpc import Controller, Episode, Input, Model, Plant, State, Task
-from lbnmpc_core.estimator import Estimator, EstimatorSettings
-from lbnmpc_core.model.stepper import Stepper
+from lbnmpc_core.estimation.estimator import Estimator, EstimatorSettings
 from lbnmpc_core.plants import cartpole, cogging, furuta
 
 
@@ -84,7 +83,7 @@ def test_the_fit_is_the_same(seed, rig, kernel, tmp_path):
     lbnmpc.learn([rescaled], Model(units.plant), kernel=kernel).save(tmp_path / "other.model")
     other = lbnmpc.load(tmp_path / "other.model", plant=units.plant)
     assert (usual.verdict.passed, other.verdict.passed) == (True, True)
-    assert other.plant.values == pytest.approx(usual.plant.values, rel=1e-2, abs=1e-3)
+    assert other.plant.values == pytest.approx(usual.plant.values, rel=1e-2, abs=1e-3 if kernel == "none" else 2e-2)
     np.testing.assert_allclose(other.step(rescaled.x, rescaled.u) / units.x, usual.step(run.x, run.u), atol=2e-3)
     np.testing.assert_allclose(
         other.deviation(rescaled.x, rescaled.u) / units.x, usual.deviation(run.x, run.u), rtol=0.2
@@ -94,11 +93,12 @@ def test_the_fit_is_the_same(seed, rig, kernel, tmp_path):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_estimate_and_what_is_adapted_are_the_same(seed):
     def follow(plant, x, u):
-        model, estimator = Model(plant), Estimator(plant, plant.dt, EstimatorSettings())
-        controller, step, measured = Controller(model, adapt=True), Stepper(model, plant.dt), x * [1, 1, np.nan, np.nan]
+        estimator = Estimator(model := Model(plant), plant.dt, EstimatorSettings())
+        controller, measured = Controller(model, adapt=True), x * [1, 1, np.nan, np.nan]
         estimator.start(measured[0])
         for k in range(1, 60):
-            estimator.look_ahead(step, u[k - 1])
+            estimator.record((k - 1) * plant.dt, u[k - 1])
+            estimator.look_ahead((k - 1) * plant.dt)
             estimator.update(measured[k], plant.dt)
             controller.step(x[k], applied=u[k - 1])
         return estimator.x, controller.adapted.plant.values

@@ -1,39 +1,35 @@
-"""Measuring how sure a model may be: its noise, its drift and its parameters' spread, scaled to hold on new data."""
+"""Measuring how sure a model may be: its noise and its drift, with the posterior, scaled to hold on new data."""
 
 from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 
-from gp_learner import physics
 from gp_learner.data.transitions import Transitions
-from gp_learner.score import EXACT, STEPS, motion
+from gp_learner.fit.forecasts import EXACT
+from gp_learner.paired import CONFIDENCE
+from gp_learner.score import motion
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.model.parameters import FreeParameters
 from lbnmpc_core.model.uncertainty import Uncertainty, Variance
 
-LEVEL = 0.95
-REACH = NormalDist().inv_cdf((1 + LEVEL) / 2)
-"""Half the width of the interval that holds that share, in standard deviations."""
+REACH = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+"""Half the width of the interval that holds the share `CONFIDENCE`, in standard deviations."""
 MOST_ROWS = 5000
 LAG = 2
 """Steps between errors that are compared for drift. Sensor noise ties each error to the next, but to no later one."""
 
 
 def calibrate(
-    model: Model, variances: tuple[Variance, ...], data: Transitions, held_out: Transitions, *, fitted: bool
+    model: Model, parameters: Array, variances: tuple[Variance, ...], data: Transitions, held_out: Transitions
 ) -> Uncertainty:
-    """For a model that was not trained on `held_out`, which is part of `data`. `fitted` says if its parameters were."""
+    """For a model that was not trained on `held_out`, which is part of `data`. The rest is as in `Uncertainty`."""
     rows, unbroken = data.windows(LAG + 1, MOST_ROWS)
-    some, unit = data[rows[0]], motion(data)
+    unit = motion(data)
     errors, later = (np.clip(np.nan_to_num(data[r].errors(model) / unit), -1e3, 1e3) for r in (rows[0], rows[-1]))
     total = errors.T @ errors / len(errors) + (EXACT / 1e4) ** 2 * np.eye(len(unit))
     drift = _drift(total, errors[unbroken[-1]], later[unbroken[-1]]) * unit
     noise = total * np.outer(unit, unit) - drift.T @ drift
-    parameters = np.zeros((0, len(model.plant.parameters)))
-    if fitted and FreeParameters(model.plant):
-        parameters = _parameter_spread(model, some, (noise + STEPS * drift.T @ drift) * len(some) / len(data))
     rough = Uncertainty(noise, drift, parameters, variances)
     errors, deviations, level = _sample(replace(model, uncertainty=rough), held_out)
     # One factor for all keeps the states' errors in proportion.
@@ -51,7 +47,7 @@ def topped_up(model: Model, known: Uncertainty, data: Transitions) -> Uncertaint
 def _sample(model: Model, data: Transitions) -> tuple[Array, Array, float]:
     """Errors, their expected sizes, and the quantile that a new step stays under as often as is wanted."""
     errors, deviations = _errors(model, data[:: len(data) // MOST_ROWS + 1])
-    return errors, deviations, min(LEVEL * (1 + 1 / len(errors)), 1)
+    return errors, deviations, min(CONFIDENCE * (1 + 1 / len(errors)), 1)
 
 
 def coverage(model: Model, data: Transitions) -> dict[str, float]:
@@ -73,15 +69,3 @@ def _drift(total: Array, errors: Array, later: Array) -> Array:
     shares, directions = np.linalg.eigh((shared + shared.T) / 2)
     lasting = shares > 3 / np.sqrt(count)
     return (root @ directions[:, lasting] * np.sqrt(np.minimum(shares[lasting], 0.99))).T
-
-
-def _parameter_spread(model: Model, data: Transitions, covariance: Array) -> Array:
-    """Laplace's approximation, where errors have this covariance."""
-    parameters, outputs = FreeParameters(model.plant), model.plant.space.dynamic
-    slopes = physics.errors(parameters, parameters.of(model.plant), model, data, np.arange(len(data))[None])[0][
-        :, outputs, 1:
-    ]
-    own = covariance[np.ix_(outputs, outputs)]
-    whitened = np.linalg.solve(np.linalg.cholesky(own + 1e-9 * np.diag(own.diagonal())), slopes)
-    R = np.linalg.qr(np.vstack([*whitened, np.eye(len(parameters))]), mode="r")
-    return parameters.in_values(np.linalg.inv(R).T)

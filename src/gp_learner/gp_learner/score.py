@@ -1,20 +1,16 @@
 """How well a model predicts several steps ahead. It needs recordings only, and no true model."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from gp_learner.data.resampling import Resampled
 from gp_learner.data.transitions import Transitions
+from gp_learner.fit.forecasts import EXACT, STEPS
+from gp_learner.recorded import transitions_of
 from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.model.model import Model
 
-STEPS = 8
-"""How far ahead the learner looks. A step suits the plant's speed, so a number of steps suits any plant."""
-EXACT = 1e-4
-"""A score so low that a lower one is no better."""
 _WORST = 1e3
 
 
@@ -44,10 +40,10 @@ def score(model: Model, data: Transitions, scale: Array) -> float:
 def selection_score(model: Model, episodes: Episode | Iterable[Episode]) -> float:
     """The geometric mean of the errors in `score`, which ranks models on one recording by how well they will control.
 
-    The plain mean is set by a recording's wildest moments, where a better controller never goes. The gate keeps to it
-    all the same: on a recording that is mostly at rest, this one sees little but the sensors' noise.
+    The plain mean is set by a recording's wildest moments, where a better controller never goes. On a recording that is
+    mostly at rest, this one sees little but the sensors' noise.
     """
-    data = Resampled(episodes, model.plant, model.dt).transitions(model.delay)
+    data = transitions_of(episodes, model)
     return float(np.exp(np.log(_errors(model, data, motion(data)) + EXACT / 10).mean()))
 
 
@@ -59,28 +55,12 @@ def _errors(model: Model, data: Transitions, scale: Array) -> Array:
     return lengths[unbroken]
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    data: Transitions
-    scale: Array
-
-    def score(self, model: Model) -> float:
-        return score(model, self.data, self.scale)
-
-    def drift(self, model: Model) -> float:
-        """How far one-step errors add up over `STEPS` steps. Sensor noise cancels in that sum, and a fault does not."""
-        rows, unbroken = self.data.windows(STEPS, 2000)
-        used, places = np.unique(rows, return_inverse=True)
-        errors = (self.data[used].errors(model) / self.scale)[:, model.plant.space.dynamic][places.reshape(rows.shape)]
-        return float(np.linalg.norm((errors * unbroken[..., None]).sum(axis=0), axis=1).mean())
-
-
 def evaluate(model: Model, episodes: Episode | Iterable[Episode], *, ahead: float = 0.2) -> dict[str, float]:
     """The root mean square error of each state `ahead` seconds on, from every start in the episodes."""
     if not 0 < ahead <= 1000 * model.dt:
         raise ValueError(f"ahead must be positive and at most 1000 steps, but is {ahead} s")
     steps = max(round(ahead / model.dt), 1)
-    data = Resampled(episodes, model.plant, model.dt).transitions(model.delay)
+    data = transitions_of(episodes, model)
     squares, count = np.zeros(model.plant.nx), 0
     for start in range(0, len(data), 10_000):
         block = data[start : start + 10_000 + steps - 1]

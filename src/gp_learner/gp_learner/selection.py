@@ -1,123 +1,145 @@
-"""Candidates for the learned model, each trained on one part of the data and scored on the other."""
+"""Which states get a GP, with which kernel and how many points. The held-out blocks have no say in that."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import chdtri
 
+from gp_learner.data.blocks import Split
 from gp_learner.data.transitions import Transitions
-from gp_learner.gate import beats, fault
-from gp_learner.physics import fit_physics
-from gp_learner.score import EXACT, HeldOut
+from gp_learner.fit.fitting import STRONG, Fit
+from gp_learner.fit.forecasts import EXACT, STEPS
+from gp_learner.fit.identification import without_actuators
+from gp_learner.fit.smoothing import Residuals
+from gp_learner.paired import FELT
+from gp_learner.score import motion
 from gp_learner.settings import LearningSettings
-from gp_learner.splitting import Split
-from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.model.parameters import FreeParameters
+from lbnmpc_core.model.uncertainty import Variance
 
 if TYPE_CHECKING:
     from gp_learner.gp.residual import Residual
 
 SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 160, 200)
-MOST_TO_CHOOSE_ON = 8000
-"""GPs are compared on at most this many transitions. The chosen one is then fitted on all."""
-NO_LOSS = 1.1
-"""A smaller model loses no accuracy if its error is within this factor of the best size's."""
-FELT = 0.003
-"""A lasting error of this share of the usual motion shows in control, however noisy the data."""
-WORTH_A_GP = 0.7
-"""Held-out stretches resemble the rest of a recording, and later motion may not. So a GP must cut the error of bare
-physics to this share."""
-UNDERSTOOD = 0.35
-"""What fitted physics leaves is small, and a GP that explains only part of it has usually blamed the wrong input. That
-predicts a little better and controls far worse. So it must cut the drift to this share."""
-GOOD_ENOUGH = 5 * EXACT
-"""Physics this good leaves nothing for a GP."""
 
 
-@dataclass(frozen=True)
-class Candidate:
-    model: Model
-    error: float
-    gp: "Residual | None" = None
-    size: int = 0
-    note: str = ""
-    """Why a candidate that predicts far better was not chosen."""
+def lacking(fit: Fit, data: Transitions) -> list[int]:
+    """The states for which the physics leaves something: their errors are not negligible, and the innovations of their
+    sensors are not white, by Box and Pierce's test. Training a GP on white noise would only cost time.
+
+    A force that moves several states shows in the first sensor alone, so states that share most of their errors with
+    one of these count too.
+    """
+    dense, space = fit.dense or fit, fit.model.plant.space
+    likelihood, samples = dense.likelihood, dense.likelihood.samples
+    errors, variances = likelihood.innovations(dense.posterior.theta)
+    series = np.zeros(samples.y.shape)
+    series[likelihood.rows, likelihood.columns] = np.tanh(errors / np.sqrt(variances) / 2)
+    lags = range(1, round(STEPS * fit.model.dt / samples.step) + 1)
+    products = [series[lag:] * series[:-lag] for lag in lags]
+    statistic = sum(own.sum(axis=0) ** 2 / ((own**2).sum(axis=0) + 1e-300) for own in products)
+    coloured = set(
+        np.array(samples.sensors)[statistic > chdtri(len(lags), np.exp(-STRONG) / len(samples.sensors))].tolist()
+    )
+    positions = {v: q for q, v in space.joints}
+    sizes = np.sqrt(np.mean((left := data.errors(fit.model.bare)) ** 2, axis=0))
+    watching = {i: {i, positions.get(i)} & set(samples.sensors) or set(samples.sensors) for i in space.dynamic}
+    direct = [i for i in space.dynamic if watching[i] & coloured]
+    shared = (np.nan_to_num(left.T @ left / len(left) / np.outer(sizes, sizes))[direct] ** 2 > 0.5).any(axis=0)
+    return [i for i in space.dynamic if shared[i] and sizes[i] > 5 * EXACT * motion(data)[i]]
 
 
-def physics_of(nominal: Model, data: Transitions, delay: float, settings: LearningSettings) -> Model:
-    return replace(fit_physics(nominal, data) if settings.fitting else nominal, box=settings.box, delay=delay)
+class ChosenGP:
+    """A GP on the training rows of some `residuals`, and the `fit` that it rests on.
+
+    Feedback against a force that the physics lacks looks much like a dead zone or a delay. So the faults of the
+    actuators stay only if they add evidence beside the GP too.
+    """
+
+    def __init__(
+        self,
+        fit: Fit,
+        residuals: Residuals,
+        split: Split,
+        outputs: list[int],
+        kernel: Any,
+        settings: LearningSettings,
+        progress: Callable[[str], None],
+    ) -> None:
+        accounts = [(fit, residuals)]
+        if plain := without_actuators(fit, split):
+            others = Residuals.of(plain.model, split.samples, residuals.x)
+            accounts.insert(0, (plain, replace(others, valid=residuals.valid)))
+        data = [(own, left.transitions(split.training)) for own, left in accounts]
+        self._gp, place = _train(data, outputs, kernel, settings, progress)
+        (self.fit, self._residuals), self._most = accounts[place], settings.points or SIZES[-1]
+        self._gp.condition(data[place][1], self._most)
+        self._points = settings.points or _fewest_points(self._gp, data[place][1])
+
+    @property
+    def model(self) -> Model:
+        bare = self._gp.model(self._points)
+        return replace(self.fit.model, plant=bare.plant, terms=bare.terms, kernel=bare.kernel)
+
+    def take_in_all(self) -> None:
+        """Fit the weights on the held-out rows too."""
+        self._gp.condition(self._residuals.transitions(self._residuals.valid), self._most)
+
+    def variances(self, model: Model) -> tuple[Variance, ...]:
+        """Of those outputs that `model` has kept."""
+        outputs = {term.output for term in model.terms}
+        variances = self._gp.variances(self.fit.posterior.temperature) if outputs else ()
+        return tuple(variance for variance in variances if variance.output in outputs)
 
 
-def choose(
-    nominal: Model,
-    split: Split,
-    held_out: HeldOut,
+def _train(
+    accounts: list[tuple[Fit, Transitions]],
+    outputs: list[int],
     kernel: Any,
     settings: LearningSettings,
     progress: Callable[[str], None],
-) -> Candidate:
-    """The simplest sane candidate that no other clearly beats. A named kernel or size rules out bare physics."""
-    progress("Fitting the physics")
-    training = split.everything[split.training]
-    physics = physics_of(nominal, training, split.delay, settings)
-    training = training[:: max(len(training) // MOST_TO_CHOOSE_ON, 1)]
-    bare = Candidate(physics, held_out.score(physics))
-    optional = kernel is None and settings.points is None and physics.box == "grey"
-    if kernel == "none" or (optional and bare.error < GOOD_ENOUGH):
-        return bare
+) -> tuple["Residual", int]:
+    """The GP with the most evidence, and the place of its fit among the `accounts`, which start with the simplest.
+
+    Unless a kernel is named, spectral ones are tried after SE. Whatever is richer has to add very strong evidence for
+    each output: a component that is not needed costs time, and goes astray beyond the data.
+    """
     from gp_learner.gp.residual import Residual, factory_name
 
-    candidates = [bare] if optional else []
-    for choice, own in _kernels(settings) if kernel is None else [(kernel, settings)]:
+    def trained(place: int, choice: Any, own: LearningSettings) -> tuple[Residual, int]:
         progress(f"Training a GP with the {factory_name(choice)} kernel")
-        try:
-            gp = Residual(physics, FreeParameters(nominal.plant) if settings.fitting else None, training, choice, own)
-            gp.condition(training, settings.points or SIZES[-1])
-        except np.linalg.LinAlgError as error:
-            if not optional:
-                raise
-            progress(f"It is left out: {error}")
-        else:
-            candidates.append(_smallest(gp, [settings.points] if settings.points else SIZES, training, held_out))
+        fit, data = accounts[place]
+        return Residual(fit.model.bare, fit.unknowns.parameters or None, data, choice, own, outputs), place
 
-    def earns_its_place(candidate: Candidate) -> bool:
-        if not optional or candidate is bare:
-            return True
-        understood = not settings.fitting or held_out.drift(candidate.model) < UNDERSTOOD * held_out.drift(physics)
-        return understood and beats(candidate.error, bare.error, WORTH_A_GP)
+    def beats(rival: tuple[Residual, int]) -> bool:
+        return sum(rival[0].losses) < sum(best[0].losses) - STRONG * len(outputs)
 
-    candidates = [candidate for candidate in candidates if earns_its_place(candidate)]
-    sane = [c for c in candidates if not fault(c.model, nominal, training)] or candidates
-    unbeaten = [c for c in sane if not any(beats(other.error, c.error) for other in sane)]
-    best = min(unbeaten, key=lambda candidate: sum(len(term.centres) for term in candidate.model.terms))
-    closest = min(candidates, key=lambda candidate: candidate.error)
-    if beats(closest.error, best.error, WORTH_A_GP) and (problem := fault(closest.model, nominal, training)):
-        return replace(best, note=f"; a GP predicts better, but {problem}")
+    best = trained(0, kernel or "se", settings)
+    for place in range(1, len(accounts)):
+        best = rival if beats(rival := trained(place, kernel or "se", settings)) else best
+    for count in () if kernel else dict.fromkeys([1, settings.components]):
+        if not beats(rival := trained(best[1], "spectral", settings.changed({"components": count}))):
+            break
+        best = rival
     return best
 
 
-def _kernels(settings: LearningSettings) -> list[tuple[str, LearningSettings]]:
-    """What the default chooses among. A component that is not needed costs time, and goes astray beyond the data."""
-    counts = dict.fromkeys([1, settings.components])
-    return [("se", settings), *(("spectral", settings.changed({"components": count})) for count in counts)]
+def _fewest_points(gp: "Residual", data: Transitions) -> int:
+    """The smallest size that adds no felt share to the errors of the largest.
 
+    A mean over fast motion hides an error at rest, which a controller would turn into a lasting offset. So it must be
+    as near at rest, with its angles at the goal, anywhere that the plant has been.
+    """
+    some, fullest = data[:: len(data) // 1000 + 1], gp.model(SIZES[-1])
+    plant, share = fullest.plant, np.sqrt(np.expm1(2 * FELT))
+    allowed = share * np.sqrt(np.mean(some.errors(fullest) ** 2, axis=0)) + EXACT * motion(some)
+    places = [(some.x, some.u), (plant.space.at_rest(some.x, plant.goal), plant.input_reference)]
+    wanted = [fullest.step(*place) for place in places]
 
-def _smallest(gp: "Residual", sizes: Sequence[int], training: Transitions, held_out: HeldOut) -> Candidate:
-    candidates = [Candidate(model := gp.model(size), held_out.score(model), gp, size) for size in sizes]
-    enough = NO_LOSS * min(candidate.error for candidate in candidates) + EXACT / 10
-    accurate = [candidate for candidate in candidates if candidate.error <= enough]
-    # A mean over fast motion hides an error at rest, which a controller would turn into a lasting offset. So there a
-    # smaller model must be as near the largest as that is to the data.
-    rest, fullest = _at_rest(training, candidates[-1].model), candidates[-1].model
-    usual = np.sqrt(np.mean(held_out.data.errors(fullest) ** 2, axis=0))
-    allowed = np.minimum(usual, FELT * held_out.scale) + EXACT * held_out.scale
-    faithful = (c for c in accurate if (abs(c.model.step(*rest) - fullest.step(*rest)) <= allowed).all())
-    return next(faithful, accurate[-1])
+    def faithful(model: Model) -> bool:
+        differences = (model.step(*place) - own for place, own in zip(places, wanted, strict=True))
+        return all((np.sqrt(np.mean(own**2, axis=0)) <= allowed).all() for own in differences)
 
-
-def _at_rest(data: Transitions, model: Model) -> tuple[Array, Array]:
-    """Where a controller may hold the plant: still, with its angles at the goal, anywhere that it has been."""
-    plant = model.plant
-    return plant.space.at_rest(data.x[:: max(len(data) // 200, 1)], plant.goal), plant.input_reference
+    return next(size for size in SIZES if size == SIZES[-1] or faithful(gp.model(size)))

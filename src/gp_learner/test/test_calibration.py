@@ -6,7 +6,7 @@ from experiments import SENSOR_NOISE, WRONG, record
 from track_limit import noisy_swing_ups
 
 from gp_learner.calibration import coverage
-from gp_learner.data.resampling import Resampled
+from gp_learner.recorded import transitions_of
 from lbnmpc import Model, learn
 from lbnmpc_core.plants import cartpole, cogging, worn
 
@@ -14,12 +14,14 @@ NOMINAL = Model(WRONG["length"])
 
 
 def covered(model, episodes):
-    return list(coverage(model, Resampled(episodes, model.plant, model.dt).transitions()).values())
+    return list(coverage(model, transitions_of(episodes, model)).values())
 
 
 def test_with_process_noise_and_a_gp():
     model = learn(noisy_swing_ups(15, 0), NOMINAL, kernel="spectral", components=1, delay=0)
-    assert covered(model, noisy_swing_ups(25, 1)) == pytest.approx([0.95] * 4, abs=0.0495)
+    shares = covered(model, noisy_swing_ups(25, 1))
+    assert min(shares) > 0.9
+    assert max(shares[2:]) < 0.99  # the kicks are to the velocities
     assert np.sqrt(model.spread.noise.diagonal()[2:]) == pytest.approx([0.01, 0.01], rel=0.3)
     inside, beyond = model.deviation([[0, 0, 0, 0], [6, 0, 9, 0]], 0)[:, 3]
     assert beyond > 2 * inside

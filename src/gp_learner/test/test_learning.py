@@ -100,7 +100,7 @@ def test_a_plant_of_ones_own_learns_and_controls():
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda e: Episode(e.t, e.x, -e.u), "against the physics"),
+        (lambda e: Episode(e.t, e.x, -e.u), "F acts the other way"),
         (lambda e: Episode(e.t[:20], e.x[:20], e.u[:20]), "at least 40"),
         (lambda e: Episode(e.t, np.random.default_rng(0).normal(size=e.x.shape), e.u), "held-out|physics"),
     ],

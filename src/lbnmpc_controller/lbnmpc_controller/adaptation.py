@@ -13,10 +13,10 @@ from lbnmpc_core.model.model import Model
 class Adaptation:
     """The model is updated once in each of its steps. Where one ends between two ticks, the state is interpolated."""
 
-    def __init__(self, model: Model, period: float, delay: float) -> None:
+    def __init__(self, model: Model, period: float, delays: Array) -> None:
         self.adapter, self._plant = Adapter(model), model.plant
-        self._dt, self._period, self._delay = model.dt, period, delay
-        self._direct = math.isclose(period, model.dt) and not delay
+        self._dt, self._period, self._delays = model.dt, period, delays
+        self._direct = math.isclose(period, model.dt) and not delays.any()
         self.reset()
 
     def reset(self) -> None:
@@ -26,7 +26,7 @@ class Adaptation:
         self._ticks, self._steps, self._last = 0, 1, self.adapter.x.copy()
 
     def observe(self, x: Array, applied: Array) -> None:
-        """The state at this tick, and the input since the last."""
+        """The true state at this tick, and the input's effect since the last."""
         if self._direct:
             self._update(x, applied)
             return
@@ -38,7 +38,7 @@ class Adaptation:
             self._steps += 1
             with np.errstate(all="ignore"):
                 at_end = x - beyond * self._plant.difference(x, last)
-                self._update(at_end, self._applied.mean(end - self._delay - self._dt, end - self._delay))
+                self._update(at_end, self._applied.late(end - self._dt, end, self._delays))
 
     def _update(self, x: Array, u: Array) -> None:
         adapter = self.adapter

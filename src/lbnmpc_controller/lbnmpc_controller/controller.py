@@ -1,5 +1,7 @@
 """The controller as a plain object."""
 
+import ctypes
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -7,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lbnmpc_controller.adaptation import Adaptation
-from lbnmpc_controller.command import HEADER, Command
+from lbnmpc_controller.command import HEADER, SOURCE, Command
 from lbnmpc_controller.costs import costs_of
 from lbnmpc_controller.exploration import Explorer, Seeking, Sinusoids, undisturbed
 from lbnmpc_controller.preparation import Setup
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.solver.workspace import Workspace
-from lbnmpc_controller.status import Code
+from lbnmpc_controller.status import Code, Source
 from lbnmpc_core.arrays import Array, numbers, vector
 from lbnmpc_core.delay import History
 from lbnmpc_core.excitation import Excitation
@@ -74,6 +76,11 @@ class Controller:
         return self._setup.problem.scales.copy()
 
     @property
+    def problem(self) -> Problem:
+        """The settings as checked numbers."""
+        return self._setup.problem
+
+    @property
     def period(self) -> float:
         """Seconds between two steps."""
         return self._setup.problem.period
@@ -112,7 +119,7 @@ class Controller:
         excitation: ArrayLike | None = None,
         applied: ArrayLike | None = None,
     ) -> Command:
-        """The command for state `x`. No value in `x` raises: one that is not finite gives the safe input.
+        """The command for state `x`, as the sensors give it. A value that is not finite gives the safe input.
 
         `reference` is a state, or one for each of the horizon + 1 stages; without it the setting holds. `excitation`
         is added to the solver's input, within the hard bounds. `applied` tells `adapt` the input since the last step,
@@ -121,8 +128,10 @@ class Controller:
         self._started[0] = started = perf_counter()
         state = np.asarray(x)
         self._state[:] = state if state.shape == self._state.shape and state.dtype.kind == "f" else self._checked(x)
+        if self._zeros is not None:
+            self._state -= self._zeros
         if self._adaptation:
-            self._adapt(self._adaptation, self._previous if applied is None else vector("applied", applied, self._nu))
+            self._adapt(self._adaptation, applied)
         if self._predictor:
             self._state[:] = self._predictor(self._state, self._sent, self._ticks * self.period)
         self._references[0] = 0 if reference is None else self._want(reference)
@@ -139,6 +148,8 @@ class Controller:
         output = self._output.copy()
         if self._predictor:
             self._sent.add(self._ticks * self.period, output[HEADER : HEADER + self._nu].copy())
+        if self._compensation and output[SOURCE] != Source.SAFE:
+            output[HEADER : HEADER + self._nu] = self._compensation.command(output[HEADER : HEADER + self._nu])
         self._ticks += 1
         deviations = self._deviations.copy() if self._caution else self._no_deviations
         return Command(code, output, self._setup.model, deviations, perf_counter() - started)
@@ -174,6 +185,7 @@ class Controller:
         if (changed.horizon, changed.period) != (old.settings.horizon, old.settings.period):
             raise ValueError("horizon and period cannot change: make a new controller")
         same = not old.problem.follows_model and (not settings or _problem_of(changed) == _problem_of(old.settings))
+        same &= (model.dead_zone, model.saturation) == (old.model.dead_zone, old.model.saturation)
         return Setup.of(model, changed, old.problem if same else Problem(model, changed, self._costs), old)
 
     def apply(self, setup: Setup) -> None:
@@ -187,6 +199,13 @@ class Controller:
             self._sent = History(self._previous.copy(), setup.model.dt)
         self._setup, self._predictor = setup, setup.predictor
         self._caution, self._adaptation = setup.caution, setup.adaptation
+        self._zeros, self._compensation = setup.model.zeros if setup.model.zero else None, setup.problem.compensation
+
+    def give_way(self) -> None:
+        """Let other threads run while it solves. That suits a controller in simulation beside one that drives a rig."""
+        tick: Any = self._workspace.tick
+        kind = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * len(tick.args))
+        self._tick = partial(ctypes.cast(tick.func, kind), *tick.args)
 
     def reset(self) -> None:
         """Forget the plan, the inputs sent and what was adapted, so that the next step starts cold."""
@@ -195,8 +214,11 @@ class Controller:
             self._adaptation.reset()
         self._sent, self._ticks = History(self._setup.problem.safe, self.model.dt), 0
 
-    def _adapt(self, adaptation: Adaptation, applied: Array) -> None:
-        adaptation.observe(self._state, applied)
+    def _adapt(self, adaptation: Adaptation, applied: ArrayLike | None) -> None:
+        effect = self._previous if applied is None else vector("applied", applied, self._nu)
+        if self._compensation and applied is not None:
+            effect = self._compensation.actuators.effect(effect)
+        adaptation.observe(self._state, effect)
         self._workspace.follow_model(tail=not self._ticks % 4)  # it drifts slowly, and the tail costs half a step
         if self._predictor:
             self._predictor.stepper.follow(adaptation.adapter.places)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lbnmpc_controller.running import RunningController
+from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.model.file import decode, load, store
 
 
@@ -48,6 +49,10 @@ class Handover:
         except ValueError:
             paths.append(current)
             raise
+
+    def control(self) -> ControllerSettings:
+        """The settings that a model has to drive with."""
+        return self._running.controller.settings
 
     def _check(self, replaces: int | None) -> None:
         if replaces not in (None, self._running.version):

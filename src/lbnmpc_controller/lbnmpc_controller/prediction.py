@@ -9,14 +9,15 @@ from lbnmpc_core.model.stepper import Stepper
 
 
 class Predictor:
-    """Moves a state on by `delay` seconds, under the inputs that were sent in the last `delay` seconds."""
+    """Moves a state on by the longest of the `delays` (nu,), under the inputs that are on their way. A quicker input
+    is taken to hold its last value."""
 
-    def __init__(self, model: Model, delay: float) -> None:
-        count = math.ceil(delay / model.dt - 1e-9)
-        self.stepper = Stepper(model, delay / count)
-        self._starts = [k * self.stepper.dt - delay for k in range(count)]
+    def __init__(self, model: Model, delays: Array) -> None:
+        count = math.ceil(delays.max() / model.dt - 1e-9)
+        self.stepper, self._delays = Stepper(model, delays.max().item() / count), delays
+        self._starts = [k * self.stepper.dt for k in range(count)]
 
     def __call__(self, x: Array, sent: History, now: float) -> Array:
         for start in self._starts:
-            x = self.stepper(x, sent.mean(now + start, now + start + self.stepper.dt))
+            x = self.stepper(x, sent.late(now + start, now + start + self.stepper.dt, self._delays))
         return x

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from lbnmpc_controller.adaptation import Adaptation
 from lbnmpc_controller.caution import Caution
 from lbnmpc_controller.prediction import Predictor
@@ -13,7 +15,8 @@ from lbnmpc_core.model.physics import step_program
 
 
 class Setup(NamedTuple):
-    """`planning` is the model that the solver reads: `model` itself, or the one that adapts."""
+    """`planning` is the model that the solver reads: `model` itself, or the one that adapts. `delay` is that of
+    the slowest input."""
 
     model: Model
     planning: Model
@@ -27,13 +30,14 @@ class Setup(NamedTuple):
     @classmethod
     def of(cls, model: Model, settings: ControllerSettings, problem: Problem, old: "Setup | None" = None) -> "Setup":
         """What was adapted is kept from the `old` setup while the model and the delay stay the same."""
-        delay, adaptation = model.delay if settings.delay is None else settings.delay, None
+        delays = model.actuators.delay if settings.delay is None else np.full(model.plant.nu, settings.delay)
+        delay, adaptation = delays.max().item(), None
         if settings.adapt:
             kept = old.adaptation if old and old.model is model and old.delay == delay else None
-            adaptation = kept or Adaptation(model, problem.period, delay)
+            adaptation = kept or Adaptation(model, problem.period, delays)
         planning = adaptation.adapter.live if adaptation else model
         caution = Caution(model, settings.confidence, problem.horizon, delay) if settings.confidence else None
-        predictor = Predictor(planning, delay) if delay else None
+        predictor = Predictor(planning, delays) if delay else None
         return cls(model, planning, settings, problem, delay, predictor, caution, adaptation)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from lbnmpc_controller.compensation import Compensation
 from lbnmpc_controller.costs import Costs
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.sizing import Sizing
@@ -50,6 +51,9 @@ class Problem:
         change = self._limit("rate_max", np.full(nu, np.inf), np.inf) * model.dt
         if (change <= 0).any():
             raise ValueError(f"rate_max must be positive, but is {settings.rate_max}")
+        self.input_span, self.safe = inputs[:, 1] - inputs[:, 0], np.clip(plant.safe_input, *inputs.T)
+        self.compensation = None if model.actuators.linear else Compensation(model.actuators, inputs.T, change < np.inf)
+        inputs = self.compensation.reach.T if self.compensation else inputs
         path = self._bounds("constraint", _free(costs.constraints[0]))
         last = self._bounds("terminal_constraint", _free(costs.constraints[1]))
         self.bounds = np.vstack([states, inputs, np.c_[-change, change], path, _free(costs.ng - len(path))])
@@ -57,8 +61,6 @@ class Problem:
         self.hard = np.isin(np.arange(len(self.bounds)), np.arange(nx, nx + 2 * nu))
         self.gives, self.reserving = ~self.hard & ~self._rigid(plant, costs.ng), "inputs" not in (settings.rigid or ())
         self.coupled = bool(rate.any() or np.isfinite(change).any())
-        self.input_span = inputs[:, 1] - inputs[:, 0]
-        self.safe = np.clip(plant.safe_input, inputs[:, 0], inputs[:, 1])
 
         box, centre = self.bounds[: nx + nu].T, np.r_[self.reference, self.input_reference]
         near = working_point(plant, centre, box)
@@ -66,10 +68,11 @@ class Problem:
         weights[:nx] = weights[:nx] if weights[:nx].any() else terminal.diagonal()
         self.sizing = sizing = Sizing(model, weights, box, near, self._goals(plant), settings.horizon)
         self.horizon, self.scales, self.level = sizing.horizon, sizing.scales, sizing.level
+        self.weights = _joined(Q, R)
         self.weighted = Q.diagonal() > 0
         self.rate_weights = rate / self.level
-        self.stage_weights = np.r_[_joined(Q, R), rate, residual] / self.level
-        self.terminal_weights = np.r_[_joined(terminal, 0 * R), 0 * rate, last_residual] / self.level
+        self.stage_weights = np.r_[self.weights.ravel(), rate, residual] / self.level
+        self.terminal_weights = np.r_[_joined(terminal, 0 * R).ravel(), 0 * rate, last_residual] / self.level
         of_path, of_last = costs.constraint_scales(plant, near, self.scales)
         self.units = sizing.units(self.bounds, of_path, nu)
         self.terminal_units = sizing.units(self.terminal_bounds, of_last, nu)
@@ -120,7 +123,7 @@ class Problem:
 
     def _cost_to_go(self, model: Model, Q: Array, R: Array) -> Array:
         try:
-            return regulator(*model.jacobians(self.reference, self.input_reference), Q, R)[0]
+            return regulator(*model.bare.jacobians(self.reference, self.input_reference), Q, R)[0]
         except ValueError as error:
             raise ValueError(f"terminal_weights: at {self.reference}, {error}") from None
 
@@ -131,4 +134,4 @@ def _free(count: int) -> Array:
 
 def _joined(Q: Array, R: Array) -> Array:
     corner = np.zeros((len(Q), len(R)))
-    return np.block([[Q, corner], [corner.T, R]]).ravel()
+    return np.block([[Q, corner], [corner.T, R]])

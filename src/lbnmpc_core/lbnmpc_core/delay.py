@@ -48,3 +48,10 @@ class History:
             if time < until:
                 total, until = total + (until - time) * u, time
         return total / (end - until)
+
+    def late(self, start: float, end: float, delays: Array) -> Array:
+        """The mean of what acts between two times, where each input has its own delay."""
+        each = delays.tolist()
+        if min(each) == max(each):
+            return self.mean(start - each[0], end - each[0])
+        return np.array([self.mean(start - delay, end - delay)[j] for j, delay in enumerate(each)])

@@ -1,6 +1,8 @@
 """A stretch of recorded motion."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,14 +15,18 @@ class Episode:
     """Times `t` (T,), states `x` (T, nx) and inputs `u` (T, nu). `u[k]` is held from `t[k]` to `t[k + 1]`.
 
     NaN marks a value that was not recorded. `source` says where it came from, and ends up in the model file.
+    `outputs` has the readings (T,) of the plant's outputs, by name.
     """
 
     t: Array
     x: Array
     u: Array
     source: str
+    outputs: dict[str, Array]
 
-    def __init__(self, t: ArrayLike, x: ArrayLike, u: ArrayLike, source: str = "") -> None:
+    def __init__(
+        self, t: ArrayLike, x: ArrayLike, u: ArrayLike, source: str = "", *, outputs: Mapping[str, ArrayLike] = {}
+    ) -> None:
         times, states, inputs = numbers("t", t), numbers("x", x), numbers("u", u)
         states, inputs = (array[:, None] if array.ndim == 1 else array for array in (states, inputs))
         if (times.ndim, states.ndim, inputs.ndim) != (1, 2, 2) or not len(times) == len(states) == len(inputs):
@@ -33,8 +39,17 @@ class Episode:
         if wrong.any():
             k = wrong.argmax()
             raise ValueError(f"t must be finite and increasing, but t[{k}] is {times[k]}")
-        for name, value in {"t": times, "x": states, "u": inputs, "source": source}.items():
+        readings = {name: numbers(name, values) for name, values in outputs.items()}
+        for name, values in readings.items():
+            if values.shape != times.shape:
+                raise ValueError(f"the output {name} must have shape {times.shape}, as t has, not {values.shape}")
+        for name, value in {"t": times, "x": states, "u": inputs, "source": source, "outputs": readings}.items():
             object.__setattr__(self, name, value)
+
+    def __getitem__(self, rows: Any) -> "Episode":
+        """The samples of a slice or a mask."""
+        outputs = {name: values[rows] for name, values in self.outputs.items()}
+        return Episode(self.t[rows], self.x[rows], self.u[rows], self.source, outputs=outputs)
 
     def __len__(self) -> int:
         return len(self.t)

@@ -12,11 +12,11 @@ from typing import Any, Generic, TypeVar
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.clock import Clock, ClockType
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
-from rclpy.parameter import Parameter
+from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
@@ -110,6 +110,12 @@ class SettingsNode(Node, Generic[S]):
                 return answer.result()
             client.remove_pending_request(answer)
         raise TimeoutError(f"{name} did not answer in {PATIENCE:g} s")
+
+    def get_from(self, node: str, names: list[str]) -> dict[str, Any]:
+        """Those of another node's parameters that are set."""
+        answer = self.call(GetParameters, f"{node}/get_parameters", names=names)
+        values = zip(names, map(parameter_value_to_python, answer.values), strict=True)
+        return {name: value for name, value in values if value is not None}
 
     def set_on(self, node: str, /, **values: Any) -> None:
         """Set another node's parameters, through the standard service."""

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.estimation.estimator import Tuning
 from lbnmpc_core.messages import Tick
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.model.stepper import Stepper
 from lbnmpc_robot.joints import Joints
 from lbnmpc_robot.limits import Limits
 from lbnmpc_robot.moves import Brake, Drive, Excite, Home
@@ -32,9 +32,8 @@ class Refused(ValueError):
 class Physics(NamedTuple):
     """All that the bridge takes from a model. `reaction` is the time from a state to the brake's effect."""
 
-    step: Stepper
+    tuning: Tuning
     drive: Drive
-    delay: float
     reaction: float
 
 
@@ -52,8 +51,9 @@ class Bridge:
         self.settings, self._send, self._publish, self._clock = settings, send, publish, clock
         self.plant = settings.make_plant()
         self.joints, self._limits = Joints(self.plant, settings), Limits(self.plant, settings)
-        self.ticker = Ticker(self.plant, settings, self.joints, clock)
-        self.set_model(Model(self.plant, settings.step))
+        nominal = Model(self.plant, settings.step)
+        self.ticker = Ticker(nominal, settings, self.joints, clock)
+        self.set_model(nominal)
         self.stop_pressed, self.unheard, self._after, self._safe = False, "", "disarmed", self._limits.safe
         self._asked: float | None = None
         """Since when the controller owes an answer."""
@@ -66,12 +66,13 @@ class Bridge:
 
     def prepare(self, model: Model) -> Physics:
         """The slow part of changing the model, which another thread may do meanwhile."""
-        delay = model.delay if self.settings.delay is None else self.settings.delay
-        reaction = max(delay, UNKNOWN_DELAY) + self.ticker.period
-        return Physics(Stepper(model, self.ticker.period), Drive(model, self._limits, reaction), delay, reaction)
+        tuning = self.ticker.estimator.prepare(model, self.settings.delay)
+        reaction = max(*tuning.delays.tolist(), UNKNOWN_DELAY) + self.ticker.period
+        return Physics(tuning, Drive(model, self._limits, reaction), reaction)
 
     def apply(self, physics: Physics) -> None:
-        self.ticker.model, self._drive, self.ticker.delay, self._reaction = physics
+        tuning, self._drive, self._reaction = physics
+        self.ticker.estimator.apply(tuning)
 
     @property
     def explanation(self) -> str:

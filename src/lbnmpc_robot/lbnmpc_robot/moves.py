@@ -18,7 +18,7 @@ class Drive:
     """Velocity control of the driven positions, about the input `hold` that keeps the plant still at its start."""
 
     def __init__(self, model: Model, limits: Limits, reaction: float) -> None:
-        plant, self.limits, self._physics = model.plant, limits, model.physics
+        plant, self.limits, self._physics, self._actuators = model.plant, limits, model.physics, model.actuators
         self.positions, self.velocities = list(limits.driven), list(limits.driven.values())
         rest, self._about = plant.start, np.clip(plant.input_reference, limits.low, limits.high)
         rest[plant.space.velocities] = 0
@@ -42,7 +42,8 @@ class Drive:
         ends, way = self.limits.track[position], np.tile(rest, (5, 1))
         way[:, position] = np.linspace(sum(ends) / 2, ends[side > 0], len(way))
         drift, push = self._response(way, self.limits.driven[position])
-        best = np.maximum(*(-side * push * (limit - self._about) for limit in (self.limits.low, self.limits.high)))
+        reach = self._actuators.effect(np.array([self.limits.low, self.limits.high]))
+        best = np.maximum(*(-side * push * (limit - self._about) for limit in reach))
         return max(BRAKING * float(np.mean(best.sum(axis=1) - side * drift)), NO_BRAKE)
 
     def towards(self, x: Array, speed: Array | float) -> Array:

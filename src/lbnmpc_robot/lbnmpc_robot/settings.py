@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from lbnmpc_core.estimator import EstimatorSettings
+from lbnmpc_core.estimation.estimator import EstimatorSettings
 from lbnmpc_core.mapping import Source
 from lbnmpc_core.settings import IN_REHEARSAL, PlantSettings, setting
 

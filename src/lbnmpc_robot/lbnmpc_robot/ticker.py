@@ -9,10 +9,9 @@ from collections.abc import Callable, Sequence
 
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.delay import History
-from lbnmpc_core.estimator import Estimator
+from lbnmpc_core.estimation.estimator import Estimator
 from lbnmpc_core.messages import Tick
-from lbnmpc_core.model.stepper import Stepper
-from lbnmpc_core.plants import Plant
+from lbnmpc_core.model.model import Model
 from lbnmpc_robot.joints import Joints
 from lbnmpc_robot.settings import BridgeSettings
 
@@ -28,16 +27,14 @@ class Blind(Exception):
 
 class Ticker:
     """`stamp` is that of the last joint state, and `ticked` that of the last one used, an `interval` after the one
-    before. The estimator goes by `model`, and takes an input to act `delay` seconds after it was sent."""
+    before. The `estimator` starts with `model`."""
 
-    model: Stepper
-    delay: float
     _measured: Array
 
-    def __init__(self, plant: Plant, settings: BridgeSettings, joints: Joints, clock: Callable[[], float]) -> None:
-        self._plant, self._joints, self._clock = plant, joints, clock
+    def __init__(self, model: Model, settings: BridgeSettings, joints: Joints, clock: Callable[[], float]) -> None:
+        self._plant, self._joints, self._clock = (plant := model.plant), joints, clock
         self.period, self._patience = settings.tick, settings.stale_after
-        self._estimator = Estimator(plant, self.period, settings)
+        self.estimator = Estimator(model, self.period, settings, longest=self._patience + 2 * self.period)
         self.episode, self.step, self._began = 0, -1, 0.0
         speeds = ((q, settings.max_speed.get(plant.names[v])) for q, v in plant.space.joints)
         self._speeds, self.interval = [(q, speed) for q, speed in speeds if speed], self.period
@@ -46,7 +43,7 @@ class Ticker:
 
     @property
     def x(self) -> Array:
-        return self._estimator.x
+        return self.estimator.x
 
     @property
     def unready(self) -> str:
@@ -57,6 +54,7 @@ class Ticker:
         """Start afresh, in a new episode, from the next good joint state."""
         self._problem, self._absent, self._ticks, self._ahead = problem, "", 0, True
         self._sent = History(self._plant.safe_input, self._patience + 3 * self.period)
+        self.estimator.forget()
 
     def begin_episode(self) -> None:
         self.episode, self.step = self.episode + 1, -1
@@ -92,16 +90,13 @@ class Ticker:
 
     def record(self, u: Array) -> None:
         self._sent.add(self.ticked, u)
+        self.estimator.record(self.ticked, u)
 
     def look_ahead(self) -> None:
         """Most of the next tick's work, which is best done as soon as this tick's input is known."""
         if not self._ahead:
-            self._predict(0)
+            self.estimator.look_ahead(self.ticked)
             self._ahead = True
-
-    def _predict(self, periods: int) -> None:
-        start = self.ticked + periods * self.period - self.delay
-        self._estimator.look_ahead(self.model, self._sent.mean(start, start + self.period))
 
     def _check_motion(self, measured: Array) -> None:
         """An encoder that slips, or a simulator that is reset, would give the estimator a speed to brake against."""
@@ -113,7 +108,7 @@ class Ticker:
     def _tick(self, stamp: float, measured: Array, driving: bool) -> Tick:
         applied = measured[:0]
         if self._problem:
-            self._estimator.start(measured)
+            self.estimator.start(measured)
             self._problem, self._due = "", stamp
             self.begin_episode()
         else:
@@ -122,9 +117,9 @@ class Ticker:
             self.look_ahead()
             missed = max(round(self.interval / self.period) - 1, 0)
             for k in range(missed):
-                self._estimator.skip()
-                self._predict(k + 1)
-            self._estimator.update(measured, self.interval - missed * self.period)
+                self.estimator.skip()
+                self.estimator.look_ahead(self.ticked + (k + 1) * self.period)
+            self.estimator.update(measured, self.interval - missed * self.period)
             if driving and self.step >= 0:
                 applied = self._sent.mean(self.ticked, stamp)
         self.step, self._ticks, self.ticked, self._ahead = self.step + 1, self._ticks + 1, stamp, False

@@ -18,6 +18,8 @@ class Transitions:
     following: Array
     tick: Indices
     episode: Indices
+    since: Array
+    """The time within the episode."""
     scales: Array
     """The plant's."""
 
@@ -26,7 +28,7 @@ class Transitions:
 
     def __getitem__(self, rows: Any) -> "Transitions":
         x, u, following = self.x[rows], self.u[rows], self.following[rows]
-        return Transitions(x, u, following, self.tick[rows], self.episode[rows], self.scales)
+        return Transitions(x, u, following, self.tick[rows], self.episode[rows], self.since[rows], self.scales)
 
     def errors(self, model: Model) -> Array:
         """What `model` misses in one step."""
@@ -41,8 +43,3 @@ class Transitions:
         ahead = np.arange(steps)[:, None]
         rows = np.minimum(starts + ahead, len(self) - 1)
         return rows, self.tick[rows] == self.tick[starts] + ahead
-
-    def held_out(self) -> np.ndarray:
-        """Every fourth stretch of time. Single rows would be too like their neighbours to test anything."""
-        stretch = int(np.clip(len(self) // 40, 10, 200))
-        return np.arange(len(self)) // stretch % 4 == 2

@@ -5,7 +5,7 @@ import torch
 
 from gp_learner.gp.features import Features
 from gp_learner.gp.inducing import pivots
-from gp_learner.gp.posterior import FEW, Posterior
+from gp_learner.gp.posterior import Posterior
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory
 from lbnmpc_core.arrays import Array
@@ -46,7 +46,9 @@ def _check_variance(gp: Regression, z: Array, y: Array, queries: Array) -> None:
     inputs, at, output = torch.tensor(z), torch.tensor(queries), cartpole.space.dynamic[0]
     K, k, prior = gp.kernel(inputs).to_dense(), gp.kernel(inputs, at).to_dense(), gp.kernel(at, diag=True)
     exact = prior - (k * torch.linalg.solve(K + gp.variance * torch.eye(len(K)), k)).sum(0)
-    variance = Posterior(gp, pivots(gp.kernel, inputs, len(z)), z, y).variance(output, np.zeros((0, 6)), negligible=0)
+    variance = Posterior(gp, pivots(gp.kernel, inputs, len(z)), z, y).variance(
+        output, np.zeros((0, 6)), 1, negligible=0
+    )
     known = Uncertainty(np.zeros((4, 4)), np.zeros((0, 4)), np.zeros((0, len(cartpole.parameters))), (variance,))
     deviation = decode(encode(Model(cartpole, uncertainty=known))).deviation(*np.hsplit(queries, [4]))[:, output]
-    np.testing.assert_allclose(deviation**2 / (1 + FEW / len(z)), exact, atol=1e-5 * prior.max())
+    np.testing.assert_allclose(deviation**2, exact, atol=1e-5 * prior.max())

@@ -17,9 +17,6 @@ from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Variance
 _CHUNK = 2000
 NEGLIGIBLE = 0.01
 """The variance needs no more points once they leave less than this share of the noise's unexplained."""
-FEW = 1000
-"""Hyperparameters that were fitted on few transitions make a GP too sure beyond them, where no held-out stretch can
-show it. The variance is widened by 1 + FEW / n, which matches the true errors on simulated rigs."""
 ADAPTING = 32
 CHANGE = 0.5
 """How far a change of the plant is expected to move the GP, as a share of its targets' size."""
@@ -46,7 +43,6 @@ class Posterior:
         order = _rank(R, t)
         Q, self._R = np.linalg.qr(R[:, order])
         self._gp, self._points, self._t = gp, points[order], Q.T @ t
-        self._widening = np.sqrt(1 + FEW / len(y))
         self._pivots, self._L, self._gram = points, L.numpy(), gram.numpy()
 
     def terms(self, output: int, count: int, share: float, fade: Array) -> list[Term]:
@@ -55,16 +51,16 @@ class Posterior:
         return self._terms(output, self._points[:count], weights, fade)
 
     @torch.no_grad()
-    def variance(self, output: int, fade: Array, negligible: float = NEGLIGIBLE) -> Variance:
+    def variance(self, output: int, fade: Array, temperature: float, negligible: float = NEGLIGIBLE) -> Variance:
         """k(z, z) − kᵀ L⁻ᵀ (I − σ² G⁻¹) L⁻¹ k on the first pivots, with L Lᵀ = K_mm, G = σ² I + A Aᵀ, A = L⁻¹ K_mn."""
-        noise, scale = self._gp.variance.item(), self._gp.scale * self._widening
+        noise, scale = self._gp.variance.item(), self._gp.scale * np.sqrt(temperature)
         count = int(np.clip(np.sum(self._L.diagonal() ** 2 > negligible * noise), 1, VARIANCE_POINTS))
         whiten = solve_triangular(self._L[:count, :count], np.eye(count), lower=True) / scale
         sizes, axes = np.linalg.eigh(self._gram[:count, :count])
         root = np.sqrt(1 - noise / np.maximum(sizes, noise))[:, None] * axes.T
         lower = np.flip(np.linalg.qr(root[:, ::-1])[1])
         terms = self._terms(output, self._pivots[:count], torch.full((count,), scale**2, dtype=torch.float64), fade)
-        changes = whiten[:ADAPTING, :ADAPTING] * CHANGE / max(self._L[0, 0], 1) / self._widening
+        changes = whiten[:ADAPTING, :ADAPTING] * CHANGE / max(self._L[0, 0], 1) / np.sqrt(temperature)
         return Variance(tuple(terms), lower @ whiten, changes)
 
     def _terms(self, output: int, points: Tensor, weights: Tensor, fade: Array) -> list[Term]:

@@ -1,13 +1,13 @@
 """The GPs that learn what a model's physics leaves, one for each output."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy.optimize import least_squares
 
-from gp_learner import physics
 from gp_learner.data.transitions import Transitions
 from gp_learner.gp import laplace, thesis, training
 from gp_learner.gp.features import Features
@@ -19,6 +19,7 @@ from gp_learner.settings import LearningSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.parameters import FreeParameters
+from lbnmpc_core.model.physics import shared_numbers, step_program
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Variance
 
 _JOINT_ROWS = 4000
@@ -27,7 +28,8 @@ _LEANING = 1.5
 
 
 class Residual:
-    """Hyperparameters are trained once, on `data`. `condition` then fits the weights, on that data or on more.
+    """Hyperparameters are trained once, on `data`, for each of the `outputs`. `losses` are minus their log evidence.
+    `condition` then fits the weights, on that data or on more.
 
     Physics that was fitted alone has bent its parameters towards what only a GP can explain, and a GP would have to
     undo that. So the `parameters`, if given, are left open while the kernel is trained, and fitted again beside it.
@@ -40,7 +42,9 @@ class Residual:
         data: Transitions,
         kernel: str | Factory,
         settings: LearningSettings,
+        outputs: list[int],
     ) -> None:
+        self.outputs, self.losses = outputs, [0.0] * len(outputs)
         self._alone = self._physics = start
         self._parameters, self._settings = parameters, settings
         self.name, factory = factory_name(kernel), make_factory(kernel, settings)
@@ -60,7 +64,9 @@ class Residual:
         if self._parameters:
             slopes = self._errors(self._parameters, self._parameters.of(self._physics.plant), some)[..., 1:]
         samples = [training.Sample(z, *own) for own in zip(y, slopes, strict=True)]
-        gps = [training.train(factory, features, sample, plant) for sample in samples]
+        gps, self.losses = map(
+            list, zip(*(training.train(factory, features, own, plant) for own in samples), strict=True)
+        )
         count = self._settings.samples
         return [laplace.draw(gp, sample, count) if count > 1 else [gp] for gp, sample in zip(gps, samples, strict=True)]
 
@@ -92,47 +98,65 @@ class Residual:
         def size(theta: Array) -> Array:
             return np.linalg.norm(self._errors(parameters, theta, data)[..., 0], axis=1)
 
-        theta = physics.minimise(parameters, parameters.of(self._physics.plant), weighted, 1.0, "linear")
+        theta = _most_probable(parameters, parameters.of(self._physics.plant), weighted)
         alone = parameters.of(self._alone.plant)
         steps = (alone + share * (theta - alone) for share in (1, 0.5, 0.25, 0.1))
         theta = next((step for step in steps if (size(step) <= _LEANING * size(alone)).all()), alone)
         self._physics = replace(self._physics, plant=self._physics.plant(**parameters.named(theta)))
 
     def _errors(self, parameters: FreeParameters, theta: Array, data: Transitions) -> Array:
-        """(outputs, rows, 1 + free)"""
-        errors = physics.errors(parameters, theta, self._physics, data, np.arange(len(data))[None])[0]
-        return errors[:, self._physics.plant.space.dynamic].swapaxes(0, 1)
+        """(outputs, rows, 1 + free): the physics's error in each step, and then its slopes by θ."""
+        shared, nx = shared_numbers(self._physics), self._physics.plant.nx
+        shared[parameters.free] = parameters.values(theta)
+        flat = step_program(self._physics, by_parameters=True)(np.c_[data.x, data.u], shared)
+        slopes = flat[:, nx:].reshape(len(data), nx, -1)[..., nx:][..., parameters.free] * parameters.slopes(theta)
+        return np.nan_to_num(np.dstack([flat[:, :nx] - data.following, slopes])[:, self.outputs].swapaxes(0, 1))
 
     def _regression_data(self, data: Transitions) -> tuple[Array, Array]:
         """z, and a row of targets for each output."""
-        return np.c_[data.x, data.u], data.errors(self._physics).T[self._physics.plant.space.dynamic]
+        return np.c_[data.x, data.u], data.errors(self._physics).T[self.outputs]
 
     def _some(self, data: Transitions, count: int) -> Transitions:
         return data[np.random.default_rng(self._settings.seed).permutation(len(data))[:count]]
 
-    def variances(self) -> tuple[Variance, ...]:
-        """As last conditioned. Of several draws of the hyperparameters, the first stands for all."""
+    def variances(self, temperature: float) -> tuple[Variance, ...]:
+        """As last conditioned, and `temperature` times as large. Of several draws of the hyperparameters, the first
+        stands for all."""
         variances = []
-        rows = zip(self._physics.plant.space.dynamic, self._gps, self._posteriors, self._y, self._fades, strict=True)
+        rows = zip(self.outputs, self._gps, self._posteriors, self._y, self._fades, strict=True)
         for output, (gp, *_), (posterior, *_), y, fade in rows:
             if (other := gp.with_compiled_variance()) is not gp:
                 with _in_torch(self._settings.seed):
                     points = pivots(other.kernel, gp.features(self._z), VARIANCE_POINTS)
                     posterior = Posterior(other, points, self._z, y)
-            variances.append(posterior.variance(output, fade))
+            variances.append(posterior.variance(output, fade, temperature))
         return tuple(variances)
 
     def model(self, points: int) -> Model:
         """The physics with the best `points` of those that it was last conditioned on."""
         terms = [
             term
-            for output, posteriors, fade in zip(
-                self._physics.plant.space.dynamic, self._posteriors, self._fades, strict=True
-            )
+            for output, posteriors, fade in zip(self.outputs, self._posteriors, self._fades, strict=True)
             for posterior in posteriors
             for term in posterior.terms(output, points, 1 / len(posteriors), fade)
         ]
         return replace(self._physics, terms=tuple(terms), kernel=self.name)
+
+
+def _most_probable(parameters: FreeParameters, theta: Array, weighted: Callable[[Array], Array]) -> Array:
+    """Least squares on the rows [error, slopes] of `weighted(θ)`, and on θ. An interior method starts inside bounds."""
+    last: dict[str, Array] = {}
+
+    def residuals(theta: Array) -> Array:
+        last["rows"] = np.vstack([weighted(theta), np.c_[theta, np.eye(len(theta))]])
+        return last["rows"][:, 0].copy()
+
+    low, high = parameters.bounds
+    inset = np.minimum(1e-2, (high - low) / 4)
+    start = np.clip(theta, low + inset, high - inset)
+    return np.asarray(
+        least_squares(residuals, start, lambda _: last["rows"][:, 1:].copy(), (low, high), max_nfev=25, ftol=1e-4).x
+    )
 
 
 def make_factory(kernel: str | Factory, settings: LearningSettings) -> Factory:

@@ -67,7 +67,8 @@ class Objective:
         return float(result.fun) * len(self._targets)
 
 
-def train(factory: Factory, features: Features, sample: Sample, plant: Plant) -> Regression:
+def train(factory: Factory, features: Features, sample: Sample, plant: Plant) -> tuple[Regression, float]:
+    """The GP, and its loss on the targets in their own unit."""
     scale = float(np.sqrt(np.mean(sample.y**2))) or 1e-12
     gp = Regression(factory(len(features)), features, scale)
     for kernel in summands(gp.kernel):
@@ -83,7 +84,7 @@ def train(factory: Factory, features: Features, sample: Sample, plant: Plant) ->
             needed.add(entry)
         else:
             gp, loss = narrower, narrower_loss
-    return gp
+    return gp, loss + len(sample.y) * np.log(scale)
 
 
 def _weakest(gp: Regression, needed: set[int], plant: Plant) -> int | None:

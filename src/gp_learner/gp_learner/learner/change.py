@@ -1,8 +1,7 @@
-"""Noticing that the plant is no longer the one that a model describes."""
+"""Suspecting that the plant is no longer the one that a model describes."""
 
-from gp_learner.data.resampling import Resampled
+from gp_learner.recorded import transitions_of
 from gp_learner.recordings.stitching import Stretch
-from lbnmpc_core.episode import Episode
 from lbnmpc_core.model.adapter import Adapter
 from lbnmpc_core.model.model import Model
 
@@ -17,19 +16,19 @@ class ChangeWatch:
         """The stretch as it is, or its parts before and after a lasting change."""
         model, episode, known = self._model, stretch.episode, self._adapter.changes
         try:
-            steps = Resampled(episode, model.plant, model.dt).transitions(model.delay)
+            steps = transitions_of(episode, model)
         except ValueError:
             return [stretch]
         unchanged = 0
-        for row in zip(steps.x, steps.u, steps.following, strict=True):
+        for row in zip(
+            steps.x - model.zeros, model.actuators.effect(steps.u), steps.following - model.zeros, strict=True
+        ):
             self._adapter.update(*row)
             unchanged += self._adapter.changes == known
         if unchanged == len(steps) or len(episode) < 3:
             return [stretch]
         cut = max(unchanged * (len(episode) - 1) // len(steps), 1)
         return [
-            Stretch(
-                stretch.number, stretch.step + start, Episode(episode.t[r], episode.x[r], episode.u[r], episode.source)
-            )
+            Stretch(stretch.number, stretch.step + start, episode[r])
             for start, r in ((0, slice(cut + 1)), (cut, slice(cut, None)))
         ]

@@ -10,6 +10,7 @@ from lbnmpc_msgs.srv import HandOver
 
 from gp_learner.learner.supervisor import Supervisor
 from gp_learner.settings import LearnerNodeSettings
+from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.node import ALL, LATCHED, SettingsNode, run
 
 CATCH_UP = 0.2
@@ -46,6 +47,9 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
 
     def roll_back(self, *, replaces: int) -> str:
         return self._hand_over(roll_back=True, replaces=replaces)
+
+    def control(self) -> ControllerSettings:
+        return ControllerSettings.of(self.get_from(self.settings.controller, list(ControllerSettings.model_fields)))
 
     def _hand_over(self, **request: Any) -> str:
         """A swap is over once the controller has announced it."""

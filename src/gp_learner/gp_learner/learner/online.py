@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from gp_learner.data.resampling import Resampled
-from gp_learner.gate import beats
+from gp_learner.data.blocks import FEWEST, TooLittleData
+from gp_learner.gate.explanation import HALF
 from gp_learner.learner.change import ChangeWatch
+from gp_learner.learner.probation import compare_live
 from gp_learner.learning import learn
 from gp_learner.recordings.stitching import Stretch, join, stretches
-from gp_learner.score import motion, score
 from gp_learner.settings import OnlineSettings
-from gp_learner.splitting import FEWEST, TooLittleData
+from lbnmpc_controller.settings import ControllerSettings
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.episode import Episode
 from lbnmpc_core.messages import Transition
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Verdict
@@ -21,8 +23,6 @@ STRETCH = 2 * FEWEST
 """Transitions that are kept or forgotten together, and after which the model in use is checked."""
 AFTER_A_CHANGE = 2 * STRETCH
 """Transitions that start a training once the plant has changed."""
-STALE = 0.7
-"""Older data is stale if leaving it out cuts the error on newer data to this share."""
 WATCHED = 10
 """Stretches that a check looks back on."""
 
@@ -59,32 +59,56 @@ class OnlineLearner:
         if len(self._pending) * transition.dt >= STRETCH * self.nominal.dt - 1e-9:
             self._store()
 
-    def train(self, progress: Callable[[str], None] = lambda _: None) -> Model:
+    def train(
+        self, controller: ControllerSettings | None = None, progress: Callable[[str], None] = lambda _: None
+    ) -> Model:
         """A model whose verdict says whether to use it. Each refusal in a row doubles the wait, up to eightfold."""
         self._store()
         if not self._stretches:
             return replace(self.in_use, verdict=Verdict(False, "nothing has been recorded while the plant was driven"))
         self._waited, self._patience = 0.0, min(2 * self._patience, 8)
         self._watch = self._watch or ChangeWatch(self.in_use)
-        model = self._learn(0, progress)
+        model = self._learn(0, controller, progress)
         if 0 < self._changed < len(self._stretches):
-            recent = self._learn(self._changed, progress)
-            if recent.verdict and recent.verdict.passed and _share(recent) < STALE * _share(model):
+            recent = self._learn(self._changed, controller, progress)
+            if recent.verdict and recent.verdict.passed and self._replaces(recent, model):
                 del self._stretches[: self._changed]
                 self._seen = self._changed = 0
                 reason = f"the plant has changed, so older data is forgotten; {recent.verdict.reason}"
                 return replace(recent, verdict=replace(recent.verdict, reason=reason))
         return model
 
-    def _learn(self, first: int, progress: Callable[[str], None]) -> Model:
+    def _learn(self, first: int, controller: ControllerSettings | None, progress: Callable[[str], None]) -> Model:
         seen = max(self._seen, self._changed if self._changed < len(self._stretches) else 0)
         old, new = join(self._stretches[first:seen]), join(self._stretches[seen:])
         try:
             return learn(
-                old + new, self.nominal, in_use=self.in_use, seen=len(old), progress=progress, **self.settings.learning
+                old + new,
+                self.nominal,
+                controller=controller,
+                in_use=self.in_use,
+                seen=len(old),
+                progress=progress,
+                **self.settings.learning,
             )
         except TooLittleData as error:
             return replace(self.in_use, verdict=Verdict(False, str(error)))
+
+    def _replaces(self, recent: Model, whole: Model) -> bool:
+        """Whether the plant has changed: each part of the data is clearly better foretold by a model of its own.
+
+        That also holds of gentle motion on a rig that sticks. So the newer part must be about as lively as the older.
+        """
+        older, newer = join(self._stretches[: self._changed][-WATCHED:]), join(self._stretches[self._changed :])
+        if (_liveliness(newer) < HALF * _liveliness(older)).any():
+            return False
+        try:
+            return (
+                compare_live(recent, whole, older, newer, 0).wins
+                and compare_live(self.in_use, recent, newer, older, 0).wins
+            )
+        except TooLittleData:
+            return False
 
     def adopt(self, model: Model, *, watch: bool) -> None:
         """The controller now uses `model`. With `watch`, it may have to give way to the one before."""
@@ -95,22 +119,16 @@ class OnlineLearner:
 
     def regression(self) -> str:
         """Why the model in use should go back to its predecessor, if the motion since the swap says so."""
-        live, verdict = join(self._stretches[self._seen :][-WATCHED:]), self.in_use.verdict
-        unchecked, self.unchecked = self.unchecked, False
-        if not (
-            unchecked and self._predecessor and verdict and sum(e.duration for e in live) > FEWEST * self.nominal.dt
-        ):
+        unchecked, self.unchecked, verdict = self.unchecked, False, self.in_use.verdict
+        if not (unchecked and self._predecessor and verdict and self._stretches[self._seen :]):
             return ""
-        plant, dt = self.nominal.plant, self.nominal.dt
-        scale = motion(
-            Resampled(join(self._stretches[:: len(self._stretches) // 20 + 1]) + live, plant, dt).transitions()
-        )
-        recent = Resampled(live, plant, dt)
-        now, before = (score(m, recent.transitions(m.delay), scale) for m in (self.in_use, self._predecessor))
-        # At rest any model is nearly exact, and which is nearer means nothing.
-        if beats(before, now) and now > 0.2 * (verdict.previous_error or 0):
-            return f"its live error is {now:.3g}, against {before:.3g} for the model before"
-        return ""
+        older = self._stretches[: self._seen : self._seen // WATCHED + 1]
+        live = self._stretches[self._seen :][-WATCHED:]
+        try:
+            before = compare_live(self._predecessor, self.in_use, join(older), join(live), verdict.error or 0)
+        except TooLittleData:
+            return ""
+        return f"its live errors are up to {1 / before.ratios.min():.3g} times those of the model before" * before.wins
 
     def _store(self) -> None:
         self.unchecked |= bool(self._pending and self._predecessor)
@@ -133,7 +151,6 @@ class OnlineLearner:
             self._changed -= dullest < self._changed
 
 
-def _share(model: Model) -> float:
-    """Its held-out error, as a share of that of the model in use."""
-    verdict = model.verdict
-    return verdict.error / verdict.previous_error if verdict and verdict.error and verdict.previous_error else np.inf
+def _liveliness(episodes: list[Episode]) -> Array:
+    """The spread of each input."""
+    return np.concatenate([episode.u[:-1] for episode in episodes]).std(axis=0)

@@ -9,6 +9,7 @@ from typing import Protocol
 from gp_learner.learner.online import OnlineLearner
 from gp_learner.options import check_options
 from gp_learner.settings import LearnerNodeSettings
+from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.model.archive import encode
 from lbnmpc_core.model.file import decode, store
 from lbnmpc_core.model.model import Model
@@ -21,6 +22,8 @@ class Recipient(Protocol):
     def offer(self, content: bytes, path: str, *, propose: bool, replaces: int) -> str: ...
 
     def roll_back(self, *, replaces: int) -> str: ...
+
+    def control(self) -> ControllerSettings: ...
 
 
 class Supervisor:
@@ -37,13 +40,13 @@ class Supervisor:
         self._settings = self.learner.settings = settings
 
     def follow(self, version: int, content: bytes) -> None:
-        """The controller now uses this model file. One that was swapped in with no approval is watched."""
+        """The controller now uses this model file. One of this learner's own is on probation."""
         learner = self.learner
         if content != encode(learner.in_use):
             model = decode(content, plant=learner.nominal.plant)
             if model.dt != learner.nominal.dt:
                 raise ValueError(f"its dt is {model.dt:g} s")
-            learner.adopt(model, watch=content == self._offered and self._settings.handover != "propose")
+            learner.adopt(model, watch=content == self._offered)
         self._version, self._offered = version, b""
 
     def review(self) -> None:
@@ -53,7 +56,11 @@ class Supervisor:
 
     def train(self, progress: Callable[[str], None] = lambda _: None) -> Verdict:
         """Offer what passes the gate. The verdict is a refusal if the gate or the controller would not have it."""
-        started, judged, model = time.monotonic(), self._version, self.learner.train(progress)
+        started, judged, model = (
+            time.monotonic(),
+            self._version,
+            self.learner.train(self._recipient.control(), progress),
+        )
         verdict, way = model.verdict, self._settings.handover
         assert verdict
         if verdict.passed:

@@ -17,8 +17,8 @@ def sources(plant: Plant, columns: Columns) -> dict[str, Source]:
     result = {}
     for key, given in columns.items():
         variable = TIME if key == "time" and key not in plant.names else key
-        if variable not in (TIME, *plant.names):
-            raise unknown(f"variable of {plant.name},", key, (TIME, *plant.names))
+        if variable not in (TIME, *plant.names, *plant.output_names):
+            raise unknown(f"variable of {plant.name},", key, (TIME, *plant.names, *plant.output_names))
         try:
             result[variable] = Source.of(given)
         except ValueError as error:

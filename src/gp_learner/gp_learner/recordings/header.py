@@ -20,7 +20,7 @@ def plain(text: str) -> str:
 def matches(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -> dict[str, list[int]]:
     """The columns that each variable could be. An exact heading wins over one that differs in case or has a unit."""
     found = {}
-    for variable in (TIME, *plant.names):
+    for variable in (TIME, *plant.names, *plant.output_names):
         given = named[variable].name if variable in named else ""
         wanted = [given] if given else _TIME_NAMES if variable == TIME else [variable]
         loose = {plain(name) for name in wanted}
@@ -30,8 +30,8 @@ def matches(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) 
 
 
 def locate(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -> dict[str, int]:
-    """The column of each variable. Only a velocity that was not named may be absent."""
-    found, optional = matches(headings, plant, named), {plant.names[v] for v in plant.space.velocities} - set(named)
+    """The column of each variable. One that is `dispensable` may be absent, unless it was named."""
+    found, optional = matches(headings, plant, named), dispensable(plant) - set(named)
     missing = [variable for variable, columns in found.items() if not columns and variable not in optional]
     if missing:
         wanted = ", ".join(f"{v} ('{named[v].name}')" if v in named and named[v].name else v for v in missing)
@@ -43,6 +43,11 @@ def locate(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -
     return {variable: columns[0] for variable, columns in found.items() if columns}
 
 
+def dispensable(plant: Plant) -> set[str]:
+    """The velocities, and the states that have no sensor."""
+    return {state.name for i, state in enumerate(plant.states) if i in plant.space.velocities or not state.measured}
+
+
 def split_unit(heading: str) -> tuple[str, str]:
     parts = _WITH_UNIT.fullmatch(heading.strip())
     return (parts[1], parts[2]) if parts else (heading, "")
@@ -50,7 +55,7 @@ def split_unit(heading: str) -> tuple[str, str]:
 
 def check_unit(unit: str, variable: str, plant: Plant, source: Source) -> None:
     """A table that says its unit, and says another, is not read as if it had not."""
-    expected = {TIME: "s", **{entry.name: entry.unit for entry in plant.variables}}[variable]
+    expected = {TIME: "s", **{entry.name: entry.unit for entry in plant.variables}}.get(variable, "")
     stated = re.sub(r"[\[\]()*·.]", "", plain(unit))
     stated = "/".join(_SAME_UNITS.get(part, part) for part in stated.split("/"))
     if expected and stated and stated != plain(expected) and "scale" not in source.model_fields_set:

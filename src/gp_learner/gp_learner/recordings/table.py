@@ -41,15 +41,23 @@ def read_table(path: Path, plant: Plant, named: Mapping[str, Source]) -> list[Ep
         header.check_unit(units.get(variable) or header.split_unit(headings[column])[1], variable, plant, source)
         recorded = _numbers(cells[variable], headings[column], variable == TIME, points)
         values[variable] = source.factor * np.where(np.isinf(recorded), np.nan, recorded) + source.offset
-    for name in plant.names:
+    for name in (plant.names[v] for v in plant.space.velocities):
         if name not in values:
             _log.info("%s has no column for %s, so that comes from its position.", path.name, name)
-    for variable in columns.keys() - {plant.names[v] for v in plant.space.velocities}:
+    for variable in columns.keys() - header.dispensable(plant):
         if len(cells) and np.isnan(values[variable]).all():
             raise ValueError(f"the column '{headings[columns[variable]].strip()}' holds no values")
     z = np.column_stack([values.get(name, np.full(len(cells), np.nan)) for name in plant.names])
-    runs = _runs(values[TIME], cells.index)
-    return [Episode(values[TIME][rows], z[rows, : plant.nx], z[rows, plant.nx :], path.name) for rows in runs]
+    return [
+        Episode(
+            values[TIME][rows],
+            z[rows, : plant.nx],
+            z[rows, plant.nx :],
+            path.name,
+            outputs={name: values[name][rows] for name in plant.output_names},
+        )
+        for rows in _runs(values[TIME], cells.index)
+    ]
 
 
 def _parquet(path: Path) -> tuple[list[str], pd.DataFrame]:

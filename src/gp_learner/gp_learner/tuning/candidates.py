@@ -23,7 +23,7 @@ Ranges = Mapping[str, Sequence[float]]
 def ranges_of(plant: Plant, share: float) -> dict[str, list[float]]:
     """Each parameter that the learner would fit, give or take that share of its value."""
     return {
-        p.name: [max(p.value - share * abs(p.value), p.minimum), p.value + share * abs(p.value)]
+        p.name: [max(p.value - share * abs(p.value), p.minimum), min(p.value + share * abs(p.value), p.maximum)]
         for p in plant.parameters
         if p.spread != 0 and p.value * share
     }
@@ -37,7 +37,7 @@ def linearised(model: Model, x: ArrayLike, u: ArrayLike, amplitude: ArrayLike = 
     nx, nu = model.plant.nx, model.plant.nu
     steps = vector("amplitude", amplitude, nx + nu)
     z = np.r_[vector("x", x, nx), vector("u", u, nu)] + np.stack([np.diag(steps), -np.diag(steps)])
-    above, below = model.step(z[..., :nx], z[..., nx:])
+    above, below = model.bare.step(z[..., :nx], z[..., nx:])
     slopes = (above - below).T / (2 * steps)
     return slopes[:, :nx], slopes[:, nx:]
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from gp_learner.calibration import MOST_ROWS, coverage
-from gp_learner.data.resampling import Resampled
+from gp_learner.recorded import transitions_of
 from gp_learner.score import evaluate, selection_score
 from lbnmpc.cli import inputs, reporting
 from lbnmpc.cli.inspect import load_model
@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> Report:
     rows.append(f"{'selection score':<20}{scores['model']:12.4g}{scores['baseline']:12.4g}")
     covered = None
     if model.uncertainty:
-        data = Resampled(episodes, model.plant, model.dt).transitions(model.delay)
+        data = transitions_of(episodes, model)
         covered = coverage(model, data[:: len(data) // MOST_ROWS + 1])
         shares = ", ".join(f"{name} {share:.1%}" for name, share in covered.items())
         rows.append(f"steps inside the model's 95 % interval: {shares}")

@@ -1,6 +1,7 @@
 """`lbnmpc inspect`"""
 
 import argparse
+import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,16 +41,18 @@ def load_model(path: Path, options: argparse.Namespace) -> "Model":
 
 
 def describe_model(model: "Model") -> Report:
-    verdict = model.verdict
+    verdict, delays = model.verdict, ", ".join(f"{own:.3g}" for own in dict.fromkeys(model.actuators.delay))
     result = {
         "plant": model.plant.name,
         "parameters": model.plant.values,
         **{name: getattr(model, name) for name in ("dt", "box", "kernel", "points", "delay", "data")},
+        **{name: getattr(model, name) for name in ("lag", "dead_zone", "zero", "sensor_noise")},
+        "saturation": [limit if limit < math.inf else None for limit in model.actuators.saturation.tolist()],
         "verdict": verdict and asdict(verdict),
     }
     lines = [
         f"plant: {model.plant}",
-        f"step: {model.dt:g} s, {model.box} box, input delay {model.delay:.3g} s",
+        f"step: {model.dt:g} s, {model.box} box, input delay {delays} s",
         f"GP: {model.kernel}, {model.points} points" if model.terms else "GP: none",
     ]
     if "transitions" in model.data:
@@ -57,5 +60,5 @@ def describe_model(model: "Model") -> Report:
             f"data: {model.data['transitions']} transitions, and {model.data['unexplained']} left out as unexplained"
         )
     if verdict:
-        lines.append(f"gate: {'passed' if verdict.passed else 'REFUSED'}: {verdict.reason}")
+        lines.append(f"gate: {verdict}")
     return result, "\n".join(lines)

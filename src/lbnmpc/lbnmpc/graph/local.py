@@ -40,8 +40,9 @@ class LocalGraph:
     def record(self, tick: Tick) -> None:
         self._ticks.append((tick, time.time_ns()))
 
-    def flush(self) -> None:
-        """Write what was recorded to the bag, and pass it on to the learner unless that is training."""
+    def flush(self, *, review: bool = False) -> None:
+        """Write what was recorded to the bag, and pass it on to the learner unless that is training. With `review`, a
+        model on probation may then be rolled back."""
         with self._logging:
             while self._ticks:
                 if (transition := self._logger.add(*self._ticks.popleft())) and self._supervisor:
@@ -51,6 +52,8 @@ class LocalGraph:
             try:
                 while self._transitions:
                     self._supervisor.learner.add(self._transitions.popleft())
+                if review:
+                    self._supervisor.review()
             finally:
                 self._learning.release()
 
@@ -68,10 +71,9 @@ class LocalGraph:
     def learn(self, *, only_if_due: bool = False) -> Verdict | None:
         """What the learner's node does whenever enough has happened. There is no verdict if it did not train."""
         with self._learning:
-            self.flush()
+            self.flush(review=True)
             if not self._supervisor:
                 return None
-            self._supervisor.review()
             return self._supervisor.train() if self._supervisor.learner.due or not only_if_due else None
 
     def close(self) -> None:

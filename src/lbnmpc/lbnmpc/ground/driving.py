@@ -13,7 +13,6 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.loop import ClosedLoop, Policy, Trace
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.model.stepper import Stepper
 from lbnmpc_core.plants import Task
 from lbnmpc_core.settings import ON_A_ROBOT
 from lbnmpc_robot.joints import Joints
@@ -41,8 +40,7 @@ def by_the_encoders(specimen: Specimen, model: Model, task: Task, seed: int) -> 
     """With a robot's estimator, controller and limits, but with no trips, which would hide what the model is worth."""
     settings, rig = _settings(specimen), MujocoRig(specimen.design, seed)
     controller, joints = _controller(model, settings), Joints(model.plant, settings)
-    ticker = Ticker(model.plant, settings, joints, lambda: 0.0)
-    ticker.model, ticker.delay = Stepper(model, settings.tick), model.delay
+    ticker = Ticker(model, settings, joints, lambda: 0.0)
 
     def policy(now: float, reading: dict[str, float]) -> Array:
         ticker.add(now, list(reading), list(reading.values()), (), driving=True)
@@ -66,6 +64,10 @@ def ideally(specimen: Specimen, task: Task, seed: int) -> dict[str, Any]:
         return command + dead * np.sign(command)
 
     return _drive(specimen, rig, policy, task)
+
+
+def owners_controller(specimen: Specimen, model: Model) -> Controller:
+    return _controller(model, _settings(specimen))
 
 
 def _settings(specimen: Specimen) -> BridgeSettings:

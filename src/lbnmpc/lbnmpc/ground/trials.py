@@ -11,7 +11,7 @@ from cartpole_sim.ground.recordings import KINDS, record
 from cartpole_sim.ground.specimen import Specimen
 from cartpole_sim.rig.rig import MujocoRig
 from gp_learner.learning import learn
-from lbnmpc.ground.driving import by_the_encoders, ideally, judge
+from lbnmpc.ground.driving import by_the_encoders, ideally, judge, owners_controller
 from lbnmpc.robot.robot import Robot
 from lbnmpc.studies.workers import Outcome
 from lbnmpc_core.loop import Trace
@@ -51,7 +51,7 @@ def _model(specimen: Specimen, trial: Trial) -> tuple[Model, str]:
         return nominal, ""
     episodes = record(specimen, trial.way, trial.seed)
     try:
-        model = learn(episodes, nominal)
+        model = learn(episodes, nominal, controller=owners_controller(specimen, nominal))
     except ValueError as error:
         return nominal, f"error: {error}"
     assert model.verdict

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,14 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from gp_learner.calibration import MOST_ROWS, coverage
-from gp_learner.data.resampling import Resampled
 from gp_learner.data.transitions import Transitions
+from gp_learner.recorded import transitions_of
 from gp_learner.score import motion, rollout
 from lbnmpc.reports.figures import BLUE, VERMILION, flowing, label, legend
 from lbnmpc.reports.page import Plot, Section, write_page
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.plants import Plant
 
 SHOWN = 240
@@ -30,9 +32,8 @@ Rivals = list[tuple[str, str, Model, Transitions]]
 
 
 def write_model_report(folder: Path, title: str, model: Model, baseline: Model, episodes: Sequence[Episode]) -> Path:
-    recorded = {dt: Resampled(episodes, model.plant, dt) for dt in {model.dt, baseline.dt}}
     rivals = [
-        (name, colour, own, recorded[own.dt].transitions(own.delay))
+        (name, colour, own, transitions_of(episodes, own))
         for name, colour, own in [("baseline", VERMILION, baseline), ("model", BLUE, model)]
     ]
     data, verdict = rivals[-1][-1], model.verdict
@@ -46,6 +47,7 @@ def write_model_report(folder: Path, title: str, model: Model, baseline: Model, 
     thin = "Steps recorded in each region. Where it is white or pale, the model has little to go on."
     sections = [
         Section("The gate's verdict", [gate, *(_describe(name, own) for name, _, own, _ in rivals[::-1])]),
+        *(_findings(verdict) if verdict else []),
         Section("Predictions", predictions),
         *([_uncertainty(model, data[:: len(data) // MOST_ROWS + 1])] if model.uncertainty else []),
         Section("Parameters", [_parameters(model, baseline)]),
@@ -53,6 +55,17 @@ def write_model_report(folder: Path, title: str, model: Model, baseline: Model, 
         Section("Where the data is thin", [Plot("density", _density(model.plant, data), thin)]),
     ]
     return write_page(folder, title, sections)
+
+
+def _findings(verdict: Verdict) -> list[Section]:
+    rows = [(e.name, e.unit, e.nominal, e.value, e.low, e.high, "yes" if e.told else "no") for e in verdict.learned]
+    table = pd.DataFrame(rows, columns=["", "unit", "nominal", "fitted", "95 %: from", "to", "told by the recording"])
+    parts: dict[str, list[Any]] = {
+        "What was learned, and how surely": [*([table] if rows else []), *verdict.remarks],
+        "What was left out": [*verdict.left_out],
+        "What to record next": [*verdict.advice],
+    }
+    return [Section(title, own) for title, own in parts.items() if own]
 
 
 def _describe(name: str, model: Model) -> str:
@@ -112,14 +125,21 @@ def _uncertainty(model: Model, data: Transitions) -> Section:
 
 def _parameters(model: Model, baseline: Model) -> pd.DataFrame:
     rows = [(p.name, p.unit, baseline.plant.values.get(p.name), float(p.value)) for p in model.plant.parameters]
-    rows.append(("input delay", "s", baseline.delay, model.delay))
+    for kind, before, after in zip(model.actuators._fields, baseline.actuators, model.actuators, strict=True):
+        for entry, old, new in zip(model.plant.inputs, before, after, strict=True):
+            unit = "s" if kind in ("delay", "lag") else entry.unit
+            rows += [(f"{kind.replace('_', ' ')} of {entry.name}", unit, old, new)] * bool(
+                old != new or kind == "delay"
+            )
+    zeros = zip(model.plant.states, baseline.zeros, model.zeros, strict=True)
+    rows += [(f"zero of {state.name}", state.unit, old, new) for state, old, new in zeros if old != new]
     return pd.DataFrame(rows, columns=["parameter", "unit", "baseline", "model"])
 
 
 def _influence(model: Model, baseline: Model, data: Transitions) -> str | Plot:
     """Each entry's typical slope times its spread."""
     plant, rest = model.plant, replace(model, terms=()) if model.terms else Model(baseline.plant, model.dt)
-    slopes = np.concatenate(model.jacobians(data.x, data.u), 2) - np.concatenate(rest.jacobians(data.x, data.u), 2)
+    slopes = np.subtract(*(np.concatenate(own.bare.jacobians(data.x, data.u), 2) for own in (model, rest)))
     spread = np.r_[plant.space.spread(data.x), data.u.std(axis=0)]
     effects = np.sqrt(np.mean(slopes[:, plant.space.dynamic] ** 2, axis=0)) * spread
     if not effects.any():

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from gp_learner.gate import already_good
 from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_robot.bridge import Refused
 
@@ -48,5 +47,5 @@ def commission(robot: Commissioned) -> Commissioning:
     except ValueError as error:
         return Commissioning(False, "; ".join([*notes, f"learning failed: {error}"]))
     outcome = "a learned model is in use" if verdict.passed else "the model in use stays"
-    ok = verdict.passed or already_good(verdict)
+    ok = verdict.passed or verdict.confirming
     return Commissioning(ok, "; ".join([*notes, f"{outcome}: {verdict.reason}"]), verdict)

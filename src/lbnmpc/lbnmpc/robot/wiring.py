@@ -28,7 +28,7 @@ class Wiring:
         self.observer: Observer | None = None
         self._effort: Array | None = None
         pace = OnTheWallClock if real_time else OnItsOwnClock
-        self.pace = pace(self._decide, rig, settings.tick, self._on_fault, lambda: self.nodes.flush())
+        self.pace = pace(self._decide, rig, settings.tick, self._on_fault, lambda: self.nodes.flush(review=True))
         self.bridge = Bridge(settings, self._on_effort, self._on_tick, self.pace.clock)
         self.nodes = LocalGraph(graph, self._on_model, real_time=real_time)
         if real_time:  # loading a library or compiling later would hold up the ticks

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from gp_learner.data.resampling import Resampled
 from gp_learner.data.transitions import Transitions
 from gp_learner.learning import learn
+from gp_learner.recorded import transitions_of
 from gp_learner.score import motion, score, selection_score
 from lbnmpc.runner import ideal_run, simulate
 from lbnmpc.studies import measures
@@ -100,7 +100,7 @@ def _describe(model: Model, true: Model, episodes: list[Episode], test: list[Epi
 
 
 def _transitions(episodes: list[Episode], model: Model) -> Transitions:
-    return Resampled(episodes, model.plant, model.dt).transitions(model.delay)
+    return transitions_of(episodes, model)
 
 
 def _versions() -> dict[str, str]:

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 from lbnmpc_msgs.msg import BridgeStatus, ModelInUse, State
-from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.duration import Duration
-from rclpy.parameter import Parameter, parameter_value_to_python
+from rclpy.parameter import Parameter
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
@@ -73,7 +73,7 @@ class TunerNode(SettingsNode[Settings]):
                 self.call(Trigger, "bridge/disarm")
         if self._rest is not None:  # setting it ends the hold of our references over the controller's own
             self._references.wait_for_all_acked(Duration(seconds=1))
-            self._set(self._get(["task"]))
+            self._set(self.get_from("controller", ["task"]))
 
     def describe(self, names: list[str], patience: float) -> tuple[dict[str, Any], bytes]:
         """Those parameters of the controller that are set, and its model file."""
@@ -82,7 +82,7 @@ class TunerNode(SettingsNode[Settings]):
                 f"no running controller was found in namespace {self.get_namespace()} of this ROS domain"
             )
         self._model = self._latest[ModelInUse].content
-        return self._get(names), bytes(self._model)
+        return self.get_from("controller", names), bytes(self._model)
 
     def keep(self, parameters: dict[str, Any], rest: Array | None, disarm: bool) -> None:
         """What to leave behind: these parameters, the reference at `rest`, and perhaps a disarmed bridge."""
@@ -178,11 +178,6 @@ class TunerNode(SettingsNode[Settings]):
 
     def _refer(self, reference: Array) -> None:
         self._references.publish(Float64MultiArray(data=reference.tolist()))
-
-    def _get(self, names: list[str]) -> dict[str, Any]:
-        answer = self.call(GetParameters, "controller/get_parameters", names=names)
-        values = zip(names, map(parameter_value_to_python, answer.values), strict=True)
-        return {name: value for name, value in values if value is not None}
 
     def _set(self, values: dict[str, Any]) -> None:
         """All at once, since half of two stable controllers need not be stable."""

@@ -22,8 +22,6 @@ WEIGHTS = 64
 """GP weights that adapt, over all outputs."""
 CHANGE = 0.5
 """How far a change of the plant is expected to move a parameter, in standard deviations of its prior."""
-TRUST = 0.1
-"""A learned model's standard deviation before any change, as a share of that."""
 FURTHEST = 6.0
 """No unknown goes further than this many expected changes."""
 
@@ -45,6 +43,7 @@ class Adapter:
         self.places = np.concatenate([own.ravel() for own in self._places[len(model.terms) :]])
         """Where the weights that adapt are in the packed GP."""
         self._parameters = FreeParameters(plant)
+        self._doubt = self._posterior()
         self._unknowns = self._describe_unknowns(sum(map(len, self._changes.values())))
         self._outputs, self._tables = self._describe_outputs(bases)
 
@@ -69,7 +68,7 @@ class Adapter:
         self.reset()
 
     def update(self, x: ArrayLike, u: ArrayLike, following: ArrayLike) -> None:
-        """Learn from one step of the plant. One that is not finite is ignored."""
+        """Learn from one step, in true states and the input's effect. One that is not finite is ignored."""
         self.x[:], self.u[:], self.following[:] = x, u, following
         self.step()
 
@@ -77,7 +76,8 @@ class Adapter:
         """Go back to the model that it started from."""
         self._values[:] = self._start.calls[0][1]
         self._packed[self.places] = 0
-        self._P[:] = np.eye(len(self._P)) * (TRUST**2 if self._start.uncertainty else 1)
+        self._P[:] = 0
+        self._P[: len(self._parameters), : len(self._parameters)] = self._doubt
         self._slopes[:] = self._unknowns["delta"] = 0
         for record, names in ((self._outputs, layout.TRACKED), (self._filter, ("steps", "streak", "changes"))):
             for name in names:
@@ -95,6 +95,15 @@ class Adapter:
         plant = self._start.plant(**dict(zip(self._start.plant.values, self._values.tolist(), strict=False)))
         return replace(self._start, plant=plant, terms=tuple(replace(t, weights=self._packed[p]) for t, p in terms))
 
+    def _posterior(self) -> Array:
+        """The covariance of the free parameters before any change, in expected changes, and at most one of those."""
+        known, parameters = self._start.uncertainty, self._parameters
+        if not (known and len(known.parameters)):
+            return np.eye(len(parameters))
+        rows = known.parameters[:, parameters.free] / (CHANGE * parameters.slopes(np.zeros(len(parameters))))
+        sizes, axes = np.linalg.eigh(rows.T @ rows)
+        return axes * sizes.clip(0, 1) @ axes.T
+
     def _describe_unknowns(self, weights: int) -> np.ndarray:
         parameters, unknowns = self._parameters, np.zeros(len(self._parameters) + weights, layout.UNKNOWN)
         physical = unknowns[: len(parameters)]
@@ -103,6 +112,7 @@ class Adapter:
         physical["origin"] = self._start.calls[0][1][parameters.free]
         physical["least"], physical["spread"] = parameters.lowest, CHANGE * parameters.spread
         physical["low"] = np.maximum(parameters.bounds[0] / CHANGE, -FURTHEST)
+        physical["high"] = np.minimum(parameters.bounds[1] / CHANGE, FURTHEST)
         return unknowns
 
     def _describe_outputs(self, bases: dict[int, list[Term]]) -> tuple[np.ndarray, Array]:

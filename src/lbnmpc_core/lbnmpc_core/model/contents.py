@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.description import Description
+from lbnmpc_core.model.description import Description, Each
 from lbnmpc_core.model.integration import Integration, probes
 from lbnmpc_core.model.physics import shared_numbers, step_program
 from lbnmpc_core.model.terms import Layer, Profile, Term
@@ -17,9 +17,9 @@ from lbnmpc_core.plants import SHIPPED, Plant
 from lbnmpc_core.plants.plant import MAX_SUBSTEPS
 from lbnmpc_core.plants.scales import scales_of
 
-FORMAT = 3
-"""Format 2 has no `integration`: it means the plant's `substeps` of RK4, or else 2. Format 1 also has no
-`uncertainty`."""
+FORMAT = 4
+"""Format 3 has no `hardware`, and one delay. Format 2 also has no `integration`: it means the plant's `substeps` of
+RK4, or else 2. Format 1 also has no `uncertainty`."""
 _MISMATCH = "its arrays do not match their description"
 
 
@@ -56,6 +56,16 @@ class _IntegrationEntry(_Entry):
     substeps: int = Field(ge=1, le=MAX_SUBSTEPS)
 
 
+class _HardwareEntry(_Entry):
+    """JSON has no infinity, so an input that does not saturate has None."""
+
+    lag: Each = 0.0
+    dead_zone: Each = 0.0
+    saturation: list[float | None] | None = None
+    zero: Each = 0.0
+    sensor_noise: Each = 0.0
+
+
 class _Probes(_Entry):
     """States and inputs, and where the physics alone takes them."""
 
@@ -75,7 +85,8 @@ class Header(_Entry):
     probes: _Probes
     kernel: str
     terms: list[_TermEntry] = Field(fail_fast=True)
-    delay: float
+    delay: Each
+    hardware: _HardwareEntry = _HardwareEntry()
     uncertainty: _UncertaintyEntry | None = None
     verdict: Verdict | None
     data: dict[str, Any]
@@ -102,6 +113,8 @@ def describe(model: Description) -> tuple[Header, Array]:
         described = shapes(u.noise, u.drift, u.parameters)
         return _UncertaintyEntry(scale=u.scale, shapes=described, variances=[*map(variance, u.variances)])
 
+    hardware = {name: getattr(model, name) for name in _HardwareEntry.model_fields}
+    hardware["saturation"] = [limit if limit < math.inf else None for limit in model.actuators.saturation.tolist()]
     header = Header(
         format=FORMAT,
         plant=model.plant.name,
@@ -109,6 +122,7 @@ def describe(model: Description) -> tuple[Header, Array]:
         parameters=model.plant.values,
         integration=_IntegrationEntry(**model.integration._asdict()),
         probes=_probe(model),
+        hardware=_HardwareEntry(**hardware),
         terms=[*map(term, model.terms)],
         uncertainty=uncertainty(model.uncertainty) if model.uncertainty else None,
         **{name: getattr(model, name) for name in ("dt", "box", "kernel", "delay", "verdict", "data")},
@@ -145,6 +159,8 @@ def fields_of(header: Header, numbers: Array, plant: Plant | None) -> dict[str, 
     if known.x and not np.allclose(_physics(physics, np.c_[known.x, known.u]), known.following, 1e-7, tolerance):
         raise ValueError(f"the equations of {plant.name} are not those that it was learned with")
     fields = {name: getattr(header, name) for name in ("dt", "box", "kernel", "delay", "verdict", "data")}
+    limits = [math.inf if limit is None else limit for limit in header.hardware.saturation or [None] * plant.nu]
+    fields |= dict(header.hardware) | {"saturation": limits}
     reader = _Reader(numbers)
     terms = tuple(map(reader.term, header.terms))
     uncertainty = reader.uncertainty(header.uncertainty) if header.uncertainty else None

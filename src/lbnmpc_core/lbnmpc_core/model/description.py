@@ -2,10 +2,14 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Any
 
-from lbnmpc_core.arrays import numbers
+import numpy as np
+
+from lbnmpc_core.arrays import Array, numbers, vector
 from lbnmpc_core.delay import MAX_DELAY
+from lbnmpc_core.model.actuators import Actuators
 from lbnmpc_core.model.integration import Integration, choose_integration
 from lbnmpc_core.model.terms import MAX_TERMS, Term
 from lbnmpc_core.model.uncertainty import Uncertainty
@@ -13,6 +17,9 @@ from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.plants import Plant
 
 UNCHOSEN = Integration("", 0)
+Each = float | tuple[float, ...]
+"""One number for all, or one for each."""
+OF_INPUTS, OF_STATES = Actuators._fields, ("zero", "sensor_noise")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +31,12 @@ class Description:
     integration: Integration = UNCHOSEN
     terms: tuple[Term, ...] = ()
     kernel: str = ""
-    delay: float = 0.0
+    delay: Each = 0.0
+    lag: Each = 0.0
+    dead_zone: Each = 0.0
+    saturation: Each = math.inf
+    zero: Each = 0.0
+    sensor_noise: Each = 0.0
     uncertainty: Uncertainty | None = None
     verdict: Verdict | None = None
     data: dict[str, Any] = field(default_factory=dict)
@@ -38,8 +50,7 @@ class Description:
         object.__setattr__(self, "dt", dt)
         if self.integration == UNCHOSEN:
             object.__setattr__(self, "integration", choose_integration(self.plant, dt))
-        if not 0 <= self.delay <= MAX_DELAY:
-            raise ValueError(f"delay must be 0 to {MAX_DELAY:g} s, but is {self.delay}")
+        self._check_hardware()
         if self.box not in ("grey", "black"):
             raise ValueError(f"box must be 'grey' or 'black', not {self.box!r}")
         if len(self.terms) > MAX_TERMS:
@@ -48,3 +59,26 @@ class Description:
             raise ValueError(f"the GP does not fit the states and inputs of {self.plant.name}")
         if self.uncertainty:
             self.uncertainty.check(self.plant)
+
+    @cached_property
+    def actuators(self) -> Actuators:
+        delay, lag, *others = (np.full(self.plant.nu, getattr(self, name)) for name in OF_INPUTS)
+        return Actuators(delay, np.minimum(lag, delay), *others)
+
+    @cached_property
+    def zeros(self) -> Array:
+        """(nx,): by how much each state's sensor reads too much."""
+        return np.full(self.plant.nx, self.zero)
+
+    def _check_hardware(self) -> None:
+        for name in (*OF_INPUTS, *OF_STATES):
+            values = vector(name, getattr(self, name), self.plant.nu if name in OF_INPUTS else self.plant.nx)
+            if not (np.isfinite(values).all() or name == "saturation"):
+                raise ValueError(f"{name} must be finite, but is {getattr(self, name)}")
+            if not ((values >= 0).all() or name == "zero"):
+                raise ValueError(f"{name} must not be negative, but is {getattr(self, name)}")
+            object.__setattr__(self, name, values[0].item() if (values == values[0]).all() else tuple(values.tolist()))
+        if (self.actuators.delay > MAX_DELAY).any():
+            raise ValueError(f"delay must be 0 to {MAX_DELAY:g} s, but is {self.delay}")
+        if (self.actuators.saturation <= self.actuators.dead_zone).any():
+            raise ValueError(f"saturation {self.saturation} must lie beyond the dead_zone {self.dead_zone}")

@@ -1,5 +1,6 @@
 """The discrete model x⁺ = φ(x, u) + [dt/2 · ψ; ψ]."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,8 +29,13 @@ class Model(Description):
     """A plant's physics φ over a step of `dt` seconds (by default the plant's own), plus the mean ψ of a GP.
 
     With `box="black"`, φ only moves each position by its velocity. The `integration` is chosen by its error.
-    The learner fills in the other fields: the GP's `terms`, the `kernel` that they came from, the input's `delay` in
-    the recordings, its `uncertainty`, the gate's `verdict`, and in `data` what it learned from.
+    The learner fills in the other fields: the GP's `terms`, the `kernel` that they came from, its `uncertainty`, the
+    gate's `verdict`, and in `data` what it learned from.
+
+    It also finds each input's `delay`, `lag`, `dead_zone` and `saturation` (see `Actuators`), and each state's `zero`
+    and `sensor_noise`: by how much its sensor reads too much, and its standard deviation. Each is one number, or one
+    for each input or state. Methods take commands, and states as the sensors give them. A single step has no past, so
+    the delay is for its caller to apply.
     """
 
     def __post_init__(self) -> None:
@@ -66,14 +72,16 @@ class Model(Description):
 
     def step(self, x: ArrayLike, u: ArrayLike) -> Array:
         """The next state, for one x and u or for batches of shape (..., nx) and (..., nu)."""
-        return self._evaluate(x, u, slice(self.plant.nx))
+        following = self._evaluate(x, u, slice(self.plant.nx))
+        return self.plant.space.add(following, self.zeros) if self.zero else following
 
     def jacobians(self, x: ArrayLike, u: ArrayLike) -> tuple[Array, Array]:
         """A = ∂x⁺/∂x and B = ∂x⁺/∂u, of shape (..., nx, nx) and (..., nx, nu)."""
         nx = self.plant.nx
         flat = self._evaluate(x, u, slice(nx, None))
         both = flat.reshape(*flat.shape[:-1], nx, nx + self.plant.nu)
-        return both[..., :nx], both[..., nx:]
+        A, B = both[..., :nx], both[..., nx:]
+        return A, B if self.actuators.linear else B * self.actuators.slope(np.atleast_1d(numbers("u", u)))[..., None, :]
 
     def deviation(self, x: ArrayLike, u: ArrayLike) -> Array:
         """The standard deviation of each entry of the next state."""
@@ -87,6 +95,18 @@ class Model(Description):
     def physics(self) -> "Model":
         """The plant's equations alone, integrated in the same way."""
         return Model(self.plant, self.dt, integration=self.integration)
+
+    def over(self, dt: float) -> "Model":
+        """For a shorter step, in which the GP gives its share of a whole step's correction."""
+        terms = tuple(replace(term, weights=term.weights * (dt / self.dt)) for term in self.terms)
+        return replace(self, dt=dt, terms=terms, uncertainty=None)
+
+    @property
+    def bare(self) -> "Model":
+        """From the true state and the input's effect to the true state: no zero, dead zone or saturation."""
+        if self.actuators.linear and not self.zero:
+            return self
+        return replace(self, zero=0.0, dead_zone=0.0, saturation=math.inf)
 
     def save(self, path: str | PathLike[str]) -> None:
         write_atomically(Path(path), encode(self))
@@ -105,7 +125,8 @@ class Model(Description):
         if inputs.shape[:-1] != batch:
             batch = np.broadcast_shapes(batch, inputs.shape[:-1])
         z = np.empty((*batch, nx + nu))
-        z[..., :nx], z[..., nx:] = states, inputs
+        z[..., :nx] = self.plant.space.add(states, -self.zeros) if self.zero else states
+        z[..., nx:] = inputs if self.actuators.linear else self.actuators.effect(inputs)
         rows = z.reshape(-1, nx + nu)
         result = np.empty((len(rows), width))
         for start in range(0, len(rows), _CHUNK):

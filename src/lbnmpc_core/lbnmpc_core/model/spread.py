@@ -41,7 +41,8 @@ class Spread:
 
 def _prior(model: Description) -> Uncertainty:
     nx, parameters = model.plant.nx, FreeParameters(model.plant)
-    known = Uncertainty(np.zeros((nx, nx)), np.zeros((0, nx)), parameters.in_values(np.eye(len(parameters))))
+    prior = parameters.in_values(np.eye(len(parameters)), np.zeros(len(parameters)))
+    known = Uncertainty(np.zeros((nx, nx)), np.zeros((0, nx)), prior)
     known.check(model.plant)
     return known
 

@@ -1,6 +1,5 @@
 """A model over a shorter step than its own, one state at a time and in microseconds."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,17 +11,17 @@ from lbnmpc_core.model.model import Model
 
 
 class Stepper:
-    """The physics is integrated over `dt`, and the GP gives its share of a whole step's correction."""
+    """The physics is integrated over `dt`, and the GP gives its share of a whole step's correction.
+
+    As in `Model.bare`, states are the true ones and inputs are effects.
+    """
 
     def __init__(self, model: Model, dt: float) -> None:
         self._source, self._share = model, dt / model.dt
-        terms = tuple(replace(term, weights=term.weights * self._share) for term in model.terms)
-        self.dt, self._model = dt, replace(model, dt=dt, terms=terms)
+        self.dt, self._model = dt, model.over(dt)
         nx, nz = model.plant.nx, len(model.plant.names)
         self._table = np.zeros((LANES, nz + nx + nx * nz))
-        self._x, self._u, self._following, jacobian = np.split(self._table[0], [nx, nz, nz + nx])
-        self.A = jacobian.reshape(nx, nz)[:, :nx]
-        """∂x⁺/∂x of the last call."""
+        self._x, self._u, self._following, _ = np.split(self._table[0], [nx, nz, nz + nx])
         start, width = self._table.ctypes.data, self._table.shape[1]
         self._calls = [
             partial(HeldRowFunction(address), 1, width, start, data.ctypes.data, start + 8 * nz)

@@ -20,6 +20,34 @@ def dynamics(x: Any, u: Any, p: Any) -> list[Any]:
     return [x.v, x.omega, (inertia * force + coupling * torque) / det, (coupling * force + mass * torque) / det]
 
 
+# The spreads of what a rough model leaves out, which grow with the rig.
+
+
+def _inertia(p: Any) -> float:
+    """A uniform rod has a third of m l²."""
+    return float(0.2 * p.m * p.l**2)
+
+
+def _drag(p: Any) -> float:
+    """A motor's back-EMF may stop a cart in an eighth of a second."""
+    return float(8 * (p.M + p.m))
+
+
+def _force(p: Any) -> float:
+    """What gives 1 m/s², as a friction coefficient or a slope of a tenth does."""
+    return float(p.M + p.m)
+
+
+def pivot_drag(p: Any) -> float:
+    """A damping ratio of 5 %."""
+    return float(0.3 * p.m * p.l**1.5)
+
+
+def _pivot_friction(p: Any) -> float:
+    """What holds the pole at a hundredth of a radian."""
+    return float(0.1 * p.m * p.l)
+
+
 cartpole = Plant(
     "cartpole",
     dynamics,
@@ -35,15 +63,15 @@ cartpole = Plant(
         Parameter("m", 0.1, "kg"),
         Parameter("l", 0.5, "m"),  # from the pivot to the pole's centre of mass
         Parameter("g", 9.81, "m/s²", spread=0),
-        Parameter("inertia", 0, "kg m²", spread=0.005, minimum=0),  # about that centre
-        Parameter("cart_drag", 0, "N s/m", spread=5, minimum=0),
-        Parameter("cart_friction", 0, "N", spread=1, minimum=0),
+        Parameter("inertia", 0, "kg m²", spread=_inertia, minimum=0),  # about that centre
+        Parameter("cart_drag", 0, "N s/m", spread=_drag, minimum=0),
+        Parameter("cart_friction", 0, "N", spread=_force, minimum=0),
         Parameter("cart_slip", 0.05, "m/s", spread=0, minimum=1e-6),  # the speed over which dry friction sets in
-        Parameter("pivot_drag", 0, "N m s/rad", spread=0.01, minimum=0),
-        Parameter("pivot_friction", 0, "N m", spread=0.005, minimum=0),
+        Parameter("pivot_drag", 0, "N m s/rad", spread=pivot_drag, minimum=0),
+        Parameter("pivot_friction", 0, "N m", spread=_pivot_friction, minimum=0),
         Parameter("pivot_slip", 0.1, "rad/s", spread=0, minimum=1e-6),
         Parameter("gain", 1.0, spread=0),  # no recording can tell it from the masses
-        Parameter("offset", 0, "N", spread=1),
+        Parameter("offset", 0, "N", spread=_force),
     ],
     tasks=[
         Task("swing-up", start=[0, pi, 0, 0], references=[[0, 0, 0, 0]], duration=6),

@@ -26,6 +26,15 @@ def dynamics(x: Any, u: Any, p: Any) -> list[Any]:
     return [x.w1, x.w2, (M22 * t1 - M12 * t2) / det, (M11 * t2 - M12 * t1) / det]
 
 
+def _inner_losses(p: Any) -> float:
+    """The spread of a joint's friction, and of its drag at 1 rad/s: a share of the torque that holds the arm level."""
+    return float(0.07 * p.g * (p.m1 * p.r1 + p.m2 * p.l1) + _outer_losses(p))
+
+
+def _outer_losses(p: Any) -> float:
+    return float(0.07 * p.g * p.m2 * p.r2)
+
+
 double_pendulum = Plant(
     "double_pendulum",
     dynamics,
@@ -47,10 +56,10 @@ double_pendulum = Plant(
         Parameter("Ir", 7.6593e-5, "kg m²"),  # of a rotor
         Parameter("gr", 6.0, spread=0),
         Parameter("g", 9.81, "m/s²", spread=0),
-        Parameter("b1", 0.001, "N m s/rad", spread=0.02, minimum=0),
-        Parameter("b2", 0.001, "N m s/rad", spread=0.02, minimum=0),
-        Parameter("cf1", 0.093, "N m", spread=0.05, minimum=0),
-        Parameter("cf2", 0.078, "N m", spread=0.05, minimum=0),
+        Parameter("b1", 0.001, "N m s/rad", spread=_inner_losses, minimum=0),
+        Parameter("b2", 0.001, "N m s/rad", spread=_outer_losses, minimum=0),
+        Parameter("cf1", 0.093, "N m", spread=_inner_losses, minimum=0),
+        Parameter("cf2", 0.078, "N m", spread=_outer_losses, minimum=0),
         Parameter("slip", 0.01, "rad/s", spread=0, minimum=1e-6),
     ],
     tasks=[Task("swing-up", start=[0, 0, 0, 0], references=[[pi, 0, 0, 0]], duration=4)],

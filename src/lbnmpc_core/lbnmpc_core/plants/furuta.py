@@ -5,6 +5,7 @@ from typing import Any
 
 from casadi import cos, sin, tanh
 
+from lbnmpc_core.plants.cartpole import pivot_drag
 from lbnmpc_core.plants.plant import Plant
 from lbnmpc_core.plants.quantities import Input, Parameter, State
 from lbnmpc_core.plants.task import Task
@@ -20,6 +21,24 @@ def dynamics(x: Any, u: Any, p: Any) -> list[Any]:
     torque = p.m * p.g * p.l * s + pole * s * c * x.theta_dot**2 - p.pivot_drag * x.alpha_dot
     det = arm * pole - coupling**2
     return [x.theta_dot, x.alpha_dot, (pole * drive + coupling * torque) / det, (coupling * drive + arm * torque) / det]
+
+
+# The spreads of what a rough model leaves out, which grow with the rig.
+
+
+def _drag(p: Any) -> float:
+    """What stops the arm in a fifth of a second."""
+    return float(5 * (p.arm_inertia + p.m * p.r**2))
+
+
+def _torque(p: Any) -> float:
+    """What gives the pivot 1 m/s²."""
+    return float(p.arm_inertia / p.r + p.m * p.r)
+
+
+def _cable(p: Any) -> float:
+    """What swings the arm back in under a second."""
+    return float(13 * (p.arm_inertia + p.m * p.r**2))
 
 
 furuta = Plant(
@@ -41,12 +60,12 @@ furuta = Plant(
         Parameter("k", 0.042, "N m/A", spread=0),
         Parameter("resistance", 8.4, "Ω", spread=0),
         Parameter("g", 9.81, "m/s²", spread=0),
-        Parameter("arm_drag", 0, "N m s/rad", spread=1e-3, minimum=0),
-        Parameter("arm_friction", 0, "N m", spread=1e-3, minimum=0),
+        Parameter("arm_drag", 0, "N m s/rad", spread=_drag, minimum=0),
+        Parameter("arm_friction", 0, "N m", spread=_torque, minimum=0),
         Parameter("slip", 0.2, "rad/s", spread=0, minimum=1e-6),
-        Parameter("pivot_drag", 0, "N m s/rad", spread=1e-4, minimum=0),
-        Parameter("cable", 0, "N m/rad", spread=3e-3),
-        Parameter("offset", 0, "N m", spread=1e-3),
+        Parameter("pivot_drag", 0, "N m s/rad", spread=pivot_drag, minimum=0),
+        Parameter("cable", 0, "N m/rad", spread=_cable),
+        Parameter("offset", 0, "N m", spread=_torque),
     ],
     tasks=[Task("swing-up", start=[0, pi, 0, 0], references=[[0, 0, 0, 0]], duration=4)],
     dt=0.02,

@@ -34,6 +34,8 @@ class Plant:
     - `residuals(x, u, r, p)` and `terminal_residuals(x, r, p)`: their squares are added to the controller's cost.
     - `constraints(x, u, p)` and `terminal_constraints(x, p)`: the controller keeps them at or below zero.
 
+    `outputs(x, u, p)` returns a dict in place of a list: what each sensor reads that is not one of the states.
+
     `dt` is the step that suits the plant, and is integrated in `substeps` of the `integrator`, "rk4" or "implicit".
     What is not given is chosen by its error, but `substeps` alone means RK4.
     """
@@ -52,6 +54,7 @@ class Plant:
     terminal_residuals: Expression | None = None
     constraints: Expression | None = None
     terminal_constraints: Expression | None = None
+    outputs: Expression | None = None
 
     def __post_init__(self) -> None:
         if not (1 <= self.nx <= MAX_STATES and 1 <= self.nu <= MAX_INPUTS):
@@ -69,6 +72,8 @@ class Plant:
             if variable.scale is not None and not 0 < variable.scale < np.inf:
                 raise ValueError(f"the scale of {variable.name} must be positive and finite, but is {variable.scale}")
         self.space  # noqa: B018 (it checks the names of the velocities)
+        if set(self.output_names) & set(self.names):
+            raise ValueError(f"the outputs of {self.name} need names of their own, but are {self.output_names}")
         for parameter in self.parameters:
             parameter.check(parameter.value)
         for task in self.tasks:
@@ -101,6 +106,16 @@ class Plant:
     def names(self) -> tuple[str, ...]:
         """The names of z = [x, u]."""
         return tuple(variable.name for variable in self.variables)
+
+    @cached_property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(self.readings(*self.symbols())) if self.outputs else ()
+
+    @property
+    def spreads(self) -> list[float | None]:
+        """Of the parameters, at their present values."""
+        p = _named(tuple(self.values), list(self.values.values()))
+        return [own.spread(p) if callable(own.spread) else own.spread for own in self.parameters]
 
     @property
     def variables(self) -> list[State | Input]:
@@ -171,17 +186,27 @@ class Plant:
         """Call one of the plant's functions on columns named x, u, r and p, in the order given."""
         if function is None:
             return ca.SX(0, 1)
+        result = self._call(function, **columns)
+        return ca.SX(ca.vertcat(*result) if isinstance(result, list | tuple) else result)
+
+    def _call(self, function: Expression, **columns: ca.SX) -> Any:
         states = self.names[: self.nx]
         fields = {"x": states, "r": states, "u": self.names[self.nx :], "p": tuple(self.values)}
         try:
-            result = function(*(_named(fields[key], column) for key, column in columns.items()))
+            return function(*(_named(fields[key], column) for key, column in columns.items()))
         except RuntimeError as error:
             if "truth value" not in str(error):
                 raise
             raise ValueError(
                 f"the equations of {self.name} branch on a symbol: use casadi's if_else, fmin or fmax"
             ) from error
-        return ca.SX(ca.vertcat(*result) if isinstance(result, list | tuple) else result)
+
+    def readings(self, x: ca.SX, u: ca.SX, p: ca.SX) -> dict[str, ca.SX]:
+        """The `outputs` by name."""
+        readings = self._call(self.outputs, x=x, u=u, p=p) if self.outputs else {}
+        if not isinstance(readings, dict) or any(ca.SX(reading).numel() != 1 for reading in readings.values()):
+            raise ValueError(f"the outputs of {self.name} must be a dict from each sensor's name to one expression")
+        return readings
 
     def derivative(self, x: ca.SX, u: ca.SX, p: ca.SX) -> ca.SX:
         derivative = self.express(self.dynamics, x=x, u=u, p=p)
@@ -194,5 +219,5 @@ class Plant:
         return derivative
 
 
-def _named(names: Sequence[str], column: ca.SX) -> tuple[ca.SX, ...]:
+def _named(names: Sequence[str], column: Any) -> tuple[Any, ...]:
     return namedtuple("Symbols", names)(*(column[i] for i in range(len(names))))

@@ -1,14 +1,17 @@
 """The states, inputs and parameters that a plant declares."""
 
 import math
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
 class State:
     """`velocity` names the state that is this one's time derivative. An `angle` is the same after a whole turn.
 
-    `scale` is its typical size, in which tolerances are stated. By default that is derived.
+    `scale` is its typical size, in which tolerances are stated. By default that is derived. A table needs no column for
+    a state that is not `measured`.
     """
 
     name: str
@@ -19,6 +22,7 @@ class State:
     angle: bool = False
     velocity: str | None = None
     scale: float | None = None
+    measured: bool = True
 
 
 @dataclass(frozen=True)
@@ -40,16 +44,18 @@ class Input:
 class Parameter:
     """A physical constant, which the learner may fit.
 
-    `spread` is how far off the value may well be, in its own unit, and 0 keeps it out of the fit. A value declared
-    positive with no spread is a mass or a length: it must stay positive, and is fitted by ratio.
+    `spread` is how far off the value may well be, as a standard deviation in its own unit, and 0 keeps it out of the
+    fit. It may be a function of the parameters p, so that it grows with the rig. A value declared positive with no
+    spread is a mass or a length: it must stay positive, and is fitted by ratio. No fit leaves `minimum` to `maximum`.
     """
 
     name: str
     value: float
     unit: str = ""
     _: KW_ONLY
-    spread: float | None = None
+    spread: float | Callable[[Any], float] | None = None
     minimum: float = -math.inf
+    maximum: float = math.inf
 
     def __post_init__(self) -> None:
         if self.spread is None and self.value <= 0:
@@ -60,5 +66,7 @@ class Parameter:
             raise ValueError(f"parameter {self.name} must be finite, but is {value}")
         if self.spread is None and value <= 0:
             raise ValueError(f"parameter {self.name} must be positive, but is {value}")
+        if value > self.maximum:
+            raise ValueError(f"parameter {self.name} must be at most {self.maximum}, but is {value}")
         if value < self.minimum:
             raise ValueError(f"parameter {self.name} must be at least {self.minimum}, but is {value}")

@@ -1,0 +1,136 @@
+"""The models that a fit gives rise to, from the most to the least ambitious, and the first that passes the gate."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gp_learner.calibration import calibrate, topped_up
+from gp_learner.data.blocks import FEWEST, Split
+from gp_learner.fit.fitting import Fit
+from gp_learner.fit.smoothing import Residuals, smooth
+from gp_learner.gate.gate import Gate
+from gp_learner.gate.shrinking import shrunk
+from gp_learner.paired import DEARER
+from gp_learner.preparation import Prepared
+from gp_learner.selection import ChosenGP, lacking
+from gp_learner.settings import LearningSettings
+from lbnmpc_controller.settings import ControllerSettings
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.uncertainty import Variance
+from lbnmpc_core.model.verdict import Verdict
+
+SHARE = 0.5
+"""Of its step from the model in use, which a candidate that fails the drive tries instead."""
+
+
+class Candidates:
+    """`fitted` is the candidate that the verdict is about, before any shrinking, and `fit` the fit that it rests on.
+    `left_out` names the parts that did not earn their place."""
+
+    def __init__(
+        self,
+        in_use: Model,
+        fit: Fit,
+        split: Split,
+        recording: Prepared,
+        controller: ControllerSettings,
+        settings: LearningSettings,
+        progress: Callable[[str], None],
+    ) -> None:
+        self._in_use, self._alone, self._split, self._recording = in_use, fit, split, recording
+        self._controller, self._settings, self._progress = controller, settings, progress
+        self.fitted, self.fit, self.left_out = fit.model, fit, list[str]()
+
+    def best(self, refusal: Verdict | None) -> tuple[Model, Verdict]:
+        """The very model that was judged, or else the one in use."""
+        if refusal:
+            return self._in_use, refusal
+        if self._settings.box == "black":
+            model, verdict = self.named(None, None)
+            return model if verdict.passed else self._in_use, verdict
+        physics, gate, gp = self._alone.model, self._gate, self._optional_gp()
+        model = self._helpful(gp) if gp else physics
+        if gp and model.terms:
+            gate.best = model, gp.fit
+        self._progress("Driving with the candidate, on plants that the recording leaves plausible")
+        judged = gate.judge(model)
+        if model.terms and (alone := gate.judge(physics)).verdict.passed:
+            harm = gate.harm(model, physics) if judged.verdict.passed else ""
+            if harm or not judged.verdict.passed:
+                why = f"beside the physics alone {harm}" if harm else judged.verdict.reason
+                self.left_out.append(f"the GP, since {why}")
+                model, judged = physics, alone
+        self.fitted, self.fit, verdict = model, gp.fit if gp and model.terms else self._alone, judged.verdict
+        if judged.harm and (second := gate.judge(halfway := shrunk(model, self._in_use, SHARE)).verdict).passed:
+            reason = f"it goes half of the way, since with the whole step {judged.harm}; {second.reason}"
+            model, verdict = halfway, replace(second, reason=reason)
+        if verdict.passed:
+            return self._calibrated(model, gp.variances(self.fitted) if gp else ()), verdict
+        return self._in_use if self._in_use.uncertainty else self._calibrated(self._in_use, ()), verdict
+
+    def named(self, kernel: Any, refusal: Verdict | None) -> tuple[Model, Verdict]:
+        """What was asked for. Its GP takes in the held-out blocks too, after they have judged it."""
+        if kernel == "none":
+            return self._calibrated(self.fitted, ()), refusal or self._gate.judge(self.fitted).verdict
+        gp = self._gp(self.fitted.plant.space.dynamic, kernel)
+        model, self.fit = gp.model, gp.fit
+        if model.smooth:
+            self._gate.best = model, gp.fit
+        verdict = refusal or self._gate.judge(model).verdict
+        known = self._calibrated(model, gp.variances(model)).uncertainty
+        assert known
+        gp.take_in_all()
+        self.fitted = model = gp.model
+        known = topped_up(
+            model, replace(known, variances=gp.variances(model)), self._recording.steps(model, self._split)[0]
+        )
+        return replace(model, uncertainty=known), verdict
+
+    @cached_property
+    def _gate(self) -> Gate:
+        return Gate(self._in_use, self._alone, self._split, self._controller)
+
+    @cached_property
+    def _residuals(self) -> Residuals:
+        """The thesis takes the readings for the states."""
+        model, samples = self._alone.model, self._split.samples
+        x = samples.guess if self._settings.recipe == "thesis" else smooth(model, samples, self._alone.noise)
+        return Residuals.of(model, samples, x)
+
+    def _gp(self, outputs: list[int], kernel: Any) -> ChosenGP:
+        return ChosenGP(self._alone, self._residuals, self._split, outputs, kernel, self._settings, self._progress)
+
+    def _optional_gp(self) -> ChosenGP | None:
+        data = self._residuals.transitions(self._split.training)
+        if len(data) < FEWEST // 2 or not (outputs := lacking(self._alone, data)):
+            return None
+        try:
+            return self._gp(outputs, None)
+        except np.linalg.LinAlgError as error:
+            self.left_out.append(f"a GP, since {error}")
+            return None
+
+    def _helpful(self, gp: ChosenGP) -> Model:
+        """Without the GP of each state that it makes clearly worse. What is left must beat the physics alone, and by
+        more than a felt share: held-out blocks resemble the rest of a recording, and later motion may not."""
+        physics, model, sensors = self._alone.model, gp.model, np.array(self._split.samples.sensors)
+        velocities = dict(physics.plant.space.joints)
+        while model.terms and not (against := self._gate.compare(model, physics, np.log(DEARER))).wins:
+            spoilt = {velocities.get(i, i) for i in sensors[against.worse].tolist()}
+            kept = tuple(term for term in model.terms if term.output not in spoilt)
+            kept = kept if against.better.any() and len(kept) < len(model.terms) else ()
+            dropped = sorted({term.output for term in model.terms} - {term.output for term in kept})
+            names = ", ".join(physics.plant.names[i] for i in dropped)
+            self.left_out.append(f"a GP on {names}, which does not clearly beat the physics on held-out data")
+            model = replace(model, terms=kept)
+        return model if model.terms else physics
+
+    def _calibrated(self, model: Model, variances: tuple[Variance, ...]) -> Model:
+        """The model in use owes nothing to the posterior."""
+        unknowns, posterior = self.fit.unknowns, self.fit.posterior
+        rows = unknowns.parameters.in_values(posterior.root(unknowns.physical), posterior.theta[unknowns.physical])
+        rows = rows[:0] if model is self._in_use else rows
+        return replace(model, uncertainty=calibrate(model, rows, variances, *self._recording.steps(model, self._split)))

@@ -1,0 +1,88 @@
+"""Episodes, checked and cut into pieces of unbroken motion."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gp_learner.data.velocities import lateness
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.names import check_names
+from lbnmpc_core.plants import Plant
+
+COARSEST = 2.5
+"""The longest time between samples, in steps of the model, that interpolation may bridge."""
+MAX_TRANSITIONS = 10_000_000
+_LARGEST = 1e30
+"""A larger value is a logger's mark for a missing one."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Times `t` since its episode began, readings `y` of [x, outputs] with the angles unwrapped, and the input `u[k]`
+    from `t[k]` to `t[k + 1]`. A sensor that the episode lacks is NaN. `lags` says how late each velocity is."""
+
+    episode: int
+    t: Array
+    y: Array
+    u: Array
+    lags: dict[int, float]
+
+
+def as_list(episodes: Episode | Iterable[Episode]) -> list[Episode]:
+    return [episodes] if isinstance(episodes, Episode) else list(episodes)
+
+
+def cut(episodes: list[Episode], plant: Plant, dt: float) -> list[Piece]:
+    for episode in episodes:
+        _check(episode, plant, dt)
+    if sum(min(e.duration / dt, COARSEST * len(e)) for e in episodes) > MAX_TRANSITIONS:
+        raise ValueError(f"the episodes hold more than {MAX_TRANSITIONS} steps of {dt:g} s, which is the limit")
+    pieces = [piece for i, episode in enumerate(episodes) for piece in _pieces(i, episode, plant, dt)]
+    if not pieces:
+        raise ValueError(f"the episodes hold no whole step of {dt:g} s with finite states and inputs")
+    return pieces
+
+
+def _check(episode: Episode, plant: Plant, dt: float) -> None:
+    if not isinstance(episode, Episode):
+        raise ValueError(f"expected episodes, such as lbnmpc.read gives, but got {type(episode).__name__}")
+    if (episode.x.shape[1], episode.u.shape[1]) != (plant.nx, plant.nu):
+        raise ValueError(
+            f"{plant.name} has {plant.nx} states and {plant.nu} inputs, "
+            f"but an episode has {episode.x.shape[1]} and {episode.u.shape[1]}"
+        )
+    check_names("outputs", episode.outputs, plant.output_names)
+    spacing = np.median(np.diff(episode.t)) if len(episode) > 2 else 0
+    if spacing > COARSEST * dt * 1.001:
+        raise ValueError(
+            f"an episode has a sample every {spacing:g} s, too few for a model with dt = {dt:g} s: "
+            "use a longer dt, and check that the time is in seconds"
+        )
+
+
+def _pieces(index: int, episode: Episode, plant: Plant, dt: float) -> list[Piece]:
+    """A gap is a stretch with no input, or without a sensor that most samples have."""
+    absent = np.full(len(episode), np.nan)
+    y = np.column_stack([episode.x, *(episode.outputs.get(name, absent) for name in plant.output_names)])
+    y[~(abs(y) < _LARGEST)] = np.nan
+    known, last = ~np.isnan(y), np.arange(len(y)) == len(y) - 1
+    driven = (abs(episode.u) < _LARGEST).all(axis=1) | last  # the last input acts on nothing
+    usual = 2 * known.sum(axis=0) >= max(len(y), 1)
+    rows = np.flatnonzero(known[:, usual].all(axis=1) & driven)
+    if len(rows) < 2 or not known.any():
+        return []
+    t, spacing = episode.t - episode.t[0], np.median(np.diff(episode.t))
+    breaks = np.flatnonzero(np.diff(t[rows]) > max(1.6 * spacing, 1.001 * dt)) + 1
+    parts = [(t[r], y[r], episode.u[r[:-1]]) for r in np.split(rows, breaks) if t[r[-1]] - t[r[0]] > 0.999 * dt]
+    for _, own, _ in parts:
+        for i in np.flatnonzero(plant.space.periodic):
+            read = ~np.isnan(own[:, i])
+            own[read, i] = np.unwrap(own[read, i])
+    lags = {
+        v: lateness([(t, y[:, q], y[:, v]) for t, y, _ in parts], (plant.names[q], plant.names[v]))
+        for q, v in plant.space.joints
+        if parts and usual[q] and usual[v]
+    }
+    return [Piece(index, *part, lags) for part in parts]

@@ -1,0 +1,75 @@
+"""What the readings say with no model: where a sensor shows no motion, and where it glitches."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
+from scipy.optimize import linear_sum_assignment
+
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.model.integration import PROBES, probes
+from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.equations import linearised
+from lbnmpc_core.plants.scales import scales_of
+
+WINDOW = 11
+"""Samples that are judged together: the fewest in which von Neumann's ratio tells a drift from noise."""
+WHITE = 3.0
+"""Their variance over half their mean squared step. White noise stays below this in 99 windows of 100, and a ramp has
+20."""
+SLIGHT = 0.01
+"""In scales. Noise is smaller than this, and a glitch that matters is larger."""
+OUTLYING = 6.0
+"""Robust standard deviations beyond which a value is not noise. Student's tails put 4 in 1,000 there."""
+
+
+def still(y: Array, scales: Array) -> np.ndarray:
+    """Whether each reading (rows, sensors) lies in a window that holds nothing but slight noise."""
+    y, standing = np.nan_to_num(y - y[0]) / np.where(scales > 0, scales, 1), np.zeros(y.shape, dtype=bool)
+    if len(y) < WINDOW:
+        return standing
+    for column, own in zip(y.T, standing.T, strict=True):
+        windows = np.lib.stride_tricks.sliding_window_view(column, WINDOW)
+        variance, steps = windows.var(axis=1), uniform_filter1d(np.diff(column) ** 2, WINDOW - 1)[WINDOW // 2 :]
+        calm = (variance <= WHITE * steps[: len(variance)] / 2 + 1e-24) & (variance < SLIGHT**2)
+        own[:] = maximum_filter1d(np.pad(calm, WINDOW // 2), WINDOW)
+    return standing
+
+
+def glitches(y: Array, scales: Array) -> np.ndarray:
+    """Hampel's identifier. A median follows any motion that goes one way, so only a spike stands out from it.
+
+    That suits positions, which cannot jump. Any other state may really have spikes.
+    """
+    y = np.nan_to_num(y)
+    steps = abs(np.diff(y, axis=0, prepend=y[:1]))
+    usual = np.column_stack([median_filter(column, 2 * WINDOW + 1, mode="mirror") for column in steps.T])
+    middle = np.column_stack([median_filter(column, 7, mode="nearest") for column in y.T])
+    counts = [*map(resolution, y.T, scales)]  # an encoder at rest flickers by one
+    return abs(y - middle) > OUTLYING * np.maximum(usual, counts) + SLIGHT * scales
+
+
+def resolution(readings: Array, scale: float) -> float:
+    """The smallest step, if the steps that come next in size are whole multiples of it, and otherwise 0."""
+    steps = abs(np.diff(readings))
+    steps = np.sort(steps[steps > 1e-9 * scale])[: 2 * WINDOW]
+    if len(steps) < 2 * WINDOW:
+        return 0.0
+    counts = steps / steps[0]
+    return float(steps[0]) if abs(counts - counts.round()).max() < 0.1 else 0.0
+
+
+@lru_cache(maxsize=64)
+def driven_joints(plant: Plant) -> list[int]:
+    """For each input, the position that it drives, or -1.
+
+    A mass matrix is positive definite, so an input moves its own joint the same way in every pose. It may well move
+    another joint more.
+    """
+    slopes, scales = linearised(plant, probes(plant, PROBES))[1], scales_of(plant)
+    pushes = np.nan_to_num(slopes[:, plant.space.velocities, plant.nx :]) / scales[plant.space.velocities, None]
+    least = np.maximum(np.maximum(pushes.min(axis=0), -pushes.max(axis=0)), 0) * scales[plant.nx :]
+    driven = [-1] * plant.nu
+    for joint, entry in zip(*linear_sum_assignment(np.log(least + 1e-300), maximize=True), strict=True):
+        driven[entry] = plant.space.positions[joint] if least[joint, entry] else -1
+    return driven

@@ -1,0 +1,1 @@
+"""Fitting the physics, the hardware's faults and the noise by one likelihood."""

@@ -1,0 +1,99 @@
+"""The course of a fit: the noise, the delay, the physics, and then the faults that the evidence supports."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gp_learner.fit.likelihood import Likelihood
+from gp_learner.fit.posterior import Posterior, laplace
+from gp_learner.fit.scoring import ROUGHLY, maximise, objective
+from gp_learner.fit.unknowns import LONGEST_DELAY, Fault, Noise, Unknowns
+from lbnmpc_core.arrays import Array, Indices
+from lbnmpc_core.model.model import Model
+
+STRONG = np.log(150)
+"""The log Bayes factor that Kass and Raftery (1995) call very strong evidence."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """If the `likelihood` skips rows, `dense` is the fit of the noise to all of them."""
+
+    likelihood: Likelihood
+    posterior: Posterior
+    dense: "Fit | None" = None
+
+    @property
+    def unknowns(self) -> Unknowns:
+        return self.likelihood.unknowns
+
+    @cached_property
+    def model(self) -> Model:
+        return self.dense.model if self.dense else self.unknowns.model(self.posterior.theta)
+
+    @property
+    def noise(self) -> Noise:
+        return self.dense.noise if self.dense else self.unknowns.noise(self.posterior.theta)
+
+
+def rough_fit(likelihood: Likelihood) -> Array:
+    """θ with the physics, the delay and the noise near their best."""
+    unknowns = likelihood.unknowns
+    places, theta = np.arange(len(unknowns)), unknowns.start
+    free = np.r_[places[unknowns.physical], places[unknowns.noisy]]
+    theta = maximise(likelihood, theta, places[unknowns.noisy], iterations=ROUGHLY // 2)
+    if Fault("delay", None) not in unknowns.faults:
+        return maximise(likelihood, theta, free, iterations=ROUGHLY)
+    # The likelihood has a peak for each period of the input, so the delay is scanned.
+    delay = unknowns.faulty.start + unknowns.faults.index(Fault("delay", None))
+    for _ in range(2):
+        trials = np.tile(theta, (2 * LONGEST_DELAY + 1, 1))
+        trials[:, delay] = np.linspace(0, unknowns.bounds[1][delay], len(trials))
+        theta = min([theta, *trials], key=lambda trial: objective(likelihood, trial))
+        theta = maximise(likelihood, theta, np.union1d(free, delay), iterations=ROUGHLY)
+    return theta
+
+
+def fit(likelihood: Likelihood, theta: Array, proven: Collection[int] = ()) -> Fit:
+    """From a rough θ, with every fault. Those that lack evidence are then dropped, unless they are `proven`."""
+    unknowns, free = likelihood.unknowns, np.arange(len(theta))
+    posterior = refined(likelihood, laplace(likelihood, theta, free, 1.0))
+    while len(free := _supported(unknowns, posterior, proven)) < len(posterior.free):
+        posterior = narrowed(likelihood, posterior, free)
+    return Fit(likelihood, posterior)
+
+
+def narrowed(likelihood: Likelihood, posterior: Posterior, free: Indices) -> Posterior:
+    """With only these unknowns, and the others at zero."""
+    theta = np.where(np.isin(np.arange(len(posterior.theta)), free), posterior.theta, 0)
+    return laplace(likelihood, maximise(likelihood, theta, free, posterior.temperature), free, posterior.temperature)
+
+
+def refined(likelihood: Likelihood, posterior: Posterior) -> Posterior:
+    """The temperature depends on the fit, and the fit on the temperature, so they take turns."""
+    for _ in range(2):
+        theta = maximise(likelihood, posterior.theta, posterior.free, posterior.temperature)
+        posterior = laplace(likelihood, theta, posterior.free, posterior.temperature)
+    return posterior
+
+
+def _supported(unknowns: Unknowns, posterior: Posterior, proven: Collection[int]) -> Indices:
+    """The weakest fault goes first, and the others are judged without it: two may stand in for each other.
+
+    A Bayes factor is the ratio of the prior's density at zero to the posterior's (Savage and Dickey). A fault
+    is there all the time, so its evidence must stand without the one block that shows it best.
+    """
+    theta, covariance, free = posterior.theta.copy(), posterior.covariance.copy(), posterior.free.tolist()
+    while faults := [i for i in free if unknowns.faulty.start <= i < unknowns.faulty.stop and i not in proven]:
+        variances = np.maximum(covariance.diagonal()[faults], 1e-300)
+        wider = np.minimum(variances * posterior.leaning[faults], 1)
+        evidence = (theta[faults] ** 2 / wider + np.log(wider)) / 2
+        if evidence.min() > STRONG:
+            break
+        weakest = faults[evidence.argmin()]
+        gain = covariance[weakest] / variances[evidence.argmin()]
+        theta, covariance = theta - gain * theta[weakest], covariance - np.outer(gain, covariance[weakest])
+        free.remove(weakest)
+    return np.array(free)

@@ -1,0 +1,104 @@
+"""From the samples to a fit of the physics, with the knocks left out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gp_learner.data.blocks import Split
+from gp_learner.fit.fitting import Fit, fit, narrowed, rough_fit
+from gp_learner.fit.forecasts import STEPS, forecast_errors, steps_ahead
+from gp_learner.fit.knocks import knocks
+from gp_learner.fit.likelihood import Likelihood
+from gp_learner.fit.posterior import laplace
+from gp_learner.fit.saturation import without_unproven_saturation
+from gp_learner.fit.scoring import ROUGHLY, maximise
+from gp_learner.fit.smoothing import Residuals, smooth
+from gp_learner.fit.unknowns import Unknowns
+from gp_learner.settings import LearningSettings
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.model.model import Model
+
+SEARCHED = 8000
+"""Readings on which the faults are chosen, which bounds the time. The result is polished on ten times as many."""
+
+
+def identify(nominal: Model, split: Split, settings: LearningSettings, limits: Array) -> tuple[Fit, Split]:
+    """The fit on the training rows, and the split with its knocks marked as loose. `limits` (2, nu) are the
+    controller's on its inputs."""
+    if not settings.fitting:
+        return noise_of(nominal, split), split
+    unknowns = Unknowns(nominal, split.samples, fitting=True, delay=settings.delay is None)
+    theta = rough_fit(_likelihood(unknowns, split.thinned(SEARCHED)))
+    theta, split = _without_knocks(unknowns, theta, split)
+    best = fit(_likelihood(unknowns, split.thinned(SEARCHED)), theta)
+    best = without_unproven_saturation(best, split, limits)
+    return _at_the_best_spacing(best, split), split
+
+
+def _without_knocks(unknowns: Unknowns, theta: Array, split: Split) -> tuple[Array, Split]:
+    """A long bad stretch, as with a motor that is off, drags even Student's fit along. So each third of the recording
+    is fitted too, and the first judge is the fit that is nearest on most readings, a few steps ahead. A fit to what
+    that one leaves in then has the last word."""
+    some, everything = split.thinned(SEARCHED // 2), np.arange(len(theta))
+    free = np.r_[everything[unknowns.physical], everything[unknowns.noisy]]
+    thirds = [some[np.arange(len(some.samples)) * 3 // len(some.samples) == part] for part in range(3)]
+    starts = [theta, *(maximise(_likelihood(unknowns, own), theta, free, iterations=ROUGHLY) for own in thirds)]
+    ahead = _likelihood(unknowns, some, every=max(round(STEPS / 2 * unknowns.base.dt / some.samples.step), 1))
+    nearest = min(starts, key=lambda own: np.log(abs(ahead.innovations(own)[0]) + 1e-300).sum())
+
+    def marked(theta: Array) -> Split:
+        model, samples = unknowns.model(theta), split.samples
+        loose = knocks(Residuals.of(model, samples, smooth(model, samples, unknowns.noise(theta))))
+        return replace(split, samples=replace(samples, loose=loose))
+
+    if not (first := marked(nearest)).samples.loose.any():
+        return theta, split
+    theta = maximise(_likelihood(unknowns, first.thinned(SEARCHED)), nearest, free, iterations=ROUGHLY)
+    return theta, marked(theta)
+
+
+def _at_the_best_spacing(best: Fit, split: Split) -> Fit:
+    """If the physics is complete, the fit to every reading is the best. If not, that fit serves the next instant, and
+    not a controller's horizon. So readings further apart are tried too, and judged by forecasts of the
+    training rows."""
+    unknowns, known, training = best.unknowns, best.posterior, split.inverted()
+    rows = steps_ahead(split, best.model.dt) * best.model.dt / split.samples.step
+    least, chosen = forecast_errors(best.model, best.noise, training), 1
+    for every in sorted({round(rows / 8), round(rows / 4), round(rows / 2)} - {0, 1}):
+        sparse = _likelihood(unknowns, split.thinned(SEARCHED * every), every=every)
+        theta = maximise(sparse, known.theta, known.free, iterations=2 * ROUGHLY)
+        errors = forecast_errors(model := unknowns.model(theta), noise_of(model, split).noise, training)
+        if np.nanmean(np.log(errors / least)) < 0:
+            least, chosen, known = errors, every, replace(known, theta=theta)
+    if chosen == 1 and split.thinned(SEARCHED) is split:
+        return best
+    final = _likelihood(unknowns, split.thinned(10 * SEARCHED), every=chosen)
+    if chosen > 1:
+        known = fit(final, known.theta, known.free.tolist()).posterior
+    posterior = laplace(final, known.theta, known.free, known.temperature)
+    theta = maximise(final, known.theta, known.free, posterior.temperature, ROUGHLY // 2)
+    found = Fit(final, laplace(final, theta, known.free, posterior.temperature))
+    return found if chosen == 1 else replace(found, dense=noise_of(found.model, split))
+
+
+def without_actuators(best: Fit, split: Split) -> Fit | None:
+    """The fit without the faults that it found in the actuators, if it found any."""
+    unknowns, known = best.unknowns, best.posterior
+    theirs = [i for i, fault in enumerate(unknowns.faults, unknowns.faulty.start) if fault.kind != "zero"]
+    if len(free := np.setdiff1d(known.free, theirs).astype(int)) == len(known.free):
+        return None
+    found = Fit(best.likelihood, narrowed(best.likelihood, known, free))
+    return replace(found, dense=noise_of(found.model, split)) if best.dense else found
+
+
+def noise_of(model: Model, split: Split) -> Fit:
+    """The noise levels with which the filter on a given model does best."""
+    unknowns = Unknowns(model, split.samples, fitting=False)
+    likelihood, free = _likelihood(unknowns, split.thinned(SEARCHED // 2)), np.arange(len(unknowns))
+    return Fit(
+        likelihood, laplace(likelihood, maximise(likelihood, unknowns.start, free, iterations=2 * ROUGHLY), free, 1.0)
+    )
+
+
+def _likelihood(unknowns: Unknowns, split: Split, *, every: int = 1) -> Likelihood:
+    return Likelihood(unknowns, split.samples, split.training, every=every)

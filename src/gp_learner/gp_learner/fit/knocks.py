@@ -1,0 +1,42 @@
+"""Large residuals that do not repeat. Those that the state explains are the GP's."""
+
+import numpy as np
+from scipy.ndimage import label, maximum_filter1d
+from scipy.stats import median_abs_deviation
+
+from gp_learner.data.stillness import OUTLYING, WINDOW
+from gp_learner.fit.smoothing import Residuals
+
+NEIGHBOURS = 8
+"""Rows of other times that are asked whether a residual repeats. Several, since nearness in states that do not matter
+decides among the nearest."""
+ALIKE = 0.25
+"""A neighbour bears a residual out if it has this share of it: a drag has that at half the speed."""
+_ASKED, _POOL = 16, 20_000
+
+
+def knocks(residuals: Residuals) -> np.ndarray:
+    """The rows of each event that stands out from the residuals' spread and from the plant's own changes, and whose
+    like is not seen near the same state and input at any other time."""
+    valid, space = residuals.valid, residuals.model.plant.space
+    if valid.sum() <= NEIGHBOURS:
+        return np.zeros(len(valid), dtype=bool)
+    errors = np.where(valid[:, None], residuals.errors, 0)[:, space.dynamic]
+    changes = np.diff(residuals.x, axis=0, append=residuals.x[-1:])[valid][:, space.dynamic]
+    usual = OUTLYING * median_abs_deviation(errors[valid], scale="normal") + np.median(abs(changes), axis=0)
+    errors /= usual + 1e-9 * residuals.samples.sizes[space.dynamic]
+    large = (abs(errors) > 1).any(axis=1)
+    events, count = label(maximum_filter1d(large, WINDOW // 2))
+    z = np.c_[residuals.x[:, ~space.periodic], np.exp(1j * residuals.x[:, space.periodic]), residuals.u]
+    z = (z / (z[valid].std(axis=0) + 1e-300)).astype(complex, order="C").view(float)
+    z -= z[valid].mean(axis=0)
+    pool = np.flatnonzero(valid & (large | (np.arange(len(z)) % (len(z) // _POOL + 1) == 0)))[: 2 * _POOL]
+    others, lengths, lone = z[pool].T.copy(), (z[pool] ** 2).sum(axis=1), np.zeros(count + 1, dtype=bool)
+    marked = np.flatnonzero(large)
+    for rows in np.split(marked, np.flatnonzero(np.diff(events[marked])) + 1)[:count]:
+        event, rows = events[rows[0]], rows[np.argsort(-(errors[rows] ** 2).sum(axis=1))[:_ASKED]]
+        distances = np.where(events[pool] == event, np.inf, lengths - 2 * z[rows] @ others)
+        nearest = pool[np.argpartition(distances, NEIGHBOURS - 1)[:, :NEIGHBOURS]]
+        shares = np.einsum("rni,ri->rn", errors[nearest], errors[rows]) / (errors[rows] ** 2).sum(axis=1)[:, None]
+        lone[event] = np.median(np.where(events[nearest] == event, 0, shares).max(axis=1)) < ALIKE
+    return lone[events] & valid

@@ -1,0 +1,118 @@
+"""All that a fit may move, as one vector θ with a standard normal prior."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gp_learner.data.samples import Samples
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.delay import MAX_DELAY
+from lbnmpc_core.model.actuators import Actuators
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.parameters import FreeParameters
+from lbnmpc_core.plants.scales import scales_of
+
+LONGEST_DELAY = 8
+"""In steps. A controller cannot make up for more."""
+ZERO = np.radians(3)
+"""The prior of an angle's zero, which is as near as an eye sets it."""
+FAULT = 0.3
+"""The prior of each other fault: as a share of the largest that it can be, or for a zero of the scale."""
+NOISE = 4.0
+"""The prior of the log of a noise level, about a hundredth of the signal. It is so wide as only to keep that finite."""
+QUIETEST = 1e-5
+"""The least noise, as a share of the signal. A covariance that spans more than its square is lost to rounding."""
+
+
+class Fault(NamedTuple):
+    """`kind` is a field of the model, and `place` its input or state, or None for all inputs."""
+
+    kind: str
+    place: int | None
+
+
+class Noise(NamedTuple):
+    """Standard deviations: of each sensor, and in one step of the kick to each state and of each input's error."""
+
+    sensors: Array
+    kicks: Array
+    inputs: Array
+
+
+class Unknowns:
+    """θ is the `physical` parameters, then the `faults`, and then the logs of the `noisy` levels. What is not among
+    them stays as it is in `base`."""
+
+    def __init__(self, base: Model, samples: Samples, *, fitting: bool, delay: bool = True) -> None:
+        plant, self.base = base.plant, base
+        fixed = replace(plant, parameters=[replace(own, spread=0) for own in plant.parameters])
+        self.parameters, self.largest = FreeParameters(plant if fitting else fixed), abs(samples.sent).max(axis=0)
+        self.faults = _faults(samples, delay) if fitting else []
+        self.physical = slice(len(self.parameters))
+        self.faulty = slice(self.physical.stop, self.physical.stop + len(self.faults))
+        self._longest = min(LONGEST_DELAY * base.dt, (MAX_DELAY - base.actuators.delay.max()) / 3)
+        self._sizes = np.r_[samples.sensor_sizes, samples.sizes[plant.space.dynamic], self.largest + 1e-300]
+        self.noisy = slice(self.faulty.stop, self.faulty.stop + len(self._sizes))
+        self._sensors, self._zeros = (
+            samples.sensors,
+            np.where(plant.space.periodic, ZERO, FAULT * scales_of(plant)[: plant.nx]),
+        )
+        signed = np.array([fault.kind == "zero" for fault in self.faults], dtype=bool)
+        low, high = np.where(signed, -np.inf, 0), np.where(signed, np.inf, 0.9 / FAULT)
+        quiet, loud = (np.full(len(self._sizes), np.log(100 * share) / NOISE) for share in (QUIETEST, 10))
+        # Or readings that seldom change would pass for exact, and each count for an outlier.
+        rounding = np.maximum(samples.resolutions / np.sqrt(12) / samples.sensor_sizes, QUIETEST)
+        quiet[: len(rounding)] = np.log(100 * rounding) / NOISE
+        self.bounds = np.r_[self.parameters.bounds[0], low, quiet], np.r_[self.parameters.bounds[1], high, loud]
+
+    def __len__(self) -> int:
+        return self.noisy.stop
+
+    @property
+    def start(self) -> Array:
+        return np.clip(0.0, *self.bounds)
+
+    def noise(self, theta: Array) -> Noise:
+        plant, levels = self.base.plant, self._sizes / 100 * np.exp(NOISE * theta[self.noisy])
+        kicks = np.zeros(plant.nx)
+        kicks[plant.space.dynamic] = levels[len(self._sensors) : -plant.nu]
+        return Noise(levels[: len(self._sensors)], kicks, levels[-plant.nu :])
+
+    def hardware(self, theta: Array) -> tuple[Actuators, Array]:
+        """The actuators, and the zero of each state."""
+        if not self.faults:
+            return self.base.actuators, self.base.zeros
+        shares, zeros = {kind: np.zeros(self.base.plant.nu) for kind in Actuators._fields}, self.base.zeros.copy()
+        for (kind, index), size in zip(self.faults, theta[self.faulty].tolist(), strict=True):
+            if kind == "zero":
+                zeros[index] += size * self._zeros[index]
+            else:
+                shares[kind][index if index is not None else ...] += FAULT * size
+        delay, lag = (shares[kind] * self._longest / 0.9 for kind in ("delay", "lag"))
+        dead_zone = shares["dead_zone"] * self.largest
+        saturation = np.where(
+            shares["saturation"], self.largest - shares["saturation"] * (self.largest - dead_zone), np.inf
+        )
+        return Actuators(self.base.actuators.delay + delay + lag, lag, dead_zone, saturation), zeros
+
+    def model(self, theta: Array) -> Model:
+        (actuators, zeros), nx = self.hardware(theta), self.base.plant.nx
+        noise = np.zeros(nx + len(self.base.plant.output_names))
+        noise[self._sensors] = self.noise(theta).sensors
+        fields: dict[str, Any] = {name: tuple(values) for name, values in actuators._asdict().items()}
+        plant = self.base.plant(**self.parameters.named(theta[self.physical]))
+        return replace(self.base, plant=plant, zero=tuple(zeros), sensor_noise=tuple(noise[:nx]), **fields)
+
+
+def _faults(samples: Samples, delay: bool) -> list[Fault]:
+    """Inputs that share a computer share a delay, and each may have more. A velocity has the zero of its position."""
+    plant, sensors = samples.plant, samples.sensors
+    used = np.flatnonzero(np.ptp(samples.sent, axis=0)).tolist()
+    delayed = [None, *(used if len(used) > 1 else [])] if delay and used else []
+    derived = [v for q, v in plant.space.joints if q in sensors]
+    return [
+        *(Fault("delay", j) for j in delayed),
+        *(Fault(kind, j) for kind in ("lag", "dead_zone", "saturation") for j in used if delay or kind != "lag"),
+        *(Fault("zero", i) for i in sensors if i < plant.nx and i not in derived),
+    ]

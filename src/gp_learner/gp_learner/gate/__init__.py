@@ -1,0 +1,1 @@
+"""Whether a model has earned the place of the one in use."""

@@ -1,0 +1,120 @@
+"""The user's controller with each of two models, on plants that the recording leaves plausible."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gp_learner.data.samples import Samples
+from gp_learner.fit.fitting import Fit
+from gp_learner.fit.posterior import draws
+from gp_learner.gate.plausible import PlausiblePlant
+from lbnmpc_controller.controller import Controller
+from lbnmpc_controller.settings import ControllerSettings
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.estimation.estimator import Estimator, EstimatorSettings
+from lbnmpc_core.loop import ClosedLoop, Trace
+from lbnmpc_core.model.model import Model
+
+PLANTS = 6
+"""They are drawn in pairs, on either side of the fit."""
+WIDER = 2.0
+"""So few draws must reach the posterior's edges, so they are this many times as wide as it."""
+HORIZONS, LONGEST = 5, 400
+"""How long each run lasts, and the most steps that this may come to."""
+WORK = 20_000
+"""Stages that the solver may plan in one run, which bounds the time. To keep to it, ticks come as seldom as each dt."""
+AWAY = 0.4
+"""A run ends at its goal if each state is within this share of its scale. A move is this share of the room there is."""
+
+
+@dataclass(frozen=True)
+class Runs:
+    """(plants, tasks): the cost of each, and how far from its goal it ended, in scales."""
+
+    costs: Array
+    misses: Array
+
+    @property
+    def lost(self) -> np.ndarray:
+        return self.misses > AWAY
+
+
+class TestDrive:
+    """The plants have the posterior of the `fit` about the model `best`. Its GP leaves the share `left` of the fit's
+    errors. Every model meets the same noise."""
+
+    __test__ = False
+
+    def __init__(
+        self, settings: ControllerSettings, in_use: Model, best: Model, fit: Fit, left: float, samples: Samples
+    ) -> None:
+        # A deadline would make the verdict depend on the computer's load.
+        options: dict[str, Any] = settings.model_dump() | {"deadline": None, "confidence": None, "adapt": False}
+        problem, plant = Controller(in_use, **options).problem, in_use.plant
+        seconds = min(HORIZONS * problem.horizon, LONGEST) * in_use.dt
+        period = min(max(problem.period, seconds * problem.horizon / WORK), in_use.dt)
+        options["period"] = period
+        self._controller, self._ticks = Controller(in_use, **options), round(seconds / period)
+        self._controller.give_way()
+        noise = fit.noise._replace(kicks=left * fit.noise.kicks, inputs=left * fit.noise.inputs)
+        self._plants = [
+            PlausiblePlant(own, noise, samples.step, samples.sensors, period) for own in _draws(fit, best, left)
+        ]
+        self._direct = set(range(plant.nx)) <= set(samples.sensors)
+        self._outputs = np.ones(len(samples.sensors) + plant.nx + len(plant.output_names))
+        self._outputs[samples.sensors] = fit.noise.sensors**2
+        self._outputs = self._outputs[plant.nx :][: len(plant.output_names)]
+        low, high = problem.bounds[: plant.nx].T
+        goal, scales = np.clip(problem.reference, low, high), problem.scales[: plant.nx]
+        room = np.where(high - goal >= goal - low, np.minimum(high - goal, scales), -np.minimum(goal - low, scales))
+        moved = (
+            AWAY * room * np.where(plant.space.periodic, 0.1, 1) * np.isin(np.arange(plant.nx), plant.space.coordinates)
+        )
+        self.tasks = {"a move": (goal + moved, goal)}
+        if plant.tasks:
+            self.tasks[f"the task {plant.task().name}"] = np.clip(plant.start + moved / 10, low, high), goal
+
+    def __call__(self, model: Model) -> Runs:
+        self._controller.set_model(model)
+        estimator = Estimator(model, self._controller.period, EstimatorSettings(), outputs=self._outputs)
+        with np.errstate(all="ignore"):
+            runs = [
+                [self._run(estimator, own, seed, *task) for task in self.tasks.values()]
+                for seed, own in enumerate(self._plants)
+            ]
+        return Runs(np.array(runs)[..., 0], np.array(runs)[..., 1])
+
+    def _run(
+        self, estimator: Estimator, world: PlausiblePlant, seed: int, start: Array, goal: Array
+    ) -> tuple[float, float]:
+        controller, trace, plant = self._controller, Trace(world), self._controller.model.plant
+        period, problem = controller.period, controller.problem
+
+        gone = np.where(plant.space.periodic, np.inf, problem.scales[: plant.nx] * HORIZONS + 2 * abs(start - goal))
+
+        def policy(now: float, reading: Array) -> Array:
+            if self._direct:
+                return controller.step(reading[: plant.nx], goal).u
+            estimator.update(reading, period) if now else estimator.start(reading)
+            estimator.record(now, u := controller.step(estimator.x, goal).u)
+            estimator.look_ahead(now)
+            return u
+
+        world.reset(start, self._ticks, seed)
+        controller.reset()
+        estimator.forget()
+        ClosedLoop(policy, trace, period).run(self._ticks * period, lambda: not (abs(world.x - goal) < gone).all())
+        motion = trace.episode
+        errors = np.c_[plant.difference(motion.x, goal), motion.u - problem.input_reference]
+        last = abs(errors[-self._ticks // HORIZONS :, : plant.nx]).mean(axis=0) / problem.scales[: plant.nx]
+        cost = np.einsum("ki,ij,kj->", errors, problem.weights, errors) * period
+        ended = len(motion) > self._ticks and cost < np.inf
+        return (cost, last[problem.weighted].max(initial=0)) if ended else (np.inf, np.inf)
+
+
+def _draws(fit: Fit, best: Model, left: float) -> list[Model]:
+    """A GP is fitted together with the parameters, so with one they move as far as it moved them."""
+    unknowns, thetas = fit.unknowns, draws(fit.likelihood, fit.posterior, PLANTS, WIDER, left)
+    thetas[:, unknowns.physical] += unknowns.parameters.of(best.plant) - unknowns.parameters.of(fit.model.plant)
+    return [replace(unknowns.model(theta), terms=best.terms) for theta in thetas]

@@ -1,0 +1,107 @@
+"""What a verdict says beside its reason: what was learned, what no recording can tell, and what to record next."""
+
+import numpy as np
+
+from gp_learner.calibration import REACH
+from gp_learner.data.samples import Samples
+from gp_learner.fit.fitting import Fit
+from gp_learner.fit.saturation import narrow_inputs
+from gp_learner.fit.unknowns import Fault, Unknowns
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.model.integration import PROBES, probes
+from lbnmpc_core.model.model import Model
+from lbnmpc_core.model.physics import shared_numbers, step_program
+from lbnmpc_core.model.verdict import Estimate
+
+HALF = 0.5
+"""What "most" and "well" mean in the verdict's words."""
+
+
+def estimates(fit: Fit, model: Model) -> dict[int, Estimate]:
+    """By their places in θ: the parameters as `model` has them, and the faults that were kept."""
+    unknowns, posterior, found = fit.unknowns, fit.posterior, {}
+    centre, plant = posterior.theta.copy(), unknowns.base.plant
+    centre[unknowns.physical] = unknowns.parameters.of(model.plant)
+    for i in posterior.free[posterior.free < unknowns.noisy.start].tolist():
+        thetas = np.tile(centre, (3, 1))
+        thetas[:, i] = np.clip(
+            centre[i] + np.array([0, -REACH, REACH]) * posterior.deviations[i], *np.array(unknowns.bounds)[:, i]
+        )
+        if i < unknowns.physical.stop:
+            own = plant.parameters[unknowns.parameters.free[i]]
+            name, unit = own.name, own.unit
+            nominal: float | None = float(own.value)
+            values = [unknowns.parameters.values(theta[unknowns.physical])[i].item() for theta in thetas]
+        else:
+            fault = unknowns.faults[i - unknowns.faulty.start]
+            (name, unit), nominal = _described(fault, unknowns), None if fault.kind == "saturation" else 0.0
+            values = [_size(fault, unknowns, theta) for theta in thetas]
+        found[i] = Estimate(
+            name, unit, nominal, values[0], min(values), max(values), bool(posterior.deviations[i] < HALF)
+        )
+    return found
+
+
+def _kind(fault: Fault) -> str:
+    """A model's delay includes its lag, and the fault is the rest."""
+    return "dead_time" if fault.kind == "delay" else fault.kind
+
+
+def _described(fault: Fault, unknowns: Unknowns) -> tuple[str, str]:
+    plant = unknowns.base.plant
+    variable = (plant.states if fault.kind == "zero" else plant.inputs)[fault.place or 0]
+    name = "every input" if fault.place is None and plant.nu > 1 else variable.name
+    return f"{_kind(fault).replace('_', ' ')} of {name}", "s" if fault.kind in ("delay", "lag") else variable.unit
+
+
+def _size(fault: Fault, unknowns: Unknowns, theta: Array) -> float:
+    actuators, zeros = unknowns.hardware(theta)
+    values = zeros if fault.kind == "zero" else getattr(actuators, _kind(fault))
+    size = values.min() if fault.place is None else values[fault.place]
+    return float(size if size < np.inf else unknowns.largest[fault.place])
+
+
+def remarks(fit: Fit) -> list[str]:
+    """An input's scale cannot be told if some change of the parameters does just what scaling it does."""
+    model, parameters, notes = fit.model.physics, fit.unknowns.parameters, list[str]()
+    plant, nx, z = model.plant, model.plant.nx, probes(model.plant, PROBES)
+    flat = step_program(model, by_parameters=True)(z, shared_numbers(model))[:, nx:].reshape(len(z), nx, -1)
+    slopes = flat[..., nx:][..., parameters.free] * parameters.slopes(fit.posterior.theta[fit.unknowns.physical])
+    by_gain, sizes = model.jacobians(z[:, :nx], z[:, nx:])[1] * z[:, None, nx:], fit.likelihood.samples.sizes[:, None]
+    slopes, by_gain = (np.nan_to_num(own / sizes).reshape(len(z) * nx, -1) for own in (slopes, by_gain))
+    for group in [[j] for j in range(plant.nu)] + [list(range(plant.nu))] * (plant.nu > 1):
+        wanted = by_gain[:, group].sum(axis=1)
+        change = np.linalg.lstsq(slopes, wanted, rcond=1e-9)[0] if len(parameters) else np.zeros(0)
+        if np.linalg.norm(slopes @ change - wanted) < 1e-6 * np.linalg.norm(wanted) and not (notes and len(group) > 1):
+            names = [
+                name for name, own in zip(parameters.names, abs(change), strict=True) if own > abs(change).max() / 10
+            ]
+            inputs = ", ".join(plant.inputs[j].name for j in group)
+            notes.append(
+                f"no recording can tell the scale of {inputs} from {', '.join(names)}: the model controls as well "
+                f"either way, but their values are true only if {inputs} is in the unit that the plant declares"
+            )
+    if fit.posterior.temperature > 1 / HALF:
+        notes.append(
+            "the residuals show that the physics lacks something, so the intervals are "
+            f"{np.sqrt(fit.posterior.temperature):.2g} times as wide"
+        )
+    return notes
+
+
+def advice(samples: Samples, goal: Array, limits: Array) -> list[str]:
+    """For a controller with this `goal` (nx,), and these `limits` (2, nu) on its inputs."""
+    plant, notes, moving = samples.plant, [], ~samples.resting
+    ways = abs(plant.difference(samples.guess[moving], goal)).min(axis=0, initial=np.pi)
+    for i in np.flatnonzero(plant.space.periodic & (ways > HALF) & np.isin(np.arange(plant.nx), samples.sensors)):
+        where = f"{plant.names[i]} near {goal[i]:.3g}, where it is to be held"
+        notes.append(f"motion with {where}: none came within {ways[i]:.2g} rad")
+    for entry, sent, stuck, narrow in zip(
+        plant.inputs, samples.commands.T, samples.stuck.T, narrow_inputs(samples, limits), strict=True
+    ):
+        if stuck[moving].sum() > HALF * moving.sum():
+            notes.append(f"{entry.name} large enough to keep its joint moving, which mostly stood still")
+        elif narrow:
+            reach = f"{sent.min():.3g} to {sent.max():.3g}"
+            notes.append(f"{entry.name} beyond {reach}, since the controller may use more than twice that")
+    return notes

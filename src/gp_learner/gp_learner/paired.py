@@ -1,0 +1,40 @@
+"""The one rule by which a model is clearly better than another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from lbnmpc_core.arrays import Array
+
+CONFIDENCE = 0.95
+"""Of each one-sided test, and of each interval that is stated."""
+FELT = np.log(1.05)
+"""A ratio nearer to one than this is no difference, however sure."""
+DEARER = 1.25
+"""A ratio that is a loss or a gain by itself: in the cost of a single run, or in what a GP has to bring."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """For each column of two tables of errors: the geometric mean of their `ratios`, and whether the first is clearly
+    `better` or clearly `worse`."""
+
+    ratios: Array
+    better: np.ndarray
+    worse: np.ndarray
+
+    @classmethod
+    def of(cls, errors: Array, others: Array, gain: float = FELT) -> "Comparison":
+        """Student's paired test on the log errors (blocks, columns), of which NaN are missing. The level is shared
+        among the columns, as Bonferroni has it. To be better, the first must be so by more than the log `gain`."""
+        logs = np.log(errors / others)
+        counts = np.isfinite(logs).sum(axis=0)
+        mean, freedom = np.nansum(logs, axis=0) / np.maximum(counts, 1), np.maximum(counts - 1, 1)
+        error = np.sqrt(np.nansum((logs - mean) ** 2, axis=0) / freedom / np.maximum(counts, 1))
+        margin = np.where(counts > 1, stdtrit(freedom, 1 - (1 - CONFIDENCE) / len(mean)) * error, np.inf)
+        return cls(np.exp(mean), mean < -margin - gain, mean > margin + FELT)
+
+    @property
+    def wins(self) -> bool:
+        return bool(self.better.any() and not self.worse.any())

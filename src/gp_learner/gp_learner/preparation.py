@@ -1,0 +1,90 @@
+"""Episodes made ready for learning, and an account of what was done to them."""
+
+import hashlib
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gp_learner.data.blocks import Split, TooLittleData, without_rests
+from gp_learner.data.pieces import cut
+from gp_learner.data.samples import Samples
+from gp_learner.data.transitions import Transitions
+from gp_learner.recorded import transitions_of
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.episode import Episode
+from lbnmpc_core.model.model import Model
+
+_LISTED = 5
+
+
+class Prepared:
+    """`whole` has every sample. With `as_they_are`, no rest and no stuck joint is marked."""
+
+    def __init__(self, episodes: list[Episode], nominal: Model, *, as_they_are: bool = False) -> None:
+        self.episodes, self._nominal = episodes, nominal
+        self.whole = self._samples(episodes)
+        if as_they_are:
+            self.unmark()
+
+    def unmark(self) -> None:
+        self.whole = replace(self.whole, stuck=self.whole.stuck & False, resting=self.whole.resting & False)
+
+    def split(self, seen: int, *, at_any_rate: bool) -> Split:
+        """`at_any_rate`, a recording with too little motion has its rests counted as motion."""
+        try:
+            return Split.of(without_rests(self.whole), self._nominal.dt, seen)
+        except TooLittleData:
+            if not (at_any_rate and self.whole.resting.any()):
+                raise
+        self.unmark()
+        return self.split(seen, at_any_rate=True)
+
+    def rescaled(self, samples: Samples, angle: int, factor: float) -> Array:
+        """The readings of these samples, had this angle and its velocity been multiplied before they were unwrapped."""
+        plant = self._nominal.plant
+        factors = np.where(np.isin(np.arange(plant.nx), [angle, dict(plant.space.joints).get(angle, angle)]), factor, 1)
+        other = self._samples([Episode(e.t, e.x * factors, e.u, outputs=e.outputs) for e in self.episodes])
+        y = np.full((len(samples), plant.nx + len(plant.output_names)), np.nan)
+        y[:, other.sensors] = other.y[other.rows_at(samples.episode, samples.since)]
+        return y[:, samples.sensors]
+
+    def steps(self, model: Model, split: Split) -> tuple[Transitions, Transitions]:
+        """The recorded steps outside the knocks, glitches and long rests: all of them, and the held-out ones."""
+        data, samples = transitions_of(self.episodes, model), split.samples
+        rows, spoilt = samples.rows_at(data.episode, data.since), samples.loose | samples.glitched.any(axis=1)
+        kept = (abs(samples.since[rows] - data.since) < model.dt) & (samples.episode[rows] == data.episode)
+        for ahead in range(-1, round(2 * model.dt / samples.step)):
+            kept &= ~spoilt[(rows + ahead).clip(0, len(spoilt) - 1)]
+        kept |= not (kept & ~split.training[rows]).any()
+        return data[kept], data[kept & ~split.training[rows]]
+
+    def left_out(self, split: Split) -> list[str]:
+        whole, samples = self.whole, split.samples
+        notes = [f"{span}, where something acted that does not repeat" for span in samples.spans(samples.loose)]
+        for name, glitched in zip(whole.sensor_names, whole.glitched.T, strict=True):
+            notes += [f"a glitch of {name}, {span}" for span in whole.spans(glitched)]
+        if len(notes) > _LISTED:
+            notes[_LISTED:] = [f"{len(notes) - _LISTED} more such moments"]
+        inputs = whole.plant.names[whole.plant.nx :]
+        times = {"in which nothing moved": whole.resting}
+        times |= {
+            f"of {name}, while its joint stood still": own & ~whole.resting
+            for name, own in zip(inputs, whole.stuck.T, strict=True)
+        }
+        return [*notes, *(f"{rows.sum() * whole.step:.3g} s {what}" for what, rows in times.items() if rows.any())]
+
+    def provenance(self, split: Split) -> dict[str, Any]:
+        whole, steps = self.whole, self.whole.step / self._nominal.dt
+        unexplained = round(split.samples.loose.sum() * steps)
+        return {
+            "sources": sorted({episode.source for episode in self.episodes} - {""})[:100],
+            "episodes": len(self.episodes),
+            "transitions": round((~whole.first).sum() * steps) - unexplained,
+            "unexplained": unexplained,
+            "sha256": hashlib.sha256(np.c_[whole.y, whole.commands].tobytes()).hexdigest(),
+        }
+
+    def _samples(self, episodes: list[Episode]) -> Samples:
+        plant, dt = self._nominal.plant, self._nominal.dt
+        return Samples.of(cut(episodes, plant, dt), plant, dt)

@@ -1,0 +1,1 @@
+"""The extended Kalman filter: on a robot, and under the learner's likelihood."""

@@ -1,0 +1,154 @@
+"""The compiled extended Kalman filter, on `LANES` stretches of rows at once. It is compiled once for all plants."""
+
+from typing import Any
+
+import numba
+
+from lbnmpc_core.codegen import LANES
+from lbnmpc_core.codegen.jit import call_rows, export, inlined, jit, numbers_at, view
+from lbnmpc_core.codegen.vectors import Vector, at_least, fill, gather, lane, scratch
+from lbnmpc_core.estimation.layout import LOOSE, MARKS, PASS, RESTART, Pass
+from lbnmpc_core.plants.plant import MAX_INPUTS, MAX_STATES
+
+Pointer = Any
+SQUARE = MAX_STATES**2
+JACOBIAN = MAX_STATES * (MAX_STATES + MAX_INPUTS)
+
+
+@inlined
+def read(c: Pass, array: int, width: int, k: int, i: int) -> Vector:
+    """Entry i of each lane's row k."""
+    return gather(numbers_at(array), k * width + i, c.stride * width)
+
+
+@inlined
+def write(c: Pass, array: int, width: int, k: int, i: int, values: Vector) -> None:
+    for own in range(LANES):
+        numbers_at(array)[(k + own * c.stride) * width + i] = lane(values, own)
+
+
+@inlined
+def result(c: Pass, i: int) -> Vector:
+    return gather(numbers_at(c.table), c.nx + c.nu + i, c.width)
+
+
+@jit
+def fill_table(c: Pass, k: int, x: Pointer) -> None:
+    for i in range(c.nx + c.nu):
+        z = x[i] if i < c.nx else read(c, c.u, c.nu, k, i - c.nx)
+        for own in range(LANES):
+            numbers_at(c.table)[own * c.width + i] = lane(z, own)
+
+
+@jit
+def restart(c: Pass, k: int, x: Pointer, P: Pointer) -> None:
+    """The lanes of a pass start in the middle of a recording, and know nothing there either."""
+    n, fresh = c.nx, fill(1.0) if c.stride and not k else read(c, c.marks, MARKS + c.nu, k, RESTART)
+    count = 0.0
+    for own in range(LANES):
+        count += lane(fresh, own)
+    for i in range(n if count else 0):
+        x[i] = x[i] * (1 - fresh) + read(c, c.guess, n, k, i) * fresh
+        for j in range(n):
+            P[i * n + j] *= 1 - fresh
+        P[i * n + i] += fresh * numbers_at(c.diffuse)[i]
+
+
+@jit
+def correct(c: Pass, k: int, x: Pointer, P: Pointer) -> None:
+    """One sensor at a time, which needs no factorisation and makes a missing reading a factor of 0."""
+    n = c.nx
+    PH, prior = scratch(MAX_STATES, x[0]), scratch(MAX_STATES, x[0])
+    if c.outputs:
+        fill_table(c, k, x)
+        call_rows(c.outputs, LANES, c.width, c.table, c.values, c.table + 8 * (n + c.nu))
+        for i in range(n):
+            prior[i] = x[i]
+    for s in range(c.m):
+        place, R = int(numbers_at(c.sensors)[s]), numbers_at(c.R)[s]
+        if place < n:
+            expected, S = x[place], P[place * n + place]
+            for i in range(n):
+                PH[i] = P[place * n + i]
+        else:
+            H = (place - n) * (1 + n) + 1
+            expected, S = result(c, H - 1), fill(0.0)
+            for i in range(n):
+                PH[i] = fill(0.0)
+                for j in range(n):
+                    PH[i] += P[i * n + j] * result(c, H + j)
+                expected += result(c, H + i) * (x[i] - prior[i])
+                S += result(c, H + i) * PH[i]
+        known, S = read(c, c.known, c.m, k, s), at_least(S, 0.0) + R
+        innovation = (read(c, c.measured, c.m, k, s) - expected) * known
+        write(c, c.innovations, c.m, k, s, innovation)
+        write(c, c.variances, c.m, k, s, S)
+        weight = known / S
+        for i in range(n):
+            gain = PH[i] * weight
+            x[i] += gain * innovation
+            for j in range(i + 1):  # P is kept exactly symmetric, or an unstable plant would ruin it
+                P[i * n + j] = P[j * n + i] = P[i * n + j] - gain * PH[j]
+    for i in range(n):
+        write(c, c.states, n, k, i, x[i])
+
+
+@jit
+def predict(c: Pass, k: int, x: Pointer, P: Pointer) -> None:
+    """P becomes A P Aᵀ + B U Bᵀ + Q."""
+    n, nz = c.nx, c.nx + c.nu
+    J, left = scratch(JACOBIAN, x[0]), scratch(JACOBIAN, x[0])
+    fill_table(c, k, x)
+    call_rows(c.physics, LANES, c.width, c.table, c.values, c.table + 8 * nz)
+    if c.gp:
+        call_rows(c.gp, LANES, c.width, c.table, c.packed, c.table + 8 * nz)
+    for i in range(n * nz):
+        J[i] = result(c, n + i)
+    for i in range(n):
+        x[i] = result(c, i)
+        for j in range(n):
+            total = fill(0.0)
+            for l in range(n):
+                total += J[i * nz + l] * P[j * n + l]
+            left[i * nz + j] = total
+    for a in range(c.nu):
+        U = read(c, c.marks, MARKS + c.nu, k, MARKS + a) + numbers_at(c.U)[a]
+        for i in range(n):
+            left[i * nz + n + a] = J[i * nz + n + a] * U
+    loose = read(c, c.marks, MARKS + c.nu, k, LOOSE)
+    for i in range(n):
+        for j in range(i + 1):
+            total = fill(numbers_at(c.Q)[i * n + j])
+            for l in range(nz):
+                total += left[i * nz + l] * J[j * nz + l]
+            P[i * n + j] = P[j * n + i] = total
+        P[i * n + i] += loose * numbers_at(c.diffuse)[i]
+    width = n + 2 * n * n
+    for i in range(n if c.history else 0):
+        write(c, c.history, width, k, i, x[i])
+        for j in range(n):
+            write(c, c.history, width, k, n + i * n + j, left[i * nz + j])
+            write(c, c.history, width, k, n + (n + i) * n + j, P[i * n + j])
+
+
+def run(first: Pointer) -> None:
+    c = view(first, 1)[0]
+    x, P = scratch(MAX_STATES, fill(0.0)), scratch(SQUARE, fill(0.0))
+    for i in range(c.nx):
+        x[i] = fill(numbers_at(c.x)[i])
+    for i in range(c.nx**2):
+        P[i] = fill(numbers_at(c.P)[i])
+    for k in range(c.count):
+        if c.correcting:
+            restart(c, k, x, P)
+            correct(c, k, x, P)
+        if c.predicting:
+            predict(c, k, x, P)
+    for i in range(0 if c.stride else c.nx):
+        numbers_at(c.x)[i] = lane(x[i], 0)
+        for j in range(c.nx):
+            numbers_at(c.P)[i * c.nx + j] = lane(P[i * c.nx + j], 0)
+
+
+def source() -> tuple[str, str]:
+    return export(run, numba.void(numba.types.CPointer(numba.from_dtype(PASS))))
