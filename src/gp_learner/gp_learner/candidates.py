@@ -22,9 +22,6 @@ from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.uncertainty import Variance
 from lbnmpc_core.model.verdict import Verdict
 
-SHARE = 0.5
-"""Of its step from the model in use, which a candidate that fails the drive tries instead."""
-
 
 class Candidates:
     """`fitted` is the candidate that the verdict is about, before any shrinking, and `fit` the fit that it rests on.
@@ -64,11 +61,13 @@ class Candidates:
                 self.left_out.append(f"the GP, since {why}")
                 model, judged = physics, alone
         self.fitted, self.fit, verdict = model, gp.fit if gp and model.terms else self._alone, judged.verdict
-        if judged.harm and (second := gate.judge(halfway := shrunk(model, self._in_use, SHARE)).verdict).passed:
-            reason = f"it goes half of the way, since with the whole step {judged.harm}; {second.reason}"
-            model, verdict = halfway, replace(second, reason=reason)
+        for words, smaller in self._smaller_steps(model).items() if judged.harm else ():
+            if (second := gate.judge(smaller).verdict).passed:
+                reason = f"it takes {words}, since with the whole step {judged.harm}; {second.reason}"
+                model, verdict = smaller, replace(second, reason=reason)
+                break
         if verdict.passed:
-            return self._calibrated(model, gp.variances(self.fitted) if gp else ()), verdict
+            return self._calibrated(model, gp.variances(self.fitted) if gp and model.terms else ()), verdict
         return self._in_use if self._in_use.uncertainty else self._calibrated(self._in_use, ()), verdict
 
     def named(self, kernel: Any, refusal: Verdict | None) -> tuple[Model, Verdict]:
@@ -112,6 +111,11 @@ class Candidates:
         except np.linalg.LinAlgError as error:
             self.left_out.append(f"a GP, since {error}")
             return None
+
+    def _smaller_steps(self, model: Model) -> dict[str, Model]:
+        steps = {"half of the step from the model in use": shrunk(model, self._in_use, 1 / 2)}
+        zeroed = replace(self._in_use, zero=model.zero, sensor_noise=model.sensor_noise)
+        return steps | ({"only the sensors' zeros": zeroed} if model.zero != self._in_use.zero else {})
 
     def _helpful(self, gp: ChosenGP) -> Model:
         """Without the GP of each state that it makes clearly worse. What is left must beat the physics alone, and by

@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import chdtri
 
 from gp_learner.data.blocks import Split
 from gp_learner.data.transitions import Transitions
 from gp_learner.fit.fitting import STRONG, Fit
-from gp_learner.fit.forecasts import EXACT, STEPS
+from gp_learner.fit.forecasts import EXACT
 from gp_learner.fit.identification import without_actuators
 from gp_learner.fit.smoothing import Residuals
+from gp_learner.fit.whiteness import coloured
 from gp_learner.paired import FELT
 from gp_learner.score import motion
 from gp_learner.settings import LearningSettings
@@ -27,26 +27,16 @@ SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 160, 200)
 
 def lacking(fit: Fit, data: Transitions) -> list[int]:
     """The states for which the physics leaves something: their errors are not negligible, and the innovations of their
-    sensors are not white, by Box and Pierce's test. Training a GP on white noise would only cost time.
+    sensors are not white. Training a GP on white noise would only cost time.
 
     A force that moves several states shows in the first sensor alone, so states that share most of their errors with
     one of these count too.
     """
-    dense, space = fit.dense or fit, fit.model.plant.space
-    likelihood, samples = dense.likelihood, dense.likelihood.samples
-    errors, variances = likelihood.innovations(dense.posterior.theta)
-    series = np.zeros(samples.y.shape)
-    series[likelihood.rows, likelihood.columns] = np.tanh(errors / np.sqrt(variances) / 2)
-    lags = range(1, round(STEPS * fit.model.dt / samples.step) + 1)
-    products = [series[lag:] * series[:-lag] for lag in lags]
-    statistic = sum(own.sum(axis=0) ** 2 / ((own**2).sum(axis=0) + 1e-300) for own in products)
-    coloured = set(
-        np.array(samples.sensors)[statistic > chdtri(len(lags), np.exp(-STRONG) / len(samples.sensors))].tolist()
-    )
+    space, sensors, telltale = fit.model.plant.space, set(fit.likelihood.samples.sensors), coloured(fit)
     positions = {v: q for q, v in space.joints}
     sizes = np.sqrt(np.mean((left := data.errors(fit.model.bare)) ** 2, axis=0))
-    watching = {i: {i, positions.get(i)} & set(samples.sensors) or set(samples.sensors) for i in space.dynamic}
-    direct = [i for i in space.dynamic if watching[i] & coloured]
+    watching = {i: {i, positions.get(i)} & sensors or sensors for i in space.dynamic}
+    direct = [i for i in space.dynamic if watching[i] & telltale]
     shared = (np.nan_to_num(left.T @ left / len(left) / np.outer(sizes, sizes))[direct] ** 2 > 0.5).any(axis=0)
     return [i for i in space.dynamic if shared[i] and sizes[i] > 5 * EXACT * motion(data)[i]]
 

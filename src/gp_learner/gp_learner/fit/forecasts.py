@@ -22,7 +22,8 @@ def forecast_errors(model: Model, noise: Noise, split: Split, *, near: bool = Fa
     """(blocks, sensors): the mean error up to a horizon ahead, as a share of how far the reading usually moves in
     that time. It is NaN where a block has nothing to foretell.
 
-    If `near`, it looks one step ahead. A forecast stays within its block, and ends at a knock or where friction holds against the input.
+    If `near`, it looks one step ahead. A forecast stays within its block, and ends at a knock or where
+    friction holds against the input.
     """
     samples, blocks, count = split.samples, split.blocks, split.blocks.max() + 1
     own, bare = filtering(model, samples, noise), model.bare.over(samples.step)

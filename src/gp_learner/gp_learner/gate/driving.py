@@ -1,25 +1,24 @@
 """The user's controller with each of two models, on plants that the recording leaves plausible."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gp_learner.data.samples import Samples
 from gp_learner.fit.fitting import Fit
-from gp_learner.fit.posterior import draws
-from gp_learner.gate.plausible import PlausiblePlant
+from gp_learner.gate.plants import plausible_plants
+from gp_learner.gate.world import SimulatedRig
+from gp_learner.paired import DEARER
 from lbnmpc_controller.controller import Controller
+from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.estimation.estimator import Estimator, EstimatorSettings
 from lbnmpc_core.loop import ClosedLoop, Trace
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants import Plant
 
-PLANTS = 6
-"""They are drawn in pairs, on either side of the fit."""
-WIDER = 2.0
-"""So few draws must reach the posterior's edges, so they are this many times as wide as it."""
 HORIZONS, LONGEST = 5, 400
 """How long each run lasts, and the most steps that this may come to."""
 WORK = 20_000
@@ -39,12 +38,14 @@ class Runs:
     def lost(self) -> np.ndarray:
         return self.misses > AWAY
 
+    def loses_to(self, other: "Runs") -> np.ndarray:
+        """Where the other reaches the goal, and this one clearly does not or costs clearly more."""
+        return ~other.lost & ((self.lost & (self.misses > DEARER * other.misses)) | (self.costs > DEARER * other.costs))
 
-class TestDrive:
+
+class Drive:
     """The plants have the posterior of the `fit` about the model `best`. Its GP leaves the share `left` of the fit's
     errors. Every model meets the same noise."""
-
-    __test__ = False
 
     def __init__(
         self, settings: ControllerSettings, in_use: Model, best: Model, fit: Fit, left: float, samples: Samples
@@ -57,23 +58,16 @@ class TestDrive:
         options["period"] = period
         self._controller, self._ticks = Controller(in_use, **options), round(seconds / period)
         self._controller.give_way()
+        self.tasks = _tasks(problem, plant)
         noise = fit.noise._replace(kicks=left * fit.noise.kicks, inputs=left * fit.noise.inputs)
-        self._plants = [
-            PlausiblePlant(own, noise, samples.step, samples.sensors, period) for own in _draws(fit, best, left)
-        ]
-        self._direct = set(range(plant.nx)) <= set(samples.sensors)
-        self._outputs = np.ones(len(samples.sensors) + plant.nx + len(plant.output_names))
-        self._outputs[samples.sensors] = fit.noise.sensors**2
-        self._outputs = self._outputs[plant.nx :][: len(plant.output_names)]
-        low, high = problem.bounds[: plant.nx].T
-        goal, scales = np.clip(problem.reference, low, high), problem.scales[: plant.nx]
-        room = np.where(high - goal >= goal - low, np.minimum(high - goal, scales), -np.minimum(goal - low, scales))
-        moved = (
-            AWAY * room * np.where(plant.space.periodic, 0.1, 1) * np.isin(np.arange(plant.nx), plant.space.coordinates)
+        plants = plausible_plants(fit, best, left, in_use, np.concatenate(list(self.tasks.values())))
+        self._plants = [SimulatedRig(own, noise, samples.step, samples.sensors, period) for own in plants]
+        self._direct, variances = (
+            set(range(plant.nx)) <= set(samples.sensors),
+            np.ones(plant.nx + len(plant.output_names)),
         )
-        self.tasks = {"a move": (goal + moved, goal)}
-        if plant.tasks:
-            self.tasks[f"the task {plant.task().name}"] = np.clip(plant.start + moved / 10, low, high), goal
+        variances[samples.sensors] = noise.sensors**2
+        self._outputs = variances[plant.nx :]
 
     def __call__(self, model: Model) -> Runs:
         self._controller.set_model(model)
@@ -86,7 +80,7 @@ class TestDrive:
         return Runs(np.array(runs)[..., 0], np.array(runs)[..., 1])
 
     def _run(
-        self, estimator: Estimator, world: PlausiblePlant, seed: int, start: Array, goal: Array
+        self, estimator: Estimator, world: SimulatedRig, seed: int, start: Array, goal: Array
     ) -> tuple[float, float]:
         controller, trace, plant = self._controller, Trace(world), self._controller.model.plant
         period, problem = controller.period, controller.problem
@@ -113,8 +107,13 @@ class TestDrive:
         return (cost, last[problem.weighted].max(initial=0)) if ended else (np.inf, np.inf)
 
 
-def _draws(fit: Fit, best: Model, left: float) -> list[Model]:
-    """A GP is fitted together with the parameters, so with one they move as far as it moved them."""
-    unknowns, thetas = fit.unknowns, draws(fit.likelihood, fit.posterior, PLANTS, WIDER, left)
-    thetas[:, unknowns.physical] += unknowns.parameters.of(best.plant) - unknowns.parameters.of(fit.model.plant)
-    return [replace(unknowns.model(theta), terms=best.terms) for theta in thetas]
+def _tasks(problem: Problem, plant: Plant) -> dict[str, tuple[Array, Array]]:
+    """The start and the goal of each. An angle starts only a little way off, and no start is exact."""
+    low, high = problem.bounds[: plant.nx].T
+    goal, scales = np.clip(problem.reference, low, high), problem.scales[: plant.nx]
+    room = np.where(high - goal >= goal - low, np.minimum(high - goal, scales), -np.minimum(goal - low, scales))
+    moved = np.where(np.isin(np.arange(plant.nx), plant.space.coordinates), AWAY * room, 0)
+    tasks = {"a move": (goal + np.where(plant.space.periodic, moved / 10, moved), goal)}
+    if plant.tasks:
+        tasks[f"the task {plant.task().name}"] = np.clip(plant.start + moved / 40, low, high), goal
+    return tasks

@@ -10,7 +10,7 @@ from gp_learner.data.blocks import Split
 from gp_learner.fit.fitting import Fit
 from gp_learner.fit.forecasts import forecast_errors
 from gp_learner.fit.identification import noise_of
-from gp_learner.gate.driving import Runs, TestDrive
+from gp_learner.gate.driving import Drive, Runs
 from gp_learner.paired import DEARER, FELT, Comparison
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.arrays import Array
@@ -37,26 +37,27 @@ class Gate:
             controller,
             (fit.model, fit),
         )
+        self._blind = replace(in_use.physics, box="black")
         # A filter that trusted a poor model as much as the fit would make it look worse than it is.
-        self._noise_in_use = noise_of(in_use, split).noise
-        self._errors, self._runs = {in_use: forecast_errors(in_use, self._noise_in_use, split)}, dict[Model, Runs]()
+        self._noises = {own: noise_of(own, split).noise for own in (in_use, self._blind)}
+        self._errors, self._runs = dict[tuple[Model, bool], Array](), dict[Model, Runs]()
 
     def compare(self, model: Model, other: Model, gain: float = FELT) -> Comparison:
         return Comparison.of(self._forecast(model), self._forecast(other), gain)
 
     def harm(self, model: Model, other: Model) -> str:
-        """What goes wrong in the drive with `model` that does not with `other`, or nothing."""
+        """What goes wrong in the drive with `model` that does not with `other`, or nothing.
+
+        A swing-up can take one swing more by chance, so a single loss is forgiven if there is also a gain.
+        """
         if not model.smooth:
             return "its kernel has no derivative, so it cannot control"
         runs, others = (self._run(own) for own in (model, other))
-        with np.errstate(all="ignore"):
-            ratios = np.where(others.lost, np.nan, (runs.costs + 1e-300) / (others.costs + 1e-300))
-        fallen = runs.lost & ~others.lost & (runs.misses > DEARER * others.misses)
-        for task, lost, own in zip(self._drive.tasks, fallen.T, ratios.T, strict=True):
-            if lost.any():
-                return f"it fails {task} on {lost.sum()} of {len(lost)} plausible plants where the other model does not"
-            if (own > DEARER).any():
-                return f"{task} costs up to {np.nanmax(own):.3g} times as much on plausible plants"
+        losses, gains = runs.loses_to(others), others.loses_to(runs)
+        for task, lost, gained, failed in zip(self._drive.tasks, losses.T, gains.T, runs.lost.T, strict=True):
+            if lost.sum() > min(gained.sum(), 1):
+                how = "fails" if (lost & failed).any() else f"costs over {DEARER:g} times as much in"
+                return f"it {how} {task} on {lost.sum()} of {len(lost)} plausible plants that the other model masters"
         return ""
 
     def judge(self, model: Model) -> Judged:
@@ -70,7 +71,7 @@ class Gate:
             return Judged(refusal(f"{reason}: check the recording, and excite the plant"))
         if against.worse.any():
             return Judged(refusal(f"{shares}, which is clearly worse for {', '.join(names[against.worse])}"))
-        if not (against.wins or self._nearer(model, against)):
+        if not self._beats(model, self._in_use):
             return Judged(refusal(f"{shares}, which is no clear gain", confirming=self._explains(self._in_use)))
         if harm := self.harm(model, self._in_use):
             return Judged(refusal(f"{shares}, but in simulation {harm}"), harm)
@@ -78,29 +79,24 @@ class Gate:
         runs = f"it reaches the goal in {held.sum()} of {held.size} runs on plausible plants, against {before.sum()}"
         return Judged(replace(refusal(f"{shares}; {runs}"), passed=True))
 
-    def _nearer(self, model: Model, against: Comparison) -> bool:
+    def _beats(self, model: Model, other: Model) -> bool:
         """A force that neither model knows can blur a real gain over a horizon. Then it may show in one step."""
-        fits = (model, self._fit.noise), (self._in_use, self._noise_in_use)
-        errors, others = (forecast_errors(*own, self._split, near=True) for own in fits)
-        return bool(against.ratios.prod() < 1 and Comparison.of(errors, others).wins)
+        far, near = (Comparison.of(self._forecast(model, own), self._forecast(other, own)) for own in (False, True))
+        return bool(far.better.any() or (far.ratios.prod() < 1 and near.wins))
 
     def _explains(self, model: Model) -> bool:
-        return bool(Comparison.of(self._forecast(model), self._coasting).better.any())
+        return self._beats(model, self._blind)
 
     @cached_property
-    def _coasting(self) -> Array:
-        blind = replace(self._in_use.physics, box="black")
-        return forecast_errors(blind, noise_of(blind, self._split).noise, self._split)
-
-    @cached_property
-    def _drive(self) -> TestDrive:
+    def _drive(self) -> Drive:
         left = min(self.compare(self.best[0], self._fit.model).ratios.max().item(), 1.0)
-        return TestDrive(self._controller, self._in_use, *self.best, left, self._split.samples)
+        return Drive(self._controller, self._in_use, *self.best, left, self._split.samples)
 
-    def _forecast(self, model: Model) -> Array:
-        if model not in self._errors:
-            self._errors[model] = forecast_errors(model, self._fit.noise, self._split)
-        return self._errors[model]
+    def _forecast(self, model: Model, near: bool = False) -> Array:
+        if (model, near) not in self._errors:
+            noise = self._noises.get(model, self._fit.noise)
+            self._errors[model, near] = forecast_errors(model, noise, self._split, near=near)
+        return self._errors[model, near]
 
     def _run(self, model: Model) -> Runs:
         if model not in self._runs:

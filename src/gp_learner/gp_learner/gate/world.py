@@ -1,4 +1,4 @@
-"""A plant that the recording leaves plausible, in simulation."""
+"""A model as a world to drive in."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.stepper import Stepper
 
 
-class PlausiblePlant:
+class SimulatedRig:
     """A world with the `model`'s equations and hardware. Its `sensors` have the `noise` that was fitted at a `step`, as
     do its inputs and states. `x` is its true state, and `u` the last command."""
 

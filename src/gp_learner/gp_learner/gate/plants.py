@@ -1,0 +1,49 @@
+"""The plants that a recording leaves plausible."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gp_learner.data.samples import Samples
+from gp_learner.fit.fitting import Fit
+from gp_learner.fit.likelihood import Likelihood
+from gp_learner.fit.posterior import draws
+from gp_learner.fit.whiteness import coloured
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.model.model import Model
+
+PLANTS = 6
+"""They are drawn in pairs, on either side of the fit."""
+WIDER = 2.0
+"""So few draws must reach the posterior's edges, so they are this many times as wide as it."""
+
+
+def plausible_plants(fit: Fit, best: Model, left: float, in_use: Model, places: Array) -> list[Model]:
+    """About the model `best`, whose GP leaves the share `left` of the fit's errors, for a drive through these `places`.
+
+    Over small motion, stiction and cogging pass for a mass or a spring, and every block of time agrees. So if the
+    physics lacks something and the drive goes far beyond the recording, the fit may hold only where it was made. Two
+    more plants then are the model in use, with only the sensors' zeros put right.
+    """
+    unknowns, thetas = fit.unknowns, draws(fit.likelihood, fit.posterior, PLANTS, WIDER, left)
+    # A GP is fitted together with the parameters, so with one they move as far as it moved them.
+    thetas[:, unknowns.physical] += unknowns.parameters.of(best.plant) - unknowns.parameters.of(fit.model.plant)
+    plants = [replace(unknowns.model(theta), terms=best.terms) for theta in thetas]
+    if _beyond(fit.likelihood.samples, places) and (coloured(fit) or _sticks(fit.dense or fit)):
+        plants += 2 * [replace(in_use, zero=best.zero)]
+    return plants
+
+
+def _sticks(fit: Fit) -> bool:
+    """Whether the joints that stood still should have moved. Otherwise their motion was only lost in the noise."""
+    samples = fit.likelihood.samples
+    unmarked = Likelihood(fit.unknowns, replace(samples, stuck=samples.stuck & False), fit.likelihood.count)
+    return bool(samples.stuck.any() and coloured(Fit(unmarked, fit.posterior)))
+
+
+def _beyond(samples: Samples, places: Array) -> bool:
+    """Whether a measured coordinate of any place is further from all its readings than they spread."""
+    plant, x = samples.plant, samples.guess
+    ways = np.max([abs(plant.difference(x, place)).min(axis=0) for place in places], axis=0)
+    far = ways > np.ptp(plant.difference(x, x[0]), axis=0)
+    return bool(far[np.intersect1d(plant.space.coordinates, samples.sensors).astype(int)].any())
