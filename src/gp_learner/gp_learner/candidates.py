@@ -122,7 +122,10 @@ class Candidates:
         more than a felt share: held-out blocks resemble the rest of a recording, and later motion may not."""
         physics, model, sensors = self._alone.model, gp.model, np.array(self._split.samples.sensors)
         velocities = dict(physics.plant.space.joints)
-        while model.terms and not (against := self._gate.compare(model, physics, np.log(DEARER))).wins:
+        while model.terms:
+            against = self._gate.compare(model, physics)
+            if against.wins and against.ratios[against.better].min() < 1 / DEARER:
+                return model
             spoilt = {velocities.get(i, i) for i in sensors[against.worse].tolist()}
             kept = tuple(term for term in model.terms if term.output not in spoilt)
             kept = kept if against.better.any() and len(kept) < len(model.terms) else ()
@@ -130,7 +133,7 @@ class Candidates:
             names = ", ".join(physics.plant.names[i] for i in dropped)
             self.left_out.append(f"a GP on {names}, which does not clearly beat the physics on held-out data")
             model = replace(model, terms=kept)
-        return model if model.terms else physics
+        return physics
 
     def _calibrated(self, model: Model, variances: tuple[Variance, ...]) -> Model:
         """The model in use owes nothing to the posterior."""

@@ -1,7 +1,7 @@
 """From episodes to a model that has passed the gate."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ from gp_learner.candidates import Candidates
 from gp_learner.data.blocks import TooLittleData
 from gp_learner.data.pieces import as_list
 from gp_learner.fit.identification import identify
+from gp_learner.fit.whiteness import sticks
 from gp_learner.gate import explanation
 from gp_learner.gate.plausibility import objection
 from gp_learner.options import check_options
 from gp_learner.preparation import Prepared
+from gp_learner.settings import LearningSettings
 from lbnmpc_controller.controller import Controller
 from lbnmpc_controller.costs import costs_of
 from lbnmpc_controller.problem import Problem
@@ -51,33 +53,66 @@ def learn(
         raise ValueError(f"controller must be a Controller, not {controller!r}")
     settings, kernel = check_options(options)
     control = controller.settings if isinstance(controller, Controller) else controller or ControllerSettings()
-    named, in_use = kernel is not None or settings.points is not None, in_use or nominal
-    problem = Problem(in_use, control, costs_of(nominal.plant))
-    recording = Prepared(as_list(episodes), nominal, as_they_are=settings.recipe == "thesis")
-    limits = problem.bounds[nominal.plant.nx :][: nominal.plant.nu].T
-    advice = explanation.advice(recording.whole, problem.reference, limits)
-    try:
-        split = recording.split(seen, at_any_rate=named)
-    except TooLittleData as error:
-        if named:
-            raise
-        return replace(in_use, verdict=Verdict(False, str(error), advice=("a few seconds of lively motion", *advice)))
-    base = replace(nominal.physics, box=settings.box, delay=settings.delay or 0.0)
+    job = _Job(
+        Prepared(as_list(episodes), nominal), nominal, in_use or nominal, seen, control, settings, kernel, progress
+    )
     with threadpool_limits(1), np.errstate(all="ignore"):
-        progress("Fitting the physics")
+        if settings.recipe == "thesis":
+            job.recording.unmark()
+        try:
+            model, faint = job.attempt()
+        except TooLittleData as error:
+            if not job.named:
+                return replace(
+                    job.in_use, verdict=Verdict(False, str(error), advice=("some seconds of lively motion",))
+                )
+            model, faint = None, True
+        if faint:
+            job.recording.unmark()
+            second, _ = job.attempt()
+            model = second if model is None or (second.verdict and second.verdict.passed) else model
+    assert model
+    return model
+
+
+@dataclass(frozen=True)
+class _Job:
+    recording: Prepared
+    nominal: Model
+    in_use: Model
+    seen: int
+    control: ControllerSettings
+    settings: LearningSettings
+    kernel: Any
+    progress: Callable[[str], None]
+
+    @property
+    def named(self) -> bool:
+        return self.kernel is not None or self.settings.points is not None
+
+    def attempt(self) -> tuple[Model, bool]:
+        """The model with its verdict, and whether it is worth trying again with what looked still. That is so if it
+        was refused, and most of the recording is motion too faint for the eye, but not for the fit."""
+        recording, settings, plant = self.recording, self.settings, self.nominal.plant
+        problem = Problem(self.in_use, self.control, costs_of(plant))
+        limits, split = problem.bounds[plant.nx :][: plant.nu].T, recording.split(self.seen)
+        base = replace(self.nominal.physics, box=settings.box, delay=settings.delay or 0.0)
+        self.progress("Fitting the physics")
         fit, split = identify(base, split, settings, limits)
-        progress("Checking the recording's signs, zeros, units and timing")
+        self.progress("Checking the recording's signs, zeros, units and timing")
         refusal = objection(replace(base, box="grey"), fit, split, recording) if settings.recipe != "thesis" else None
-        candidates = Candidates(in_use, fit, split, recording, control, settings, progress)
-        model, verdict = candidates.named(kernel, refusal) if named else candidates.best(refusal)
+        candidates = Candidates(self.in_use, fit, split, recording, self.control, settings, self.progress)
+        model, verdict = candidates.named(self.kernel, refusal) if self.named else candidates.best(refusal)
         verdict = replace(
             verdict,
             learned=tuple(explanation.estimates(candidates.fit, candidates.fitted).values()),
             left_out=(*recording.left_out(split), *candidates.left_out),
             remarks=tuple(explanation.remarks(candidates.fit)),
-            advice=tuple(advice or ["more motion, with an excitation added to the commands"] * (not verdict.passed)),
+            advice=tuple(explanation.advice(recording.whole, problem.reference, limits, verdict)),
         )
-    if verdict.passed or named:
-        provenance = recording.provenance(split) | {"settings": settings.model_dump(), "nominal": nominal.plant.values}
-        model = replace(model, data=provenance)
-    return replace(model, verdict=verdict)
+        if verdict.passed or self.named:
+            model = replace(
+                model, data=recording.provenance(split) | {"settings": settings.model_dump(), "nominal": plant.values}
+            )
+        faint = not (verdict.passed or refusal) and recording.mostly_still and not sticks(fit)
+        return replace(model, verdict=verdict), faint

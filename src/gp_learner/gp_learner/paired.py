@@ -25,15 +25,15 @@ class Comparison:
     worse: np.ndarray
 
     @classmethod
-    def of(cls, errors: Array, others: Array, gain: float = FELT) -> "Comparison":
+    def of(cls, errors: Array, others: Array) -> "Comparison":
         """Student's paired test on the log errors (blocks, columns), of which NaN are missing. The level is shared
-        among the columns, as Bonferroni has it. To be better, the first must be so by more than the log `gain`."""
+        among the columns, as Bonferroni has it."""
         logs = np.log(errors / others)
         counts = np.isfinite(logs).sum(axis=0)
         mean, freedom = np.nansum(logs, axis=0) / np.maximum(counts, 1), np.maximum(counts - 1, 1)
         error = np.sqrt(np.nansum((logs - mean) ** 2, axis=0) / freedom / np.maximum(counts, 1))
         margin = np.where(counts > 1, stdtrit(freedom, 1 - (1 - CONFIDENCE) / len(mean)) * error, np.inf)
-        return cls(np.exp(mean), mean < -margin - gain, mean > margin + FELT)
+        return cls(np.exp(mean), mean < -margin - FELT, mean > margin + FELT)
 
     @property
     def wins(self) -> bool:

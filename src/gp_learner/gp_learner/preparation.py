@@ -1,12 +1,11 @@
 """Episodes made ready for learning, and an account of what was done to them."""
 
 import hashlib
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from gp_learner.data.blocks import Split, TooLittleData, without_rests
+from gp_learner.data.blocks import Split, without_rests
 from gp_learner.data.pieces import cut
 from gp_learner.data.samples import Samples
 from gp_learner.data.transitions import Transitions
@@ -19,26 +18,22 @@ _LISTED = 5
 
 
 class Prepared:
-    """`whole` has every sample. With `as_they_are`, no rest and no stuck joint is marked."""
+    """`whole` has every sample."""
 
-    def __init__(self, episodes: list[Episode], nominal: Model, *, as_they_are: bool = False) -> None:
+    def __init__(self, episodes: list[Episode], nominal: Model) -> None:
         self.episodes, self._nominal = episodes, nominal
         self.whole = self._samples(episodes)
-        if as_they_are:
-            self.unmark()
+
+    @property
+    def mostly_still(self) -> bool:
+        return bool(2 * (self.whole.resting | self.whole.stuck.any(axis=1)).sum() > len(self.whole))
 
     def unmark(self) -> None:
-        self.whole = replace(self.whole, stuck=self.whole.stuck & False, resting=self.whole.resting & False)
+        """Count what looked still as motion."""
+        self.whole = self.whole.unmarked
 
-    def split(self, seen: int, *, at_any_rate: bool) -> Split:
-        """`at_any_rate`, a recording with too little motion has its rests counted as motion."""
-        try:
-            return Split.of(without_rests(self.whole), self._nominal.dt, seen)
-        except TooLittleData:
-            if not (at_any_rate and self.whole.resting.any()):
-                raise
-        self.unmark()
-        return self.split(seen, at_any_rate=True)
+    def split(self, seen: int) -> Split:
+        return Split.of(without_rests(self.whole), self._nominal.dt, seen)
 
     def rescaled(self, samples: Samples, angle: int, factor: float) -> Array:
         """The readings of these samples, had this angle and its velocity been multiplied before they were unwrapped."""

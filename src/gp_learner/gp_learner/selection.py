@@ -11,7 +11,7 @@ from gp_learner.data.transitions import Transitions
 from gp_learner.fit.fitting import STRONG, Fit
 from gp_learner.fit.forecasts import EXACT
 from gp_learner.fit.identification import without_actuators
-from gp_learner.fit.smoothing import Residuals
+from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.fit.whiteness import coloured
 from gp_learner.paired import FELT
 from gp_learner.score import motion
@@ -66,7 +66,13 @@ class ChosenGP:
         self._gp, place = _train(data, outputs, kernel, settings, progress)
         (self.fit, self._residuals), self._most = accounts[place], settings.points or SIZES[-1]
         self._gp.condition(data[place][1], self._most)
-        self._points = settings.points or _fewest_points(self._gp, data[place][1])
+        self._points = self._most
+        if settings.recipe != "thesis":
+            # A smoother shrinks what its model lacks. With the GP in it, that is only what the GP still misses.
+            x = smooth(self.model, split.samples, fit.noise)
+            self._residuals = replace(Residuals.of(self.fit.model, split.samples, x), valid=residuals.valid)
+            self._gp.condition(self._residuals.transitions(split.training), self._most)
+        self._points = settings.points or _fewest_points(self._gp, self._residuals.transitions(split.training))
 
     @property
     def model(self) -> Model:
@@ -120,16 +126,19 @@ def _fewest_points(gp: "Residual", data: Transitions) -> int:
     """The smallest size that adds no felt share to the errors of the largest.
 
     A mean over fast motion hides an error at rest, which a controller would turn into a lasting offset. So it must be
-    as near at rest, with its angles at the goal, anywhere that the plant has been.
+    as near at rest, with its angles at the goal, anywhere that the plant has been; and nearer, if the data is noisy.
     """
     some, fullest = data[:: len(data) // 1000 + 1], gp.model(SIZES[-1])
     plant, share = fullest.plant, np.sqrt(np.expm1(2 * FELT))
-    allowed = share * np.sqrt(np.mean(some.errors(fullest) ** 2, axis=0)) + EXACT * motion(some)
+    moving = share * np.sqrt(np.mean(some.errors(fullest) ** 2, axis=0)) + EXACT * motion(some)
+    allowed = [moving, np.minimum(moving, FELT**2 * motion(some))]
     places = [(some.x, some.u), (plant.space.at_rest(some.x, plant.goal), plant.input_reference)]
     wanted = [fullest.step(*place) for place in places]
 
     def faithful(model: Model) -> bool:
         differences = (model.step(*place) - own for place, own in zip(places, wanted, strict=True))
-        return all((np.sqrt(np.mean(own**2, axis=0)) <= allowed).all() for own in differences)
+        return all(
+            (np.sqrt(np.mean(own**2, axis=0)) <= most).all() for own, most in zip(differences, allowed, strict=True)
+        )
 
     return next(size for size in SIZES if size == SIZES[-1] or faithful(gp.model(size)))

@@ -100,6 +100,11 @@ class Samples:
         kept = following <= self.sent_at[1:] + MAX_DELAY
         return replace(self, sent_at=np.r_[self.sent_at[:-1][kept], self.sent_at[-1]], sent=self.sent[kept], **own)
 
+    @property
+    def unmarked(self) -> "Samples":
+        """With no rest and no stuck joint."""
+        return replace(self, stuck=self.stuck & False, resting=self.resting & False)
+
     @cached_property
     def first(self) -> np.ndarray:
         """The rows that do not follow the one before."""

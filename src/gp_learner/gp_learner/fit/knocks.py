@@ -6,6 +6,7 @@ from scipy.stats import median_abs_deviation
 
 from gp_learner.data.stillness import OUTLYING, WINDOW
 from gp_learner.fit.smoothing import Residuals
+from lbnmpc_core.arrays import Array
 
 NEIGHBOURS = 8
 """Rows of other times that are asked whether a residual repeats. Several, since nearness in states that do not matter
@@ -30,6 +31,7 @@ def knocks(residuals: Residuals) -> np.ndarray:
     z = np.c_[residuals.x[:, ~space.periodic], np.exp(1j * residuals.x[:, space.periodic]), residuals.u]
     z = (z / (z[valid].std(axis=0) + 1e-300)).astype(complex, order="C").view(float)
     z -= z[valid].mean(axis=0)
+    z *= _relevance(z[valid], errors[valid])
     pool = np.flatnonzero(valid & (large | (np.arange(len(z)) % (len(z) // _POOL + 1) == 0)))[: 2 * _POOL]
     others, lengths, lone = z[pool].T.copy(), (z[pool] ** 2).sum(axis=1), np.zeros(count + 1, dtype=bool)
     marked = np.flatnonzero(large)
@@ -40,3 +42,13 @@ def knocks(residuals: Residuals) -> np.ndarray:
         shares = np.einsum("rni,ri->rn", errors[nearest], errors[rows]) / (errors[rows] ** 2).sum(axis=1)[:, None]
         lone[event] = np.median(np.where(events[nearest] == event, 0, shares).max(axis=1)) < ALIKE
     return lone[events] & valid
+
+
+def _relevance(z: Array, errors: Array) -> Array:
+    """How closely each variable goes with any residual, in sign or in size. Among many variables, those that do not
+    matter would otherwise decide who is a neighbour."""
+    clipped = errors.clip(-1, 1)
+    pairs = [
+        np.corrcoef(a, b, rowvar=False)[: z.shape[1], z.shape[1] :] for a, b in ((z, clipped), (abs(z), abs(clipped)))
+    ]
+    return np.nan_to_num(np.abs(pairs)).max(axis=(0, 2))

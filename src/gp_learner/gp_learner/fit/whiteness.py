@@ -5,6 +5,7 @@ from scipy.special import chdtri
 
 from gp_learner.fit.fitting import STRONG, Fit
 from gp_learner.fit.forecasts import STEPS
+from gp_learner.fit.likelihood import Likelihood
 
 
 def coloured(fit: Fit) -> set[int]:
@@ -21,3 +22,11 @@ def coloured(fit: Fit) -> set[int]:
     return set(
         np.array(samples.sensors)[statistic > chdtri(len(lags), np.exp(-STRONG) / len(samples.sensors))].tolist()
     )
+
+
+def sticks(fit: Fit) -> bool:
+    """Whether the joints that stood still should have moved. Otherwise their motion was only lost in the noise."""
+    dense = fit.dense or fit
+    samples = dense.likelihood.samples
+    unmarked = Likelihood(dense.unknowns, samples.unmarked, dense.likelihood.count)
+    return bool(samples.stuck.any() and coloured(Fit(unmarked, dense.posterior)))

@@ -11,7 +11,7 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.integration import PROBES, probes
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.physics import shared_numbers, step_program
-from lbnmpc_core.model.verdict import Estimate
+from lbnmpc_core.model.verdict import Estimate, Verdict
 
 HALF = 0.5
 """What "most" and "well" mean in the verdict's words."""
@@ -89,7 +89,7 @@ def remarks(fit: Fit) -> list[str]:
     return notes
 
 
-def advice(samples: Samples, goal: Array, limits: Array) -> list[str]:
+def advice(samples: Samples, goal: Array, limits: Array, verdict: Verdict) -> list[str]:
     """For a controller with this `goal` (nx,), and these `limits` (2, nu) on its inputs."""
     plant, notes, moving = samples.plant, [], ~samples.resting
     ways = abs(plant.difference(samples.guess[moving], goal)).min(axis=0, initial=np.pi)
@@ -104,4 +104,6 @@ def advice(samples: Samples, goal: Array, limits: Array) -> list[str]:
         elif narrow:
             reach = f"{sent.min():.3g} to {sent.max():.3g}"
             notes.append(f"{entry.name} beyond {reach}, since the controller may use more than twice that")
+    if not (notes or verdict.passed or verdict.confirming or verdict.column):
+        notes.append("wider motion, with an excitation added to the commands")
     return notes

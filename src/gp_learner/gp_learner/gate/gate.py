@@ -11,7 +11,7 @@ from gp_learner.fit.fitting import Fit
 from gp_learner.fit.forecasts import forecast_errors
 from gp_learner.fit.identification import noise_of
 from gp_learner.gate.driving import Drive, Runs
-from gp_learner.paired import DEARER, FELT, Comparison
+from gp_learner.paired import DEARER, Comparison
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
@@ -42,20 +42,21 @@ class Gate:
         self._noises = {own: noise_of(own, split).noise for own in (in_use, self._blind)}
         self._errors, self._runs = dict[tuple[Model, bool], Array](), dict[Model, Runs]()
 
-    def compare(self, model: Model, other: Model, gain: float = FELT) -> Comparison:
-        return Comparison.of(self._forecast(model), self._forecast(other), gain)
+    def compare(self, model: Model, other: Model) -> Comparison:
+        return Comparison.of(self._forecast(model), self._forecast(other))
 
     def harm(self, model: Model, other: Model) -> str:
         """What goes wrong in the drive with `model` that does not with `other`, or nothing.
 
-        A swing-up can take one swing more by chance, so a single loss is forgiven if there is also a gain.
+        A swing-up can take one swing more by chance, so a single loss is forgiven: one in cost, or a failure beside
+        a gain.
         """
         if not model.smooth:
             return "its kernel has no derivative, so it cannot control"
         runs, others = (self._run(own) for own in (model, other))
         losses, gains = runs.loses_to(others), others.loses_to(runs)
         for task, lost, gained, failed in zip(self._drive.tasks, losses.T, gains.T, runs.lost.T, strict=True):
-            if lost.sum() > min(gained.sum(), 1):
+            if lost.sum() > 1 or ((lost & failed).any() and not gained.any()):
                 how = "fails" if (lost & failed).any() else f"costs over {DEARER:g} times as much in"
                 return f"it {how} {task} on {lost.sum()} of {len(lost)} plausible plants that the other model masters"
         return ""

@@ -6,9 +6,8 @@ import numpy as np
 
 from gp_learner.data.samples import Samples
 from gp_learner.fit.fitting import Fit
-from gp_learner.fit.likelihood import Likelihood
 from gp_learner.fit.posterior import draws
-from gp_learner.fit.whiteness import coloured
+from gp_learner.fit.whiteness import coloured, sticks
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 
@@ -29,16 +28,9 @@ def plausible_plants(fit: Fit, best: Model, left: float, in_use: Model, places: 
     # A GP is fitted together with the parameters, so with one they move as far as it moved them.
     thetas[:, unknowns.physical] += unknowns.parameters.of(best.plant) - unknowns.parameters.of(fit.model.plant)
     plants = [replace(unknowns.model(theta), terms=best.terms) for theta in thetas]
-    if _beyond(fit.likelihood.samples, places) and (coloured(fit) or _sticks(fit.dense or fit)):
+    if _beyond(fit.likelihood.samples, places) and (coloured(fit) or sticks(fit)):
         plants += 2 * [replace(in_use, zero=best.zero)]
     return plants
-
-
-def _sticks(fit: Fit) -> bool:
-    """Whether the joints that stood still should have moved. Otherwise their motion was only lost in the noise."""
-    samples = fit.likelihood.samples
-    unmarked = Likelihood(fit.unknowns, replace(samples, stuck=samples.stuck & False), fit.likelihood.count)
-    return bool(samples.stuck.any() and coloured(Fit(unmarked, fit.posterior)))
 
 
 def _beyond(samples: Samples, places: Array) -> bool:

@@ -62,7 +62,9 @@ class Residual:
         z, y = self._regression_data(some)
         slopes = np.zeros((*y.shape, 0))
         if self._parameters:
-            slopes = self._errors(self._parameters, self._parameters.of(self._physics.plant), some)[..., 1:]
+            slopes = self._errors(self._parameters, self._parameters.of(self._physics.plant), some, self.outputs)[
+                ..., 1:
+            ]
         samples = [training.Sample(z, *own) for own in zip(y, slopes, strict=True)]
         gps, self.losses = map(
             list, zip(*(training.train(factory, features, own, plant) for own in samples), strict=True)
@@ -89,14 +91,19 @@ class Residual:
             ]
 
     def _refit(self, parameters: FreeParameters, data: Transitions, inducing: list[torch.Tensor]) -> None:
-        """The most probable parameters when each output's error is its GP plus noise."""
+        """The most probable parameters when each output's error is its GP, if it has one, plus noise."""
         whiteners = [gps[0].whitener(np.c_[data.x, data.u], own) for gps, own in zip(self._gps, inducing, strict=True)]
 
+        others = [i for i in self._physics.plant.space.dynamic if i not in self.outputs]
+        noises = np.sqrt(np.mean(data.errors(self._alone)[:, others] ** 2, axis=0)) + 1e-9 * data.scales[others]
+
         def weighted(theta: Array) -> Array:
-            return np.vstack([W(own) for W, own in zip(whiteners, self._errors(parameters, theta, data), strict=True)])
+            errors = self._errors(parameters, theta, data, self.outputs + others)
+            rows = [W(own) for W, own in zip(whiteners, errors, strict=False)]
+            return np.vstack([*rows, *errors[len(whiteners) :] / noises[:, None, None]])
 
         def size(theta: Array) -> Array:
-            return np.linalg.norm(self._errors(parameters, theta, data)[..., 0], axis=1)
+            return np.linalg.norm(self._errors(parameters, theta, data, self.outputs)[..., 0], axis=1)
 
         theta = _most_probable(parameters, parameters.of(self._physics.plant), weighted)
         alone = parameters.of(self._alone.plant)
@@ -104,13 +111,13 @@ class Residual:
         theta = next((step for step in steps if (size(step) <= _LEANING * size(alone)).all()), alone)
         self._physics = replace(self._physics, plant=self._physics.plant(**parameters.named(theta)))
 
-    def _errors(self, parameters: FreeParameters, theta: Array, data: Transitions) -> Array:
+    def _errors(self, parameters: FreeParameters, theta: Array, data: Transitions, outputs: list[int]) -> Array:
         """(outputs, rows, 1 + free): the physics's error in each step, and then its slopes by θ."""
         shared, nx = shared_numbers(self._physics), self._physics.plant.nx
         shared[parameters.free] = parameters.values(theta)
         flat = step_program(self._physics, by_parameters=True)(np.c_[data.x, data.u], shared)
         slopes = flat[:, nx:].reshape(len(data), nx, -1)[..., nx:][..., parameters.free] * parameters.slopes(theta)
-        return np.nan_to_num(np.dstack([flat[:, :nx] - data.following, slopes])[:, self.outputs].swapaxes(0, 1))
+        return np.nan_to_num(np.dstack([flat[:, :nx] - data.following, slopes])[:, outputs].swapaxes(0, 1))
 
     def _regression_data(self, data: Transitions) -> tuple[Array, Array]:
         """z, and a row of targets for each output."""
