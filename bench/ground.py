@@ -61,6 +61,8 @@ def main():
         show(table.drop(columns="seed"))
     show(summary.by_family(table))
     show(summary.by_way(table))
+    if table.worse.notna().any():
+        show(summary.learning(table))
     minutes = sum(outcome["cpu"] for outcome in outcomes.values()) / 60
     print(f"Seeds {seeds[0]} to {seeds[-1]} took {minutes:.1f} CPU-minutes. Each trial's row is in {path}.")
     sys.exit(bool(crashes))

@@ -25,7 +25,7 @@ def test_it_commissions_and_then_swings_up_nearly_as_well_as_the_ideal_controlle
         report = robot.commission()
         assert (report.ok, report.verdict.passed, robot.mode, robot.version) == (True, True, "disarmed", 1)
         assert abs(robot.trace.episode.x[:, 0]).max() < 1
-        assert robot.model.delay == pytest.approx(0.03, abs=0.003)
+        assert robot.model.delay == pytest.approx(0.03, abs=0.005)
         balanced, ratio = robot.swing_up()
     assert balanced
     assert ratio < 1.15

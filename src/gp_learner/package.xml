@@ -6,6 +6,7 @@
   <maintainer email="maintainers@lbnmpc.invalid">The lbnmpc maintainers</maintainer>
   <license>MIT</license>
 
+  <exec_depend>lbnmpc_controller</exec_depend>
   <exec_depend>lbnmpc_core</exec_depend>
   <exec_depend>lbnmpc_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -1,6 +1,6 @@
 """The models that a fit gives rise to, from the most to the least ambitious, and the first that passes the gate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from gp_learner.calibration import calibrate, topped_up
 from gp_learner.data.blocks import FEWEST, Split
 from gp_learner.fit.fitting import Fit
+from gp_learner.fit.identification import without_actuators
 from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.gate.gate import Gate
 from gp_learner.gate.shrinking import shrunk
@@ -61,10 +62,13 @@ class Candidates:
                 self.left_out.append(f"the GP, since {why}")
                 model, judged = physics, alone
         self.fitted, self.fit, verdict = model, gp.fit if gp and model.terms else self._alone, judged.verdict
-        for words, smaller in self._smaller_steps(model).items() if judged.harm else ():
+        why = judged.harm or "it is no clear gain"
+        for words, smaller, fit in () if verdict.passed else self._smaller_steps(model, bool(judged.harm)):
             if (second := gate.judge(smaller).verdict).passed:
-                reason = f"it takes {words}, since with the whole step {judged.harm}; {second.reason}"
+                reason = f"it takes {words}, since with the whole step {why}; {second.reason}"
                 model, verdict = smaller, replace(second, reason=reason)
+                if fit:
+                    self.fitted, self.fit = smaller, fit
                 break
         if verdict.passed:
             return self._calibrated(model, gp.variances(self.fitted) if gp and model.terms else ()), verdict
@@ -112,10 +116,18 @@ class Candidates:
             self.left_out.append(f"a GP, since {error}")
             return None
 
-    def _smaller_steps(self, model: Model) -> dict[str, Model]:
-        steps = {"half of the step from the model in use": shrunk(model, self._in_use, 1 / 2)}
-        zeroed = replace(self._in_use, zero=model.zero, sensor_noise=model.sensor_noise)
-        return steps | ({"only the sensors' zeros": zeroed} if model.zero != self._in_use.zero else {})
+    def _smaller_steps(self, model: Model, harmful: bool) -> Iterator[tuple[str, Model, Fit | None]]:
+        """Each in words, with its fit if it has one of its own."""
+        if harmful:
+            yield "half of the step from the model in use", shrunk(model, self._in_use, 1 / 2), None
+        if plain := without_actuators(self._alone, self._split):
+            yield "the fit without the actuators' faults", plain.model, plain
+        if harmful and model.zero != self._in_use.zero:
+            yield (
+                "only the sensors' zeros",
+                replace(self._in_use, zero=model.zero, sensor_noise=model.sensor_noise),
+                None,
+            )
 
     def _helpful(self, gp: ChosenGP) -> Model:
         """Without the GP of each state that it makes clearly worse. What is left must beat the physics alone, and by

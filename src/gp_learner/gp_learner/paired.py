@@ -17,7 +17,7 @@ DEARER = 1.25
 
 @dataclass(frozen=True)
 class Comparison:
-    """For each column of two tables of errors: the geometric mean of their `ratios`, and whether the first is clearly
+    """For each column of two tables of errors: the `ratios` of their means, and whether the first is clearly
     `better` or clearly `worse`."""
 
     ratios: Array
@@ -26,14 +26,21 @@ class Comparison:
 
     @classmethod
     def of(cls, errors: Array, others: Array) -> "Comparison":
-        """Student's paired test on the log errors (blocks, columns), of which NaN are missing. The level is shared
-        among the columns, as Bonferroni has it."""
-        logs = np.log(errors / others)
+        """Student's paired test on the log errors (blocks, columns), of which NaN are missing. One column that is
+        worse is a veto, so for that the level is shared among the columns, as Bonferroni has it.
+
+        Half of the usual error is added to each, or the quietest blocks would decide.
+        """
+        known = np.isfinite(errors + others)
+        errors, others = np.where(known, errors, 0), np.where(known, others, 0)
+        usual = np.minimum(errors, others).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+        logs = np.where(known, np.log((errors + usual / 2 + 1e-300) / (others + usual / 2 + 1e-300)), np.nan)
         counts = np.isfinite(logs).sum(axis=0)
         mean, freedom = np.nansum(logs, axis=0) / np.maximum(counts, 1), np.maximum(counts - 1, 1)
         error = np.sqrt(np.nansum((logs - mean) ** 2, axis=0) / freedom / np.maximum(counts, 1))
-        margin = np.where(counts > 1, stdtrit(freedom, 1 - (1 - CONFIDENCE) / len(mean)) * error, np.inf)
-        return cls(np.exp(mean), mean < -margin - FELT, mean > margin + FELT)
+        levels = np.array([[CONFIDENCE], [1 - (1 - CONFIDENCE) / len(mean)]])
+        gain, loss = np.where(counts > 1, stdtrit(freedom, levels) * error + FELT, np.inf)
+        return cls((errors.sum(axis=0) + 1e-300) / (others.sum(axis=0) + 1e-300), mean < -gain, mean > loss)
 
     @property
     def wins(self) -> bool:

@@ -10,8 +10,6 @@ from gp_learner.data.pieces import as_list, cut
 from gp_learner.data.resampling import resampled
 from gp_learner.data.samples import Samples
 from gp_learner.data.transitions import Transitions
-from gp_learner.fit.identification import noise_of
-from gp_learner.fit.smoothing import smooth
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.model.model import Model
 
@@ -22,6 +20,9 @@ def transitions_of(episodes: Episode | Iterable[Episode], model: Model) -> Trans
     data = resampled(pieces, model)
     if not (np.isnan(data.x).any() or np.isnan(data.following).any()):
         return data
+    from gp_learner.fit.identification import noise_of  # it loads much of SciPy
+    from gp_learner.fit.smoothing import smooth
+
     samples = Samples.of(pieces, model.plant, model.dt)
     x = smooth(model, samples, noise_of(model, Split(samples, np.full(len(samples), -1))).noise) + model.zeros
     rows = samples.rows_at(data.episode, data.since)

@@ -9,11 +9,11 @@ import numpy as np
 from gp_learner.data.blocks import Split
 from gp_learner.data.transitions import Transitions
 from gp_learner.fit.fitting import STRONG, Fit
-from gp_learner.fit.forecasts import EXACT
+from gp_learner.fit.forecasts import EXACT, forecast_errors
 from gp_learner.fit.identification import without_actuators
 from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.fit.whiteness import coloured
-from gp_learner.paired import FELT
+from gp_learner.paired import DEARER, FELT, Comparison
 from gp_learner.score import motion
 from gp_learner.settings import LearningSettings
 from lbnmpc_core.model.model import Model
@@ -67,6 +67,9 @@ class ChosenGP:
         (self.fit, self._residuals), self._most = accounts[place], settings.points or SIZES[-1]
         self._gp.condition(data[place][1], self._most)
         self._points = self._most
+        if self._leans(split):
+            self._gp.hold_parameters()
+            self._gp.condition(data[place][1], self._most)
         if settings.recipe != "thesis":
             # A smoother shrinks what its model lacks. With the GP in it, that is only what the GP still misses.
             x = smooth(self.model, split.samples, fit.noise)
@@ -78,6 +81,12 @@ class ChosenGP:
     def model(self) -> Model:
         bare = self._gp.model(self._points)
         return replace(self.fit.model, plant=bare.plant, terms=bare.terms, kernel=bare.kernel)
+
+    def _leans(self, split: Split) -> bool:
+        """Whether the physics, fitted again beside the GP, is far worse on its own. It is all there is off the data."""
+        models = replace(self.model, terms=()), self.fit.model
+        errors, others = (forecast_errors(own, self.fit.noise, split.inverted()) for own in models)
+        return bool(Comparison.of(errors, others).ratios.max() > DEARER)
 
     def take_in_all(self) -> None:
         """Fit the weights on the held-out rows too."""

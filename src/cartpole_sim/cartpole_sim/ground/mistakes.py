@@ -16,9 +16,9 @@ class Mistaken(NamedTuple):
     kind: str
 
 
-def with_mistake(episodes: list[Episode], plant: Plant, seed: int) -> Mistaken:
+def with_mistake(episodes: list[Episode], plant: Plant, seed: list[int]) -> Mistaken:
     """One position or input gets a wrong sign, zero, unit or timing, each as likely as the others."""
-    rng = np.random.default_rng([crc32(f"mistake {plant.name}".encode()), seed])
+    rng = np.random.default_rng([crc32(b"mistake"), *seed])
     kind, inputs = str(rng.choice(["sign", "zero", "unit", "timing"])), range(plant.nx, len(plant.names))
     angles = np.flatnonzero(plant.space.periodic).tolist()
     place = int(rng.choice(angles if kind == "zero" else [*plant.space.positions, *inputs]))

@@ -144,10 +144,15 @@ class Samples:
 
     @cached_property
     def sensor_sizes(self) -> Array:
-        spreads = _spread(self.y)
-        return np.array(
-            [self.sizes[i] if i < self.plant.nx else s or 1.0 for i, s in zip(self.sensors, spreads, strict=True)]
-        )
+        """The spread of each sensor's readings, or a stand-in if they are `constant`."""
+        others = np.r_[self.sizes, np.ones(len(self.plant.output_names))][self.sensors]
+        return np.where(self.constant, others, _spread(self.y))
+
+    @cached_property
+    def constant(self) -> np.ndarray:
+        """For each sensor, whether its readings differ by no more than rounding."""
+        scales = np.r_[scales_of(self.plant)[: self.plant.nx], np.zeros(len(self.plant.output_names))][self.sensors]
+        return _spread(self.y) <= 1e-9 * scales
 
     @cached_property
     def resolutions(self) -> Array:

@@ -1,6 +1,5 @@
 """The course of a fit: the noise, the delay, the physics, and then the faults that the evidence supports."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,11 +55,11 @@ def rough_fit(likelihood: Likelihood) -> Array:
     return theta
 
 
-def fit(likelihood: Likelihood, theta: Array, proven: Collection[int] = ()) -> Fit:
-    """From a rough θ, with every fault. Those that lack evidence are then dropped, unless they are `proven`."""
+def fit(likelihood: Likelihood, theta: Array) -> Fit:
+    """From a rough θ, with every fault. Those that lack evidence are then dropped."""
     unknowns, free = likelihood.unknowns, np.arange(len(theta))
     posterior = refined(likelihood, laplace(likelihood, theta, free, 1.0))
-    while len(free := _supported(unknowns, posterior, proven)) < len(posterior.free):
+    while len(free := _supported(unknowns, posterior)) < len(posterior.free):
         posterior = narrowed(likelihood, posterior, free)
     return Fit(likelihood, posterior)
 
@@ -79,14 +78,14 @@ def refined(likelihood: Likelihood, posterior: Posterior) -> Posterior:
     return posterior
 
 
-def _supported(unknowns: Unknowns, posterior: Posterior, proven: Collection[int]) -> Indices:
+def _supported(unknowns: Unknowns, posterior: Posterior) -> Indices:
     """The weakest fault goes first, and the others are judged without it: two may stand in for each other.
 
     A Bayes factor is the ratio of the prior's density at zero to the posterior's (Savage and Dickey). A fault
     is there all the time, so its evidence must stand without the one block that shows it best.
     """
     theta, covariance, free = posterior.theta.copy(), posterior.covariance.copy(), posterior.free.tolist()
-    while faults := [i for i in free if unknowns.faulty.start <= i < unknowns.faulty.stop and i not in proven]:
+    while faults := [i for i in free if unknowns.faulty.start <= i < unknowns.faulty.stop]:
         variances = np.maximum(covariance.diagonal()[faults], 1e-300)
         wider = np.minimum(variances * posterior.leaning[faults], 1)
         evidence = (theta[faults] ** 2 / wider + np.log(wider)) / 2

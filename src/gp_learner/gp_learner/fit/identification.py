@@ -9,13 +9,16 @@ from gp_learner.fit.fitting import Fit, fit, narrowed, rough_fit
 from gp_learner.fit.forecasts import STEPS, forecast_errors, steps_ahead
 from gp_learner.fit.knocks import knocks
 from gp_learner.fit.likelihood import Likelihood
-from gp_learner.fit.posterior import laplace
+from gp_learner.fit.posterior import Posterior, laplace
 from gp_learner.fit.saturation import without_unproven_saturation
 from gp_learner.fit.scoring import ROUGHLY, maximise
 from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.fit.unknowns import Unknowns
+from gp_learner.fit.whiteness import coloured
+from gp_learner.paired import DEARER
 from gp_learner.settings import LearningSettings
-from lbnmpc_core.arrays import Array
+from lbnmpc_core.arrays import Array, Indices
+from lbnmpc_core.model.description import OF_INPUTS
 from lbnmpc_core.model.model import Model
 
 SEARCHED = 8000
@@ -60,32 +63,36 @@ def _without_knocks(unknowns: Unknowns, theta: Array, split: Split) -> tuple[Arr
 def _at_the_best_spacing(best: Fit, split: Split) -> Fit:
     """If the physics is complete, the fit to every reading is the best. If not, that fit serves the next instant, and
     not a controller's horizon. So readings further apart are tried too, and judged by forecasts of the
-    training rows."""
+    training rows. They say little about timing, which stays as it is."""
+    if split.thinned(SEARCHED) is not split:
+        best = _polished(_likelihood(best.unknowns, split.thinned(10 * SEARCHED)), best.posterior, best.posterior.free)
     unknowns, known, training = best.unknowns, best.posterior, split.inverted()
+    free = np.setdiff1d(known.free, unknowns.places("delay", "lag"))
     rows = steps_ahead(split, best.model.dt) * best.model.dt / split.samples.step
-    least, chosen = forecast_errors(best.model, best.noise, training), 1
-    for every in sorted({round(rows / 8), round(rows / 4), round(rows / 2)} - {0, 1}):
-        sparse = _likelihood(unknowns, split.thinned(SEARCHED * every), every=every)
-        theta = maximise(sparse, known.theta, known.free, iterations=2 * ROUGHLY)
+    lacking = coloured(best) or known.temperature > DEARER
+    least, chosen = forecast_errors(best.model, best.noise, training), None
+    for every in sorted({round(rows / 8), round(rows / 4), round(rows / 2)} - {0, 1}) if lacking else ():
+        sparse = _likelihood(unknowns, split.thinned(SEARCHED * min(every, 4)), every=every)
+        theta = maximise(sparse, known.theta, free, iterations=2 * ROUGHLY)
         errors = forecast_errors(model := unknowns.model(theta), noise_of(model, split).noise, training)
         if np.nanmean(np.log(errors / least)) < 0:
-            least, chosen, known = errors, every, replace(known, theta=theta)
-    if chosen == 1 and split.thinned(SEARCHED) is split:
+            least, chosen, known = errors, sparse, replace(known, theta=theta)
+    if not chosen:
         return best
-    final = _likelihood(unknowns, split.thinned(10 * SEARCHED), every=chosen)
-    if chosen > 1:
-        known = fit(final, known.theta, known.free.tolist()).posterior
-    posterior = laplace(final, known.theta, known.free, known.temperature)
-    theta = maximise(final, known.theta, known.free, posterior.temperature, ROUGHLY // 2)
-    found = Fit(final, laplace(final, theta, known.free, posterior.temperature))
-    return found if chosen == 1 else replace(found, dense=noise_of(found.model, split))
+    found = _polished(chosen, replace(known, temperature=1.0), free)
+    return Fit(chosen, found.posterior.completed_by(best.posterior), noise_of(found.model, split))
+
+
+def _polished(likelihood: Likelihood, known: Posterior, free: Indices) -> Fit:
+    temperature = laplace(likelihood, known.theta, free, known.temperature).temperature
+    theta = maximise(likelihood, known.theta, free, temperature, ROUGHLY // 2)
+    return Fit(likelihood, laplace(likelihood, theta, free, temperature))
 
 
 def without_actuators(best: Fit, split: Split) -> Fit | None:
     """The fit without the faults that it found in the actuators, if it found any."""
     unknowns, known = best.unknowns, best.posterior
-    theirs = [i for i, fault in enumerate(unknowns.faults, unknowns.faulty.start) if fault.kind != "zero"]
-    if len(free := np.setdiff1d(known.free, theirs).astype(int)) == len(known.free):
+    if len(free := np.setdiff1d(known.free, unknowns.places(*OF_INPUTS))) == len(known.free):
         return None
     found = Fit(best.likelihood, narrowed(best.likelihood, known, free))
     return replace(found, dense=noise_of(found.model, split)) if best.dense else found

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.ndimage import label, maximum_filter1d
-from scipy.stats import median_abs_deviation
+from scipy.special import ndtri
 
 from gp_learner.data.stillness import OUTLYING, WINDOW
 from gp_learner.fit.smoothing import Residuals
@@ -24,7 +24,7 @@ def knocks(residuals: Residuals) -> np.ndarray:
         return np.zeros(len(valid), dtype=bool)
     errors = np.where(valid[:, None], residuals.errors, 0)[:, space.dynamic]
     changes = np.diff(residuals.x, axis=0, append=residuals.x[-1:])[valid][:, space.dynamic]
-    usual = OUTLYING * median_abs_deviation(errors[valid], scale="normal") + np.median(abs(changes), axis=0)
+    usual = OUTLYING * np.median(abs(errors[valid]), axis=0) / ndtri(0.75) + np.median(abs(changes), axis=0)
     errors /= usual + 1e-9 * residuals.samples.sizes[space.dynamic]
     large = (abs(errors) > 1).any(axis=1)
     events, count = label(maximum_filter1d(large, WINDOW // 2))

@@ -1,6 +1,6 @@
 """How sure a fit may be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,16 @@ class Posterior:
     @property
     def deviations(self) -> Array:
         return np.sqrt(self.covariance.diagonal())
+
+    def completed_by(self, other: "Posterior") -> "Posterior":
+        """With what `other` knows of its further unknowns, which were held at its values here."""
+        held = np.ix_(*2 * [np.setdiff1d(other.free, self.free)])
+        covariance, information = self.covariance.copy(), np.zeros_like(self.covariance)
+        information[np.ix_(self.free, self.free)] = self.information
+        covariance[held], information[held] = other.covariance[held], np.linalg.pinv(other.covariance[held])
+        return replace(
+            self, free=other.free, covariance=covariance, information=information[np.ix_(other.free, other.free)]
+        )
 
     def root(self, places: slice) -> Array:
         """Rows whose outer products add up to the covariance of these unknowns."""

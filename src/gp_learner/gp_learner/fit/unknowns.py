@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gp_learner.data.samples import Samples
-from lbnmpc_core.arrays import Array
+from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.delay import MAX_DELAY
 from lbnmpc_core.model.actuators import Actuators
 from lbnmpc_core.model.model import Model
@@ -72,6 +72,10 @@ class Unknowns:
     @property
     def start(self) -> Array:
         return np.clip(0.0, *self.bounds)
+
+    def places(self, *kinds: str) -> Indices:
+        """Where the faults of these kinds are in θ."""
+        return self.faulty.start + np.flatnonzero([fault.kind in kinds for fault in self.faults])
 
     def noise(self, theta: Array) -> Noise:
         plant, levels = self.base.plant, self._sizes / 100 * np.exp(NOISE * theta[self.noisy])

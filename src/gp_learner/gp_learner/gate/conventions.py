@@ -102,8 +102,7 @@ def _account(likelihood: Likelihood, theta: Array, mistake: Mistake, losses: Arr
     table[likelihood.rows, likelihood.columns] = likelihood.losses(theta) if losses is None else losses
     table[:, mistake.scaled] -= np.log(abs(mistake.factor))
     unknowns = likelihood.unknowns
-    zeros = [i for i, fault in enumerate(unknowns.faults, unknowns.faulty.start) if fault.kind == "zero"]
-    structural = np.delete(theta[: unknowns.noisy.start], zeros)  # a wrong zero may be of any size
+    structural = np.delete(theta[: unknowns.noisy.start], unknowns.places("zero"))  # a wrong zero may be of any size
     return _Account(table, float(structural @ structural) / 2)
 
 
@@ -118,8 +117,8 @@ def _mistakes(samples: Samples, dt: float, rescaled: Callable[[int, float], Arra
     """A velocity goes with its position."""
     plant, sensors, velocities = samples.plant, samples.sensors, dict(samples.plant.space.joints)
     derived = [v for q, v in velocities.items() if q in sensors]
-    for place, name in zip(sensors, samples.sensor_names, strict=True):
-        if place in derived:
+    for place, name, constant in zip(sensors, samples.sensor_names, samples.constant, strict=True):
+        if place in derived or constant:
             continue
         both = tuple(i for i, own in enumerate(sensors) if own in (place, velocities.get(place)))
         angle, changed = place < plant.nx and plant.space.periodic[place], partial(_changed, samples)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gp_learner.data.samples import Samples
 from gp_learner.fit.fitting import Fit
-from gp_learner.gate.plants import plausible_plants
+from gp_learner.gate.plants import PLANTS, plausible_plants
 from gp_learner.gate.world import SimulatedRig
 from gp_learner.paired import DEARER
 from lbnmpc_controller.controller import Controller
@@ -39,8 +39,12 @@ class Runs:
         return self.misses > AWAY
 
     def loses_to(self, other: "Runs") -> np.ndarray:
-        """Where the other reaches the goal, and this one clearly does not or costs clearly more."""
-        return ~other.lost & ((self.lost & (self.misses > DEARER * other.misses)) | (self.costs > DEARER * other.costs))
+        """Where the other reaches the goal, and this one clearly does not or costs clearly more.
+
+        On a plant that is the model in use, any other model costs more. So there only a failure counts.
+        """
+        dearer = (self.costs > DEARER * other.costs) & (np.arange(len(self.costs)) < PLANTS)[:, None]
+        return ~other.lost & ((self.lost & (self.misses > DEARER * other.misses)) | dearer)
 
 
 class Drive:

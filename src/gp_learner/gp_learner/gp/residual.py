@@ -23,8 +23,6 @@ from lbnmpc_core.model.physics import shared_numbers, step_program
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Variance
 
 _JOINT_ROWS = 4000
-_LEANING = 1.5
-"""How much worse the physics may get on its own by leaning on the GP. It is all there is away from the data."""
 
 
 class Residual:
@@ -72,6 +70,10 @@ class Residual:
         count = self._settings.samples
         return [laplace.draw(gp, sample, count) if count > 1 else [gp] for gp, sample in zip(gps, samples, strict=True)]
 
+    def hold_parameters(self) -> None:
+        """From the next conditioning on, they are those of the physics alone."""
+        self._physics, self._parameters = self._alone, None
+
     def condition(self, data: Transitions, points: int) -> None:
         if self._settings.recipe == "thesis":
             data = self._some(data, points)  # an exact GP on a subset
@@ -102,13 +104,7 @@ class Residual:
             rows = [W(own) for W, own in zip(whiteners, errors, strict=False)]
             return np.vstack([*rows, *errors[len(whiteners) :] / noises[:, None, None]])
 
-        def size(theta: Array) -> Array:
-            return np.linalg.norm(self._errors(parameters, theta, data, self.outputs)[..., 0], axis=1)
-
         theta = _most_probable(parameters, parameters.of(self._physics.plant), weighted)
-        alone = parameters.of(self._alone.plant)
-        steps = (alone + share * (theta - alone) for share in (1, 0.5, 0.25, 0.1))
-        theta = next((step for step in steps if (size(step) <= _LEANING * size(alone)).all()), alone)
         self._physics = replace(self._physics, plant=self._physics.plant(**parameters.named(theta)))
 
     def _errors(self, parameters: FreeParameters, theta: Array, data: Transitions, outputs: list[int]) -> Array:

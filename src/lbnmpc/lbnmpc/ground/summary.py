@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from lbnmpc.ground.trials import COMMISSIONED, IDEAL, NOMINAL, WAYS, Trial
+from lbnmpc.ground.trials import ACCUSED, COMMISSIONED, IDEAL, NOMINAL, WAYS, Trial
 from lbnmpc.studies.workers import Outcome
 
 WORSE = 1.25
@@ -25,7 +25,31 @@ def tabulate(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
     learned = ~table.way.isin([IDEAL, NOMINAL, COMMISSIONED])
     worse = nominal.completed.eq(True) & (~table.completed | (table.cost > WORSE * nominal.cost))
     table["worse"] = worse.astype("boolean").where(learned)
+    table["lost"] = (nominal.completed.eq(True) & ~table.completed).astype("boolean").where(learned)
+    table["gained"], table["gap"] = (nominal.cost - table.cost).where(learned), nominal.cost - ideal.cost
     return table
+
+
+def learning(table: pd.DataFrame) -> pd.DataFrame:
+    """A row for each kind of recording, and one for all. The gap is that between the nominal and the ideal controller
+    in the cost of both tasks, over the rigs that have one."""
+    learned = table[table.worse.notna()]
+    trials = learned.groupby(["way", "family", "seed"]).agg(
+        {"note": "first", "worse": "any", "lost": "any", "gained": "sum", "gap": "sum"}
+    )
+    parts = {way: trials.loc[way] for way in WAYS if way in trials.index} | {"all": trials}
+    return pd.DataFrame(
+        {
+            "recording": way,
+            "trials": len(own),
+            "passed": own.note.str.startswith("passed").sum(),
+            "made worse": own.worse.sum(),
+            "of those, lost a task": own.lost.sum(),
+            "a column blamed": own.note.str.startswith(ACCUSED).sum(),
+            "median gap closed, %": 100 * (own.gained / own.gap)[own.gap > 0].median(),
+        }
+        for way, own in parts.items()
+    )
 
 
 def by_family(table: pd.DataFrame) -> pd.DataFrame:

@@ -20,6 +20,8 @@ from lbnmpc_core.plants import find
 from lbnmpc_robot.bridge import Refused
 
 IDEAL, NOMINAL, COMMISSIONED = "ideal", "nominal", "commissioned"
+ACCUSED = "accused"
+"""How the note starts if a column of a recording is blamed. All of these recordings are sound."""
 WAYS = (IDEAL, NOMINAL, COMMISSIONED, *KINDS)
 """Where the controller's model comes from. The last are the kinds of recording that `learn` is given."""
 
@@ -55,7 +57,8 @@ def _model(specimen: Specimen, trial: Trial) -> tuple[Model, str]:
     except ValueError as error:
         return nominal, f"error: {error}"
     assert model.verdict
-    return model, f"{'passed' if model.verdict.passed else 'refused'}: {model.verdict.reason}"
+    outcome = "passed" if model.verdict.passed else ACCUSED if model.verdict.column else "refused"
+    return model, f"{outcome}: {model.verdict.reason}"
 
 
 def _commission(specimen: Specimen, seed: int) -> tuple[dict[str, Any], str]:
