@@ -106,6 +106,6 @@ class Likelihood:
         ratios = errors / scale
         weights = (TAILS + 1) / (TAILS + ratios**2)
         scores = roots[:, 0] * (weights * ratios) + roots[:, 1] * ((1 - weights * ratios**2) / 2)
-        roots[:, 0] *= np.sqrt(weights)
+        roots[:, 0] *= np.sqrt(weights * (TAILS + 1) / (TAILS + 3))  # Student's information, with outliers weighed down
         roots[:, 1] *= np.sqrt(TAILS / (2 * (TAILS + 3)))
         return Slopes(scores, roots)

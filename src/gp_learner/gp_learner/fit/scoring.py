@@ -52,7 +52,7 @@ def maximise(
             damping = 10 * damping + 10
         else:
             break
-        # Reweighting overstates the curvature of Student's loss, so a longer step often gains more.
+        # Far from the peak, reweighting overstates the curvature, so a longer step often gains more.
         lower, trial = min((lower, trial), moved(2 * step), key=lambda pair: pair[0])
         gain, value, theta, damping = value - lower, lower, trial, damping / 10
         if gain < SETTLED:

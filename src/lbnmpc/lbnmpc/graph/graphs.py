@@ -8,6 +8,7 @@ import yaml
 
 from lbnmpc.graph.config import Sections, checked
 from lbnmpc.graph.programs import PROGRAMS
+from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.files import new_folder
 from lbnmpc_core.prerequisites import require
 from lbnmpc_core.settings import IN_REHEARSAL, ON_A_ROBOT, PlantSettings
@@ -56,16 +57,11 @@ def simulation(sections: Sections, runs: Path) -> Graph:
 
 def robot(sections: Sections, runs: Path) -> Graph:
     """The controller takes the bridge's timing and limits."""
-    nominal = _nominal(sections)
-    bridge = checked("bridge", BridgeSettings, nominal | sections.get("bridge", {}))
-    Joints(bridge.make_plant(), bridge)
-    bounds = Limits(bridge.make_plant(), bridge).for_controller()
-    for name in {"period", "delay"} & set(sections.get("controller", {})):
-        raise ValueError(f"section controller: on a robot, {name} belongs in the section bridge")
+    nominal, (bridge, bounds) = _nominal(sections), _bridge(sections)
     inherited = {
         "rig": {},
         "bridge": nominal,
-        "controller": nominal | bounds | {"period": bridge.tick, "delay": bridge.delay, "priority": bridge.priority},
+        "controller": nominal | _for_controller(bridge, bounds),
         **dict.fromkeys(("logger", "learner"), nominal),
         "display": {},
         "operator": nominal | {"period": bridge.tick, "bounds": bounds, "wait_for_learner": "learner" in sections},
@@ -78,6 +74,30 @@ def recording(sections: Sections, runs: Path) -> Graph:
     wanted = {name: values for name, values in sections.items() if name not in ("controller", "learner")}
     inherited = {"rig": {}, "bridge": nominal, "logger": nominal, "display": {}}
     return _prepare(wanted, runs, inherited, always=("bridge", "logger"))
+
+
+def controller_of(sections: Sections) -> ControllerNodeSettings:
+    """The controller's settings in the graph that these sections describe, which is not started."""
+    inherited = _nominal(sections)
+    if "bridge" in sections:
+        inherited |= ControllerNodeSettings.defaults([ON_A_ROBOT]) | _for_controller(*_bridge(sections))
+    settings: ControllerNodeSettings = checked(
+        "controller", ControllerNodeSettings, inherited | sections.get("controller", {})
+    )
+    return settings
+
+
+def _bridge(sections: Sections) -> tuple[BridgeSettings, dict[str, Any]]:
+    """Its settings, and the bounds that they give the controller."""
+    bridge = checked("bridge", BridgeSettings, _nominal(sections) | sections.get("bridge", {}))
+    Joints(bridge.make_plant(), bridge)
+    for name in {"period", "delay"} & set(sections.get("controller", {})):
+        raise ValueError(f"section controller: on a robot, {name} belongs in the section bridge")
+    return bridge, Limits(bridge.make_plant(), bridge).for_controller()
+
+
+def _for_controller(bridge: BridgeSettings, bounds: dict[str, Any]) -> dict[str, Any]:
+    return bounds | {"period": bridge.tick, "delay": bridge.delay, "priority": bridge.priority}
 
 
 def _nominal(sections: Sections) -> dict[str, object]:
