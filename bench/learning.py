@@ -73,6 +73,15 @@ def recorded():
         )
 
 
+def benchmarks():
+    drives = [nominal := lbnmpc.Model(real.DRIVE), lbnmpc.learn(real.drive("DATA_EMPS"), nominal)]
+    errors = [1e3 * lbnmpc.evaluate(model, real.drive("DATA_EMPS_PULSES"), ahead=0.5)["q"] for model in drives]
+    print(f"| positioning drive | mm, 0.5 s ahead | {errors[0]:.3g} | {errors[1]:.3g} | {drives[1].points} |")
+    tanks = [nominal := lbnmpc.Model(real.TANKS), lbnmpc.learn(real.tanks("Est"), nominal)]
+    errors = [real.free_run_error(model, real.tanks("Val")) for model in tanks]
+    print(f"| cascaded tanks | V, running free | {errors[0]:.3g} | {errors[1]:.3g} | {tanks[1].points} |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
@@ -81,6 +90,10 @@ def main():
         print(f"No real recordings: {real.MISSING}.")
     else:
         recorded()
+    if real.NO_BENCHMARKS:
+        print(f"No drive and no tanks: {real.NO_BENCHMARKS}.")
+    else:
+        benchmarks()
 
 
 if __name__ == "__main__":

@@ -29,18 +29,23 @@ class Comparison:
         """Student's paired test on the log errors (blocks, columns), of which NaN are missing. One column that is
         worse is a veto, so for that the level is shared among the columns, as Bonferroni has it.
 
-        Half of the usual error is added to each, or the quietest blocks would decide.
+        Half of their mean is added to each, or the quietest blocks would decide. What happens in few blocks, such
+        as a contact, escapes a t-test. So the first is also better if it halves the error, whichever block is left out.
         """
         known = np.isfinite(errors + others)
         errors, others = np.where(known, errors, 0), np.where(known, others, 0)
-        usual = np.minimum(errors, others).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+        usual = (errors + others).sum(axis=0) / np.maximum(2 * known.sum(axis=0), 1)
         logs = np.where(known, np.log((errors + usual / 2 + 1e-300) / (others + usual / 2 + 1e-300)), np.nan)
         counts = np.isfinite(logs).sum(axis=0)
         mean, freedom = np.nansum(logs, axis=0) / np.maximum(counts, 1), np.maximum(counts - 1, 1)
         error = np.sqrt(np.nansum((logs - mean) ** 2, axis=0) / freedom / np.maximum(counts, 1))
         levels = np.array([[CONFIDENCE], [1 - (1 - CONFIDENCE) / len(mean)]])
-        gain, loss = np.where(counts > 1, stdtrit(freedom, levels) * error + FELT, np.inf)
-        return cls((errors.sum(axis=0) + 1e-300) / (others.sum(axis=0) + 1e-300), mean < -gain, mean > loss)
+        gain, loss = np.where(counts > 1, stdtrit(freedom, levels) * error, np.inf)
+        ratios = (errors.sum(axis=0) + 1e-300) / (others.sum(axis=0) + 1e-300)
+        halved = (2 * (errors.sum(axis=0) - errors) < others.sum(axis=0) - others).all(axis=0)
+        return cls(
+            ratios, ((mean < -gain) & (np.log(ratios) < -FELT)) | halved, (mean > loss) & (np.log(ratios) > FELT)
+        )
 
     @property
     def wins(self) -> bool:

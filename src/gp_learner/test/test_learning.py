@@ -213,6 +213,6 @@ def test_a_gp_that_cannot_be_factorised_is_left_out_or_if_named_refused(monkeypa
     nominal = Model(WRONG["length"])
     episodes = record(cogging, nominal, 15)
     model = lbnmpc.learn(episodes, nominal)
-    assert (model.verdict.passed, model.points) == (True, 0)
+    assert (model.points, "cannot be factorised" in model.verdict.left_out[-1]) == (0, True)
     with pytest.raises(ValueError, match="cannot be factorised"):
         lbnmpc.learn(episodes, nominal, kernel="se")

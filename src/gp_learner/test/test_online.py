@@ -3,6 +3,8 @@ import pytest
 from changing_plant import changed
 from experiments import WRONG, record
 
+from cartpole_sim.ground import recordings
+from cartpole_sim.ground.families import draw
 from gp_learner.learner.online import OnlineLearner
 from gp_learner.settings import OnlineSettings
 from lbnmpc import Episode, Model
@@ -72,3 +74,19 @@ def test_a_shove_forgets_nothing():
     assert learner._changed
     assert not learner.train().verdict.passed
     assert learner.stored == 629
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_a_rig_that_merely_sticks_has_not_changed(place):
+    seeds = (seed for seed in range(100) if "stiction" in draw("cart-force", seed).faults)
+    specimen = draw("cart-force", [*seeds][place])
+    learner = OnlineLearner(Model(cartpole(**specimen.rough)), OnlineSettings.of({"kernel": "none"}))
+    for number, kind in enumerate(["excited", "balancing", "hanging"]):
+        for part, run in enumerate(recordings.record(specimen, kind, number)):
+            for k in range(len(run) - 1):
+                learner.add(Transition(2 * number + part, k, specimen.period, run.x[k], run.u[k], run.x[k + 1]))
+        model = learner.train()
+        assert "has changed" not in model.verdict.reason
+        if model.verdict.passed:
+            learner.adopt(model, watch=True)
+    assert learner.stored > 4400

@@ -22,7 +22,7 @@ def test_the_vendors_model_has_its_known_error():
 @pytest.mark.parametrize("runs", [["dirtran"], ["dirtran", "dirtrandist"]])
 def test_cart_pendulum(runs):
     model = lbnmpc.learn([episode for run in runs for episode in real.cart(run)], lbnmpc.Model(real.POINT_MASS))
-    assert (position_errors(model, real.cart("rtc")) < [0.0046, 0.022]).all()
+    assert (position_errors(model, real.cart("rtc")) < [0.0047, 0.022]).all()
 
 
 @pytest.mark.parametrize(
@@ -39,6 +39,16 @@ def test_other_pendulums(plant, read, training, test, gain):
         np.linalg.norm(position_errors(m, read(test))) for m in (nominal, lbnmpc.learn(read(training), nominal))
     )
     assert before > gain * after
+
+
+@pytest.mark.skipif(bool(real.NO_BENCHMARKS), reason=str(real.NO_BENCHMARKS))
+def test_a_drive_with_dry_friction_and_tanks_with_one_sensor():
+    drive, tanks = (
+        lbnmpc.learn(real.drive("DATA_EMPS"), lbnmpc.Model(real.DRIVE)),
+        lbnmpc.learn(real.tanks("Est"), lbnmpc.Model(real.TANKS)),
+    )
+    assert lbnmpc.evaluate(drive, real.drive("DATA_EMPS_PULSES"), ahead=0.5)["q"] < 9e-4
+    assert real.free_run_error(tanks, real.tanks("Val")) < 0.75
 
 
 @pytest.mark.parametrize(

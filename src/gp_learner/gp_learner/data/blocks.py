@@ -11,8 +11,9 @@ from lbnmpc_core.arrays import Indices
 
 FEWEST = 40
 """Steps of motion that learning takes. They make five held-out blocks of two."""
-BLOCKS = 40
-"""Every fourth is held out. Ten pairs give a t-test nearly all its power, and longer blocks are more independent."""
+BLOCKS, LENGTH = 40, 25
+"""Every fourth block is held out, and ten pairs give a t-test most of its power. A long recording has up to four times
+as many, of this many steps, so that what happens seldom is met in several."""
 
 
 class TooLittleData(ValueError):
@@ -33,7 +34,7 @@ class Split:
         if (steps := round(fresh.sum() * samples.step / dt)) < FEWEST:
             since = " since the model in use was put in" * bool(seen)
             raise TooLittleData(f"there are {steps} steps of motion{since}, and learning takes at least {FEWEST}")
-        count = BLOCKS if steps >= 2 * FEWEST else BLOCKS // 2
+        count = int(np.clip(steps // LENGTH // 4 * 4, BLOCKS, 4 * BLOCKS)) if steps >= 2 * FEWEST else BLOCKS // 2
         block = (np.cumsum(fresh) - 1) * count // fresh.sum()
         return cls(samples, np.where(fresh & (block % 4 == 2), block // 4, -1))
 

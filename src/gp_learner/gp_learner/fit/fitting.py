@@ -58,7 +58,11 @@ def rough_fit(likelihood: Likelihood) -> Array:
 def fit(likelihood: Likelihood, theta: Array) -> Fit:
     """From a rough θ, with every fault. Those that lack evidence are then dropped."""
     unknowns, free = likelihood.unknowns, np.arange(len(theta))
-    posterior = refined(likelihood, laplace(likelihood, theta, free, 1.0))
+    # Just below the largest command a saturation touches too few samples to have a slope.
+    theta = np.where(np.isin(free, unknowns.places("saturation")), 1.0, theta)
+    posterior = refined(
+        likelihood, laplace(likelihood, maximise(likelihood, theta, free, iterations=ROUGHLY), free, 1.0)
+    )
     while len(free := _supported(unknowns, posterior)) < len(posterior.free):
         posterior = narrowed(likelihood, posterior, free)
     return Fit(likelihood, posterior)

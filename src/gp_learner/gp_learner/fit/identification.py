@@ -12,7 +12,6 @@ from gp_learner.fit.likelihood import Likelihood
 from gp_learner.fit.posterior import Posterior, laplace
 from gp_learner.fit.saturation import without_unproven_saturation
 from gp_learner.fit.scoring import ROUGHLY, maximise
-from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.fit.unknowns import Unknowns
 from gp_learner.fit.whiteness import coloured
 from gp_learner.paired import DEARER
@@ -51,8 +50,7 @@ def _without_knocks(unknowns: Unknowns, theta: Array, split: Split) -> tuple[Arr
 
     def marked(theta: Array) -> Split:
         model, samples = unknowns.model(theta), split.samples
-        loose = knocks(Residuals.of(model, samples, smooth(model, samples, unknowns.noise(theta))))
-        return replace(split, samples=replace(samples, loose=loose))
+        return replace(split, samples=replace(samples, loose=knocks(model, samples, unknowns.noise(theta))))
 
     if not (first := marked(nearest)).samples.loose.any():
         return theta, split

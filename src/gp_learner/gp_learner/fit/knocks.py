@@ -4,9 +4,12 @@ import numpy as np
 from scipy.ndimage import label, maximum_filter1d
 from scipy.special import ndtri
 
+from gp_learner.data.samples import Samples
 from gp_learner.data.stillness import OUTLYING, WINDOW
-from gp_learner.fit.smoothing import Residuals
+from gp_learner.fit.smoothing import Residuals, smooth
+from gp_learner.fit.unknowns import Noise
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.model.model import Model
 
 NEIGHBOURS = 8
 """Rows of other times that are asked whether a residual repeats. Several, since nearness in states that do not matter
@@ -16,15 +19,18 @@ ALIKE = 0.25
 _ASKED, _POOL = 16, 20_000
 
 
-def knocks(residuals: Residuals) -> np.ndarray:
+def knocks(model: Model, samples: Samples, noise: Noise) -> np.ndarray:
     """The rows of each event that stands out from the residuals' spread and from the plant's own changes, and whose
     like is not seen near the same state and input at any other time."""
-    valid, space = residuals.valid, residuals.model.plant.space
+    changes = np.median(abs(np.diff(smooth(model, samples, noise), axis=0)), axis=0) * (noise.kicks > 0)
+    # A smoother that trusts its model would spread a knock thin.
+    alert = noise._replace(kicks=np.maximum(noise.kicks, changes / OUTLYING))
+    residuals = Residuals.of(model, samples, smooth(model, samples, alert))
+    valid, space = residuals.valid, model.plant.space
     if valid.sum() <= NEIGHBOURS:
         return np.zeros(len(valid), dtype=bool)
     errors = np.where(valid[:, None], residuals.errors, 0)[:, space.dynamic]
-    changes = np.diff(residuals.x, axis=0, append=residuals.x[-1:])[valid][:, space.dynamic]
-    usual = OUTLYING * np.median(abs(errors[valid]), axis=0) / ndtri(0.75) + np.median(abs(changes), axis=0)
+    usual = OUTLYING * np.median(abs(errors[valid]), axis=0) / ndtri(0.75) + changes[space.dynamic]
     errors /= usual + 1e-9 * residuals.samples.sizes[space.dynamic]
     large = (abs(errors) > 1).any(axis=1)
     events, count = label(maximum_filter1d(large, WINDOW // 2))

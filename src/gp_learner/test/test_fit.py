@@ -1,0 +1,113 @@
+"""What the likelihood finds, and what it is not misled by."""
+
+from dataclasses import replace
+
+import casadi as ca
+import complete_physics
+import numpy as np
+import pytest
+from pendulum import pendulum
+from swings import LENGTH, MASS, NOMINAL, M, swings
+
+import lbnmpc
+from cartpole_sim.ground.families import draw
+from cartpole_sim.ground.recordings import record
+from lbnmpc import Episode, Model
+from lbnmpc_core.plants import cartpole
+
+TRUE = Model(cartpole(M=M, m=MASS, l=LENGTH))
+
+
+def fitted(episodes, nominal=NOMINAL):
+    return lbnmpc.learn(episodes, nominal, kernel="none")
+
+
+def assert_true(model, tolerance=0.01):
+    x, u = np.random.default_rng(0).uniform(-2, 2, (50, 4)), np.linspace(-8, 8, 50)[:, None]
+    change = TRUE.step(x, u) - x
+    assert abs(model.physics.step(x, u) - x - change).max() < tolerance * abs(change).max()
+
+
+def test_a_sound_rig_gets_no_fault():
+    model = fitted(swings())
+    assert (model.delay, model.dead_zone, model.saturation, model.zero, model.verdict.passed) == (0, 0, np.inf, 0, True)
+    assert model.sensor_noise[:2] == pytest.approx([2e-4, 2e-4], rel=0.25)
+    assert "scale of F from M" in model.verdict.remarks[0]
+    assert_true(model)
+
+
+def test_each_fault_is_found_beside_the_others():
+    run = swings(late=3, effect=lambda u: np.sign(u) * max(min(abs(u), 6) - 0.8, 0))
+    model = fitted(Episode(run.t, run.x + np.array([0, 0.04, 0, 0]), run.u))
+    assert (model.delay, model.dead_zone, model.saturation, model.zero[1]) == pytest.approx(
+        (0.03, 0.8, 6, 0.04), rel=0.03
+    )
+    assert_true(model)
+
+
+def test_a_long_rest_changes_nothing():
+    run, rng = swings(6), np.random.default_rng(0)
+    rest = Episode(0.01 * np.arange(12000), rng.normal([0, np.pi, np.nan, np.nan], 2e-4, (12000, 4)), np.zeros(12000))
+    alone, both = fitted(run), fitted([run, rest])
+    np.testing.assert_allclose(both.step([0, 1, 1, 2], 5), alone.step([0, 1, 1, 2], 5), atol=1e-3)
+    assert any("nothing moved" in note for note in both.verdict.left_out)
+
+
+def test_time_spent_stuck_is_not_read_as_mass():
+    specimen = next(own for seed in range(100) if "stiction" in (own := draw("cart-force", seed)).faults)
+    nominal, run = Model(cartpole(**specimen.rough)), record(specimen, "excited", 0)[0]
+    pushes = 0.9 * specimen.design.axes[0].friction * np.sin(np.arange(6000) / 20)
+    stuck = Episode(0.01 * np.arange(6000), np.tile([0, np.pi, np.nan, np.nan], (6000, 1)), pushes)
+    assert fitted([run, stuck], nominal).plant.values["M"] == pytest.approx(specimen.true.values["M"], rel=0.15)
+
+
+def test_a_knock_and_a_glitch_are_left_out_and_named():
+    run = swings(kick=lambda k: 3.0 * (k == 500))
+    run.x[800:802, 0] += 0.5
+    model = fitted(run)
+    assert_true(model)
+    assert [note[:3] for note in model.verdict.left_out[:1]] in (["4.9"], ["5 t"])
+    assert "a glitch of p, 8 to 8.02 s of episode 1" in model.verdict.left_out
+
+
+def test_a_wall_that_is_met_again_and_again_is_learned():
+    def wall(x):
+        return -400 * max(x[0] - 0.15, 0)
+
+    model = lbnmpc.learn(swings(40, extra=wall), NOMINAL)
+    test = swings(10, seed=1, extra=wall)
+    assert model.points
+    assert lbnmpc.evaluate(model, test)["p"] < 0.3 * lbnmpc.evaluate(TRUE, test)["p"]
+
+
+def test_a_plant_is_fitted_through_its_outputs_alone(tmp_path):
+    run = swings(noise=0)
+    camera = replace(
+        NOMINAL.plant, outputs=lambda x, u, p: {"across": x.p - 0.8 * ca.sin(x.theta), "up": 0.8 * ca.cos(x.theta)}
+    )
+    camera = replace(
+        camera,
+        states=[replace(state, measured=state.name == "p") for state in camera.states],
+        tasks=[replace(cartpole.task(), start=[0, 1, 0, 0])],
+    )
+    p, theta = run.x.T[:2]
+    table = np.c_[run.t, p, p - 0.8 * np.sin(theta), 0.8 * np.cos(theta), run.u]
+    table[:, 1:4] += np.random.default_rng(0).normal(0, 1e-3, (len(run), 3))
+    np.savetxt(tmp_path / "camera.csv", table, delimiter=",", header="t,p,across,up,F", comments="")
+    assert_true(fitted(lbnmpc.read(tmp_path / "camera.csv", plant=camera), Model(camera)), 0.02)
+
+
+def test_a_state_with_no_sensor_is_fitted_and_a_maximum_holds():
+    controller = lbnmpc.Controller(Model(pendulum))
+    run = lbnmpc.simulate(controller, excitation=1, noise=1e-3).episode
+    run = Episode(run.t, run.x * [1, np.nan, np.nan], run.u)
+    model = fitted(run, Model(pendulum(m=0.5, lag=0.03)))
+    assert (model.plant.values["m"], model.plant.values["lag"]) == pytest.approx((0.7, 0.05), rel=0.1)
+    assert lbnmpc.evaluate(model, run)["theta"] < 0.01
+    capped = replace(pendulum, parameters=[lbnmpc.Parameter("m", 0.5, maximum=0.6), *pendulum.parameters[1:]])
+    assert fitted(run, Model(capped)).plant.values["m"] == pytest.approx(0.6)
+
+
+def test_the_intervals_hold_the_truth():
+    inside = [own for seed in range(6) for own in complete_physics.covered("cartpole", seed).values()]
+    assert 0.8 < np.mean(inside) < 1

@@ -1,0 +1,93 @@
+"""What the gate lets through, and what it says of the rest."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.stats import ttest_1samp
+from swings import NOMINAL, swings
+
+import lbnmpc
+from cartpole_sim.ground.families import draw
+from cartpole_sim.ground.recordings import record
+from gp_learner.gate.shrinking import shrunk
+from gp_learner.paired import FELT, Comparison
+from lbnmpc import Episode, Model
+from lbnmpc.ground.driving import owners_controller
+from lbnmpc_core.plants import cartpole, furuta
+
+sound = cache(swings)
+
+
+def spoilt(column, change):
+    z = np.c_[sound().x, sound().u]
+    z[:, cartpole.names.index(column)] = change(z[:, cartpole.names.index(column)])
+    return Episode(sound().t, z[:, :4], z[:, 4])
+
+
+@pytest.mark.parametrize(
+    ("column", "change", "words"),
+    [
+        ("F", np.negative, "its sign"),
+        ("theta", np.negative, "its sign"),
+        ("theta", lambda theta: theta - np.pi, "zero"),
+        ("theta", lambda theta: theta + 0.6, "zero"),
+        ("theta", np.degrees, "in degrees"),
+        ("p", lambda p: 1000 * p, "by about 0.001"),
+        ("F", lambda force: 1000 * force, "by about 0.001"),
+        ("F", lambda force: np.roll(force, 15), "after it acted"),
+        ("theta", lambda theta: np.r_[[theta[0]] * 10, theta[:-10]], "later than"),
+    ],
+)
+def test_a_wrong_convention_is_refused_with_its_column(column, change, words):
+    model = lbnmpc.learn(spoilt(column, change), NOMINAL)
+    assert (model.verdict.passed, model.verdict.column, model.plant) == (False, column, NOMINAL.plant)
+    assert words in model.verdict.reason
+
+
+def test_a_fit_far_outside_its_prior_is_refused():
+    sure = [replace(own, spread=0.05) if own.name == "cart_drag" else own for own in NOMINAL.plant.parameters]
+    verdict = lbnmpc.learn(swings(extra=lambda x: -2 * x[2]), Model(replace(NOMINAL.plant, parameters=sure))).verdict
+    assert (verdict.passed, verdict.column, "cart_drag from 0 to" in verdict.reason) == (False, "", True)
+
+
+def test_a_fit_that_holds_only_over_small_swings_is_stopped_by_the_drive():
+    """Its cogging passes for a spring on the arm, which predicts this recording far better and cannot balance."""
+    specimen = draw("rotary", 204)
+    nominal = Model(furuta(**specimen.rough))
+    verdict = lbnmpc.learn(
+        record(specimen, "hanging", 204), nominal, controller=owners_controller(specimen, nominal)
+    ).verdict
+    assert (verdict.passed, verdict.error < verdict.previous_error / 2) == (False, True)
+    assert "in simulation" in verdict.reason
+    assert "alpha near 0" in verdict.advice[0]
+
+
+def test_the_model_that_was_judged_owes_nothing_to_the_held_out_blocks():
+    run, rows = sound(), slice(64, 72)
+    other = Episode(run.t, run.x, run.u)
+    other.x[rows, 0] += 2e-4 * np.random.default_rng(0).normal(size=8)
+    first, second = (lbnmpc.learn(own, NOMINAL) for own in (run, other))
+    assert first.verdict.error != pytest.approx(second.verdict.error, rel=1e-3)
+    np.testing.assert_allclose(first.step([0, 1, 1, 2], 5), second.step([0, 1, 1, 2], 5), atol=2e-5)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_paired_test_is_students(seed):
+    rng = np.random.default_rng(seed)
+    others = rng.lognormal(0, 0.5, (10, 3))
+    errors = others * rng.lognormal(rng.normal(0, 0.3, 3), 0.2, (10, 3))
+    usual = (errors + others).mean(axis=0) / 4
+    logs, found = np.log((errors + usual) / (others + usual)), Comparison.of(errors, others)
+    sizes = np.log(errors.mean(axis=0) / others.mean(axis=0))
+    less, greater = (ttest_1samp(logs, 0, alternative=side).pvalue for side in ("less", "greater"))
+    assert found.better.tolist() == (((less < 0.05) & (sizes < -FELT)) | (sizes < -1)).tolist()
+    assert found.worse.tolist() == ((greater < 0.05 / 3) & (sizes > FELT)).tolist()
+
+
+def test_half_a_step_lies_between_two_models():
+    far = replace(Model(cartpole(M=4, cart_drag=2)), delay=0.04, saturation=10.0, zero=(0, 0.02, 0, 0))
+    half = shrunk(far, Model(cartpole), 0.5)
+    assert (half.plant.values["M"], half.plant.values["cart_drag"]) == pytest.approx((2, 1))
+    assert (half.delay, half.saturation, half.zero[1]) == pytest.approx((0.02, 20, 0.01))
