@@ -20,9 +20,7 @@ class LearningSettings(Settings):
     components: int = setting(2, "Components of a spectral kernel.", ge=1, le=16)
     degree: int = setting(3, "The degree of a polynomial kernel.", ge=1, le=8)
     samples: int = setting(1, "Draws of the hyperparameters to average over; 1 takes the most probable.", ge=1, le=32)
-    delay: float | None = setting(
-        None, "How late the recorded input acts. By default it is estimated.", "s", ge=0, le=1
-    )
+    delay: float | None = setting(None, "How late the recorded input acts. By default it is estimated.", "s", ge=0)
     seed: int = setting(0, "The same seed and data give the same model.", ge=0, lt=2**63)
 
     @property

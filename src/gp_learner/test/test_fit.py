@@ -111,3 +111,40 @@ def test_a_state_with_no_sensor_is_fitted_and_a_maximum_holds():
 def test_the_intervals_hold_the_truth():
     inside = [own for seed in range(6) for own in complete_physics.covered("cartpole", seed).values()]
     assert 0.8 < np.mean(inside) < 1
+
+
+SPRING = lbnmpc.Plant(
+    "spring",
+    lambda x, u, p: [x.v, (u.F - p.k * x.p - 0.5 * x.v + p.load) / p.m],
+    states=[lbnmpc.State("p", weight=10, velocity="v"), lbnmpc.State("v", weight=0.1)],
+    inputs=[lbnmpc.Input("F", bounds=(-10, 10))],
+    parameters=[lbnmpc.Parameter("m", 1.0), lbnmpc.Parameter("k", 4.0), lbnmpc.Parameter("load", 0, spread=0)],
+)
+
+
+def shaken(rig, dt=0.025, late=0):
+    """With a noise of 1 mm and 1 cm/s, and commands that act `late` steps after they are recorded."""
+    rng, model, x = np.random.default_rng(0), Model(rig, dt), [np.zeros(2)]
+    u = np.repeat(rng.uniform(-5, 5, 80), 10)
+    for k in range(len(u) - 1):
+        x.append(model.step(x[-1], u[max(k - late, 0)]))
+    return Episode(dt * np.arange(len(u)), rng.normal(x, [1e-3, 1e-2]), u)
+
+
+def test_a_load_is_not_blamed_on_a_sensor():
+    model = lbnmpc.learn(shaken(SPRING(load=-2, m=1.3)), Model(SPRING))
+    assert (model.zero, model.bias, model.verdict.passed) == (0, pytest.approx(-2, rel=0.01), True)
+
+
+def test_a_slow_plants_delay_may_be_many_seconds():
+    slow = SPRING(m=400)
+    assert fitted(shaken(slow, 2.0, late=3), Model(slow(m=300), 2.0)).delay == pytest.approx(6, rel=0.02)
+
+
+def test_sensors_may_take_turns_and_a_velocity_may_glitch():
+    run = shaken(SPRING(m=1.3))
+    run.x[::2, 0] = run.x[1::2, 1] = np.nan
+    assert fitted(run, Model(SPRING)).plant.values["m"] == pytest.approx(1.3, rel=2e-3)
+    run = shaken(SPRING(m=1.3))
+    run.x[300, 1] = 40
+    assert "a glitch of v, 7.5 to" in fitted(run, Model(SPRING)).verdict.left_out[0]

@@ -47,7 +47,7 @@ def test_a_wrong_convention_is_refused_with_its_column(column, change, words):
 
 
 def test_a_fit_far_outside_its_prior_is_refused():
-    sure = [replace(own, spread=0.05) if own.name == "cart_drag" else own for own in NOMINAL.plant.parameters]
+    sure = [replace(own, spread=0.2) if own.name == "cart_drag" else own for own in NOMINAL.plant.parameters]
     verdict = lbnmpc.learn(swings(extra=lambda x: -2 * x[2]), Model(replace(NOMINAL.plant, parameters=sure))).verdict
     assert (verdict.passed, verdict.column, "cart_drag from 0 to" in verdict.reason) == (False, "", True)
 

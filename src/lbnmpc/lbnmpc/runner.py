@@ -10,6 +10,7 @@ from cartpole_sim.simulator.simulator import Simulator, noise_sizes
 from lbnmpc_controller.command import Command
 from lbnmpc_controller.controller import Controller
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.delay import longest_delay
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.loop import ClosedLoop, Trace
 from lbnmpc_core.model.model import Model
@@ -88,6 +89,8 @@ def simulate(
         return sent[-1]
 
     late = controller.delay if delay is None else delay
+    if late > longest_delay(model.dt):
+        raise ValueError(f"delay must be 0 to {longest_delay(model.dt):g} s, but is {late}")
     ClosedLoop(policy, trace, period, delay=late, before=simulator.safe).run(chosen.duration)
     true, inputs = trace.episode, np.clip([*sent, simulator.safe], *plant.input_bounds)
     episode = Episode(period * np.arange(len(true)), [*measured, simulator.read()], inputs, f"simulated {chosen.name}")

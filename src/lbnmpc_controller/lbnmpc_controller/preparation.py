@@ -9,6 +9,7 @@ from lbnmpc_controller.caution import Caution
 from lbnmpc_controller.prediction import Predictor
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
+from lbnmpc_core.delay import longest_delay
 from lbnmpc_core.model.addresses import update_address, variance_address
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.physics import step_program
@@ -32,6 +33,8 @@ class Setup(NamedTuple):
         """What was adapted is kept from the `old` setup while the model and the delay stay the same."""
         delays = model.actuators.delay if settings.delay is None else np.full(model.plant.nu, settings.delay)
         delay, adaptation = delays.max().item(), None
+        if delay > longest_delay(model.dt):
+            raise ValueError(f"delay must be 0 to {longest_delay(model.dt):g} s, but is {delay}")
         if settings.adapt:
             kept = old.adaptation if old and old.model is model and old.delay == delay else None
             adaptation = kept or Adaptation(model, problem.period, delays)

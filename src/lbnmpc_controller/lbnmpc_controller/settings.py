@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator
 
-from lbnmpc_core.delay import MAX_DELAY
 from lbnmpc_core.settings import ON_A_ROBOT, Lower, Numbers, PlantSettings, Settings, Upper, plain_numbers, setting
 
 MAX_HORIZON = 1000
@@ -39,7 +38,7 @@ class ControllerSettings(Settings):
         None, "The time between steps, if shorter than the model's dt.", "s", fixed=True, gt=0
     )
     delay: float | None = setting(
-        None, "The time from a state to its command's effect. By default the model's.", "s", ge=0, le=MAX_DELAY
+        None, "The time from a state to its command's effect. By default the model's.", "s", ge=0
     )
     fallback_ticks: int = setting(
         5, "Steps for which the last good plan stands in for the solver, before the safe input.", ge=0, le=MAX_HORIZON

@@ -42,6 +42,12 @@ def test_the_controller_undoes_them(settings):
     assert largest <= 12
 
 
+def test_a_bias_is_taken_off_the_command():
+    x, biased = [0.1, 0.1, 0, 0], Model(cartpole, bias=2.0)
+    np.testing.assert_allclose(Controller(biased).step(x).u, Controller(Model(cartpole)).step(x).u - 2, atol=1e-3)
+    np.testing.assert_allclose(biased.step(x, 1), Model(cartpole).step(x, 3))
+
+
 def test_a_dead_zone_breaks_no_hard_limit():
     controller = Controller(Model(cartpole, dead_zone=2.0), input_min=-5, input_max=1, rate_max=40)
     sent = np.array([controller.step([0, 0.2 * np.sin(k / 5), 0, 0]).u[0] for k in range(100)])

@@ -7,7 +7,10 @@ import numpy as np
 
 from lbnmpc_core.arrays import Array
 
-MAX_DELAY = 1.0
+
+def longest_delay(dt: float) -> float:
+    """That a model with this step may have: a second, or 24 steps of a slow plant."""
+    return max(1.0, 24 * dt)
 
 
 def mean_input(grid: Array, t: Array, u: Array) -> Array:
@@ -26,11 +29,11 @@ def delayed(A: Array, B: Array, steps: float, memory: int) -> tuple[Array, Array
 
 
 class History:
-    """`mean_input` for inputs as they are sent. `before` holds until the first, and `step` is the longest interval that
-    is asked for. What no delay can reach is forgotten."""
+    """`mean_input` for inputs as they are sent. `before` holds until the first, and `step` is at least the model's, and
+    the longest interval that is asked for. What no delay can reach is forgotten."""
 
     def __init__(self, before: Array, step: float) -> None:
-        self._span = MAX_DELAY + step
+        self._span = longest_delay(step) + step
         self._sent = deque([(-float("inf"), before)])
 
     def add(self, time: float, u: Array) -> None:

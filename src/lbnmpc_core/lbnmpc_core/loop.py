@@ -1,10 +1,11 @@
 """The closed loop of a policy and a world. Simulations, experiments and a robot without ROS all run on it."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Protocol
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.delay import MAX_DELAY, History
+from lbnmpc_core.delay import History
 from lbnmpc_core.episode import Episode
 
 Policy = Callable[[float, Any], Array | None]
@@ -38,10 +39,10 @@ class ClosedLoop:
     def __init__(
         self, policy: Policy, world: World, period: float, *, delay: float = 0.0, before: Array | None = None
     ) -> None:
-        if not 0 <= delay <= MAX_DELAY:
-            raise ValueError(f"delay must be 0 to {MAX_DELAY:g} s, but is {delay}")
+        if not 0 <= delay < math.inf:
+            raise ValueError(f"delay must be finite and not negative, but is {delay}")
         self._policy, self._world, self.period, self._delay = policy, world, period, delay
-        self._sent = History(before, period) if delay and before is not None else None
+        self._sent = History(before, period + delay) if delay and before is not None else None
         self._ticks = 0
 
     @property

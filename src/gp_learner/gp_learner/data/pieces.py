@@ -13,6 +13,8 @@ from lbnmpc_core.plants import Plant
 
 COARSEST = 2.5
 """The longest time between samples, in steps of the model, that interpolation may bridge."""
+BLIND = 8
+"""The longest time with no reading at all, in steps, that a filter may bridge."""
 MAX_TRANSITIONS = 10_000_000
 _LARGEST = 1e30
 """A larger value is a logger's mark for a missing one."""
@@ -21,7 +23,7 @@ _LARGEST = 1e30
 @dataclass(frozen=True)
 class Piece:
     """Times `t` since its episode began, readings `y` of [x, outputs] with the angles unwrapped, and the input `u[k]`
-    from `t[k]` to `t[k + 1]`. A sensor that the episode lacks is NaN. `lags` says how late each velocity is."""
+    from `t[k]` to `t[k + 1]`. What was not read is NaN. `lags` says how late each velocity is."""
 
     episode: int
     t: Array
@@ -63,26 +65,28 @@ def _check(episode: Episode, plant: Plant, dt: float) -> None:
 
 
 def _pieces(index: int, episode: Episode, plant: Plant, dt: float) -> list[Piece]:
-    """A gap is a stretch with no input, or without a sensor that most samples have."""
+    """A gap is a stretch with no input, or a long one with no reading."""
     absent = np.full(len(episode), np.nan)
     y = np.column_stack([episode.x, *(episode.outputs.get(name, absent) for name in plant.output_names)])
     y[~(abs(y) < _LARGEST)] = np.nan
     known, last = ~np.isnan(y), np.arange(len(y)) == len(y) - 1
     driven = (abs(episode.u) < _LARGEST).all(axis=1) | last  # the last input acts on nothing
-    usual = 2 * known.sum(axis=0) >= max(len(y), 1)
-    rows = np.flatnonzero(known[:, usual].all(axis=1) & driven)
-    if len(rows) < 2 or not known.any():
+    rows, read = np.flatnonzero(driven), np.flatnonzero(known.any(axis=1))
+    if len(rows) < 2 or len(read) < 2:
         return []
     t, spacing = episode.t - episode.t[0], np.median(np.diff(episode.t))
+    holes = np.r_[np.inf, np.diff(t[read]), np.inf][np.searchsorted(read, rows)]
+    rows = rows[known[rows].any(axis=1) | (holes <= BLIND * dt)]
     breaks = np.flatnonzero(np.diff(t[rows]) > max(1.6 * spacing, 1.001 * dt)) + 1
-    parts = [(t[r], y[r], episode.u[r[:-1]]) for r in np.split(rows, breaks) if t[r[-1]] - t[r[0]] > 0.999 * dt]
+    runs = [r for r in np.split(rows, breaks) if len(r) > 1 and t[r[-1]] - t[r[0]] > 0.999 * dt]
+    parts = [(t[r], y[r], episode.u[r[:-1]]) for r in runs]
     for _, own, _ in parts:
         for i in np.flatnonzero(plant.space.periodic):
             read = ~np.isnan(own[:, i])
             own[read, i] = np.unwrap(own[read, i])
-    lags = {
-        v: lateness([(t, y[:, q], y[:, v]) for t, y, _ in parts], (plant.names[q], plant.names[v]))
-        for q, v in plant.space.joints
-        if parts and usual[q] and usual[v]
-    }
+    lags = {}
+    for q, v in plant.space.joints:
+        both = [(t[r], y[r, q], y[r, v]) for t, y, _ in parts if (r := ~np.isnan(y[:, q] + y[:, v])).sum() > 1]
+        if both:
+            lags[v] = lateness(both, (plant.names[q], plant.names[v]))
     return [Piece(index, *part, lags) for part in parts]

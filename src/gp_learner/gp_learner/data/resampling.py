@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from gp_learner.data.pieces import Piece
+from gp_learner.data.pieces import COARSEST, Piece
 from gp_learner.data.transitions import Transitions
 from gp_learner.data.velocities import differentiate
 from lbnmpc_core.arrays import Array
@@ -31,10 +31,20 @@ def resampled(pieces: list[Piece], model: Model) -> Transitions:
 
 
 def _states(piece: Piece, grid: Array, model: Model) -> Array:
-    t, x = piece.t, piece.y[:, : model.plant.nx]
+    t, x = piece.t, piece.y[:, : model.plant.nx].copy()
+    for column in x.T:
+        read = ~np.isnan(column)
+        if 1 < read.sum() < len(t):
+            holes = np.r_[np.inf, np.diff(t[read]), np.inf][np.searchsorted(t[read], t)]
+            short = ~read & (holes <= COARSEST * model.dt)
+            column[short] = CubicSpline(t[read], column[read])(t[short])
     states = np.column_stack([np.interp(grid, t, column) for column in x.T])
     for q, v in model.plant.space.joints:
         if not np.isnan(x[:, q]).any():
-            speed = np.interp(t + piece.lags[v], t, x[:, v]) if v in piece.lags else differentiate(t, x[:, q], model.dt)
+            speed = (
+                np.interp(t + piece.lags.get(v, 0), t, x[:, v])
+                if not np.isnan(x[:, v]).any()
+                else differentiate(t, x[:, q], model.dt)
+            )
             states[:, q], states[:, v] = CubicSpline(t, x[:, q])(grid), np.interp(grid, t, speed)
     return states

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from gp_learner.data.pieces import Piece
-from gp_learner.data.stillness import driven_joints, glitches, resolution, still
+from gp_learner.data.stillness import OUTLYING, SLIGHT, driven_joints, glitches, resolution, still
 from lbnmpc_core.arrays import Array, Indices
-from lbnmpc_core.delay import MAX_DELAY
+from lbnmpc_core.delay import longest_delay
 from lbnmpc_core.model.actuators import Actuators
 from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.scales import scales_of
@@ -21,7 +21,8 @@ _BY_ROW = ("t", "episode", "since", "y", "stuck", "resting", "glitched", "loose"
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Rows that lie a `step` apart on a clock `t`, on which the pieces follow each other with pauses.
+    """Rows that lie a `step` apart on a clock `t`, on which the pieces follow each other with pauses. No
+    command acts for longer than `memory`.
 
     `y` has the readings of the `sensors`, which are places in [x, outputs], and NaN for none. `since` is the time
     within the `episode`. The command `sent[k]` was held from `sent_at[k]`.
@@ -31,6 +32,7 @@ class Samples:
 
     plant: Plant
     step: float
+    memory: float
     sensors: list[int]
     sent_at: Array
     sent: Array
@@ -59,12 +61,13 @@ class Samples:
         )
         scales = np.where(np.isnan(scales), _spread(np.concatenate(ys)), scales)
         watched = [i for i in sensors if not any(i == v and q in sensors for q, v in plant.space.joints)]
-        of_inputs = scales_of(plant)[plant.nx :]
+        of_inputs, memory = scales_of(plant)[plant.nx :], longest_delay(dt)
         rows, sent_at, sent, clock = [], [], [], 0.0
         for piece, grid, y in zip(pieces, grids, ys, strict=True):
             glitched = (
                 glitches(_filled(y), scales) & ~np.isnan(y) & np.isin(np.arange(len(scales)), plant.space.positions)
             )
+            glitched |= _unfounded(y, plant, step, scales)
             y[glitched] = np.nan
             filled, clock = _filled(y), clock - piece.t[0]
             standing = still(filled, scales)
@@ -84,11 +87,13 @@ class Samples:
                 )
             )
             # A piece's first input also holds in the pause before it, which no delay spans.
-            sent_at += [[clock + piece.t[0] - MAX_DELAY], clock + piece.t[1:-1]]
+            sent_at += [[clock + piece.t[0] - memory], clock + piece.t[1:-1]]
             sent.append(piece.u)
-            clock += piece.t[-1] + MAX_DELAY + 2 * dt
+            clock += piece.t[-1] + memory + 2 * dt
         times = np.r_[np.concatenate(sent_at), clock]
-        return cls(plant, step, sensors, times, np.concatenate(sent), *map(np.concatenate, zip(*rows, strict=True)))
+        return cls(
+            plant, step, memory, sensors, times, np.concatenate(sent), *map(np.concatenate, zip(*rows, strict=True))
+        )
 
     def __len__(self) -> int:
         return len(self.t)
@@ -97,7 +102,7 @@ class Samples:
         """Only the commands that can act on these rows are kept."""
         own = {name: getattr(self, name)[rows] for name in _BY_ROW}
         following = np.r_[own["t"], np.inf][np.searchsorted(own["t"], self.sent_at[:-1] - self.step)]
-        kept = following <= self.sent_at[1:] + MAX_DELAY
+        kept = following <= self.sent_at[1:] + self.memory
         return replace(self, sent_at=np.r_[self.sent_at[:-1][kept], self.sent_at[-1]], sent=self.sent[kept], **own)
 
     @property
@@ -200,6 +205,18 @@ def _on_grid(piece: Piece, grid: Array, reach: float) -> Array:
             near = np.minimum(abs(t[after] - grid), abs(t[after - 1] - grid)) < 0.6 * reach
             y[near, i] = CubicSpline(t, column[read])(grid[near])
     return y
+
+
+def _unfounded(y: Array, plant: Plant, step: float, scales: Array) -> np.ndarray:
+    """The spikes in a velocity that its position does not bear out."""
+    filled, found = _filled(y), np.zeros(y.shape, dtype=bool)
+    spikes = glitches(filled, scales) & ~np.isnan(y)
+    for q, v in plant.space.joints if len(y) > 1 else ():
+        excess = abs(filled[:, v] - np.gradient(filled[:, q], step))
+        found[:, v] = spikes[:, v] & (
+            excess > OUTLYING * abs(np.gradient(np.gradient(filled[:, q]))) / step + SLIGHT * scales[v]
+        )
+    return found
 
 
 def _filled(y: Array) -> Array:

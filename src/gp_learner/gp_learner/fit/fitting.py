@@ -83,7 +83,8 @@ def refined(likelihood: Likelihood, posterior: Posterior) -> Posterior:
 
 
 def _supported(unknowns: Unknowns, posterior: Posterior) -> Indices:
-    """The weakest fault goes first, and the others are judged without it: two may stand in for each other.
+    """The weakest fault goes first, and the others are judged without it: two may stand in for each other. A
+    weak zero goes before all others, since to doubt a sensor moves the goal.
 
     A Bayes factor is the ratio of the prior's density at zero to the posterior's (Savage and Dickey). A fault
     is there all the time, so its evidence must stand without the one block that shows it best.
@@ -95,8 +96,10 @@ def _supported(unknowns: Unknowns, posterior: Posterior) -> Indices:
         evidence = (theta[faults] ** 2 / wider + np.log(wider)) / 2
         if evidence.min() > STRONG:
             break
-        weakest = faults[evidence.argmin()]
-        gain = covariance[weakest] / variances[evidence.argmin()]
+        weak_zeros = np.isin(faults, unknowns.places("zero")) & (evidence <= STRONG)
+        place = np.where(weak_zeros | ~weak_zeros.any(), evidence, np.inf).argmin()
+        weakest = faults[place]
+        gain = covariance[weakest] / variances[place]
         theta, covariance = theta - gain * theta[weakest], covariance - np.outer(gain, covariance[weakest])
         free.remove(weakest)
     return np.array(free)

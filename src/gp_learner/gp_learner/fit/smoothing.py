@@ -60,7 +60,12 @@ class Residuals:
     def of(cls, model: Model, samples: Samples, x: Array) -> "Residuals":
         u = samples.acting(model.actuators)
         errors = np.roll(x, -1, axis=0) - model.bare.over(samples.step).step(x, u)
-        unusable = np.roll(samples.first, -1) | samples.resting | samples.loose | (samples.stuck & (u != 0)).any(axis=1)
+        unusable = (
+            np.roll(samples.first, -1)
+            | samples.resting
+            | samples.loose
+            | (samples.stuck & (samples.commands != 0)).any(axis=1)
+        )
         began = np.maximum.accumulate(np.where(samples.first, samples.t, -np.inf))
         unusable |= samples.t - began < model.actuators.delay.max()  # what acts then was sent before the recording
         return cls(model.bare, samples, x, u, errors, ~unusable & np.isfinite(errors).all(axis=1))

@@ -7,10 +7,11 @@ import numpy as np
 
 from gp_learner.data.samples import Samples
 from lbnmpc_core.arrays import Array, Indices
-from lbnmpc_core.delay import MAX_DELAY
+from lbnmpc_core.delay import longest_delay
 from lbnmpc_core.model.actuators import Actuators
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.parameters import FreeParameters
+from lbnmpc_core.plants.equations import linearised
 from lbnmpc_core.plants.scales import scales_of
 
 LONGEST_DELAY = 8
@@ -51,14 +52,14 @@ class Unknowns:
         self.faults = _faults(samples, delay) if fitting else []
         self.physical = slice(len(self.parameters))
         self.faulty = slice(self.physical.stop, self.physical.stop + len(self.faults))
-        self._longest = min(LONGEST_DELAY * base.dt, (MAX_DELAY - base.actuators.delay.max()) / 3)
+        self._longest = min(LONGEST_DELAY * base.dt, (longest_delay(base.dt) - base.actuators.delay.max()) / 3)
         self._sizes = np.r_[samples.sensor_sizes, samples.sizes[plant.space.dynamic], self.largest + 1e-300]
         self.noisy = slice(self.faulty.stop, self.faulty.stop + len(self._sizes))
         self._sensors, self._zeros = (
             samples.sensors,
             np.where(plant.space.periodic, ZERO, FAULT * scales_of(plant)[: plant.nx]),
         )
-        signed = np.array([fault.kind == "zero" for fault in self.faults], dtype=bool)
+        signed = np.array([fault.kind in ("zero", "bias") for fault in self.faults], dtype=bool)
         low, high = np.where(signed, -np.inf, 0), np.where(signed, np.inf, 0.9 / FAULT)
         quiet, loud = (np.full(len(self._sizes), np.log(100 * share) / NOISE) for share in (QUIETEST, 10))
         # Or readings that seldom change would pass for exact, and each count for an outlier.
@@ -98,7 +99,9 @@ class Unknowns:
         saturation = np.where(
             shares["saturation"], self.largest - shares["saturation"] * (self.largest - dead_zone), np.inf
         )
-        return Actuators(self.base.actuators.delay + delay + lag, lag, dead_zone, saturation), zeros
+        return Actuators(
+            self.base.actuators.delay + delay + lag, lag, dead_zone, saturation, shares["bias"] * self.largest
+        ), zeros
 
     def model(self, theta: Array) -> Model:
         (actuators, zeros), nx = self.hardware(theta), self.base.plant.nx
@@ -110,13 +113,30 @@ class Unknowns:
 
 
 def _faults(samples: Samples, delay: bool) -> list[Fault]:
-    """Inputs that share a computer share a delay, and each may have more. A velocity has the zero of its position."""
+    """Inputs that share a computer share a delay, and each may have more. A velocity has the zero of its position.
+
+    Where the equations are about linear in a state, its zero would only stand in for a constant load. Then its sensor
+    is trusted.
+    """
     plant, sensors = samples.plant, samples.sensors
     used = np.flatnonzero(np.ptp(samples.sent, axis=0)).tolist()
     delayed = [None, *(used if len(used) > 1 else [])] if delay and used else []
+    some = slice(None, None, len(samples) // 50 + 1)
+    slopes = np.nan_to_num(linearised(plant, np.c_[samples.guess[some], samples.commands[some]])[1])
+    slopes = (slopes / samples.sizes[:, None])[:, plant.space.dynamic]
+    curved = 2 * slopes.var(axis=0).sum(axis=0) > (slopes**2).mean(axis=0).sum(axis=0) * FAULT**2
     derived = [v for q, v in plant.space.joints if q in sensors]
     return [
         *(Fault("delay", j) for j in delayed),
-        *(Fault(kind, j) for kind in ("lag", "dead_zone", "saturation") for j in used if delay or kind != "lag"),
-        *(Fault("zero", i) for i in sensors if i < plant.nx and i not in derived),
+        *(
+            Fault(kind, j)
+            for kind in ("lag", "dead_zone", "saturation", "bias")
+            for j in used
+            if delay or kind != "lag"
+        ),
+        *(
+            Fault("zero", i)
+            for i in sensors
+            if i < plant.nx and i not in derived and (plant.space.periodic[i] or curved[i])
+        ),
     ]

@@ -1,36 +1,22 @@
 """Whether one column has the wrong sign, zero, unit or timing. Each usual mistake is undone in turn."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from gp_learner.data.samples import Samples
 from gp_learner.fit.fitting import STRONG, fit, rough_fit
 from gp_learner.fit.likelihood import Likelihood
+from gp_learner.fit.posterior import BLOCKS
 from gp_learner.fit.scoring import ROUGHLY, maximise
-from gp_learner.fit.unknowns import LONGEST_DELAY, Unknowns
+from gp_learner.fit.unknowns import Unknowns
+from gp_learner.gate.mistakes import Mistake
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 
 SUSPECTS = 4
-"""The mistakes that look likeliest under the nominal model get a fit of their own."""
-ANGLE_UNITS = {"degrees": np.pi / 180, "turns": 2 * np.pi}
-SHIFTS = (2, 3, 4, 6, 8, 12, 16)
-"""In steps. A smaller one can be play or compliance in a sound rig."""
-
-
-@dataclass(frozen=True)
-class Mistake:
-    """`undone` gives the samples without it, in which the `scaled` sensors read `factor` times as much."""
-
-    column: str
-    kind: str
-    words: str
-    undone: Callable[[], Samples]
-    scaled: tuple[int, ...] = ()
-    factor: float = 1.0
+"""The mistakes that look likeliest under the nominal model get a rough fit, and the best half of them a whole one."""
 
 
 @dataclass(frozen=True)
@@ -45,46 +31,54 @@ class _Account:
         """In nats of log posterior, if this account is the right one."""
         return float(np.nansum(other.losses - self.losses) / self.temperature + other.prior - self.prior)
 
+    def scatter(self, other: "_Account") -> float:
+        """The standard error of the `gain`, from how it varies among blocks of time."""
+        gains = [np.nansum(own) for own in np.array_split(other.losses - self.losses, BLOCKS)]
+        return float(np.std(gains) * np.sqrt(BLOCKS) / self.temperature)
 
-def likeliest_mistake(
-    nominal: Model, samples: Samples, rescaled: Callable[[int, float], Array]
-) -> tuple[Mistake | None, float]:
-    """With its gain in nats over the recording as it is. `rescaled` gives the readings `y` with one angle in another
-    unit, which decides where it wraps."""
+
+def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mistake]) -> tuple[Mistake | None, float]:
+    """With its gain in nats over the recording as it is."""
     as_is = Mistake("", "", "", lambda: samples)
-    first = _likelihood(nominal, as_is)
-    theta = maximise(
-        first, first.unknowns.start, np.arange(len(first.unknowns))[first.unknowns.noisy], iterations=ROUGHLY
-    )
-    baseline, best = _screened(first, theta, as_is), dict[tuple[str, str], tuple[float, Mistake]]()
-    for mistake in _mistakes(samples, nominal.dt, rescaled):
-        gain, key = (
-            _screened(_likelihood(nominal, mistake), theta, mistake).gain(baseline),
-            (mistake.column, mistake.kind),
-        )
-        best[key] = max(best.get(key, (-np.inf, mistake)), (gain, mistake), key=lambda pair: pair[0])
-    suspects = [mistake for gain, mistake in sorted(best.values(), key=lambda pair: -pair[0])[:SUSPECTS] if gain > 0]
-    if not suspects:
-        return None, 0.0
-    tried = [(mistake, own := _likelihood(nominal, mistake), rough_fit(own)) for mistake in (as_is, *suspects)]
-    rough = [_account(own, theta, mistake) for mistake, own, theta in tried]
-    hopeful = sorted(
-        (i for i in range(1, len(tried)) if rough[i].gain(rough[0]) > STRONG), key=lambda i: rough[0].gain(rough[i])
-    )[:2]
-    if not hopeful:
-        return None, 0.0
-    full = {i: _fitted(*tried[i]) for i in (0, *hopeful)}
+    suspects = _suspects(nominal, as_is, mistakes)
+    likelihoods = {own: _likelihood(nominal, own) for own in (as_is, *suspects)} if suspects else {}
+    thetas = {own: rough_fit(likelihood) for own, likelihood in likelihoods.items()}
+    rough = {own: _account(likelihoods[own], theta, own) for own, theta in thetas.items()}
+    suspects = [own for own in suspects if rough[own].gain(rough[as_is]) > STRONG]
+    suspects = sorted(suspects, key=lambda own: -rough[own].gain(rough[as_is]))[: SUSPECTS // 2]
+    full = {own: _fitted(own, likelihoods[own], thetas[own]) for own in (as_is, *suspects)} if suspects else {}
     # To undo a real mistake brings the parameters back towards the prior. It does not drive them away.
-    hopeful = [i for i in hopeful if full[i].prior < full[0].prior + STRONG]
-    if not hopeful:
+    if not (suspects := [own for own in suspects if full[own].prior < full[as_is].prior + STRONG]):
         return None, 0.0
-    chosen = min(hopeful, key=lambda i: np.nansum(full[i].losses - full[0].losses) + full[i].prior)
+    best, *others = sorted(suspects, key=lambda own: np.nansum(full[own].losses - full[as_is].losses) + full[own].prior)
+    account, inputs = full[best], nominal.plant.names[nominal.plant.nx :]
     # Where the physics explains nothing either way, a gain is luck. So the mistake must also beat having none.
-    coasting = Likelihood(Unknowns(replace(nominal, box="black"), samples, fitting=False), samples, first.count)
-    blind = _account(coasting, maximise(coasting, coasting.unknowns.start, np.arange(len(coasting.unknowns))), as_is)
-    return tried[chosen][0], min(
-        full[chosen].gain(full[0]), full[chosen].gain(replace(blind, prior=full[chosen].prior))
-    )
+    gain = min(account.gain(full[as_is]), account.gain(replace(_blind(nominal, as_is), prior=account.prior)))
+    if best.kind == "timing" and best.column in inputs:  # through feedback, a later command tells of a later reading
+        gain -= 2 * account.scatter(full[as_is])
+    for rival in others:  # a symmetric plant cannot tell a column's sign from its input's
+        if rival.column != best.column and account.gain(full[rival]) < STRONG:
+            first, second = sorted([best, rival], key=lambda own: own.column not in inputs)
+            best = replace(first, words=f"{first.words}, or {second.column} {second.words}")
+    return best, gain
+
+
+def _suspects(nominal: Model, as_is: Mistake, mistakes: Iterable[Mistake]) -> list[Mistake]:
+    """Those that help the nominal model most, with one of a kind for each column."""
+    plain = _likelihood(nominal, as_is)
+    noisy = np.arange(len(plain.unknowns))[plain.unknowns.noisy]
+    theta = maximise(plain, plain.unknowns.start, noisy, iterations=ROUGHLY)
+    baseline = _screened(plain, theta, as_is)
+    gains = {own: _screened(_likelihood(nominal, own), theta, own).gain(baseline) for own in mistakes}
+    helpful = sorted((own for own, gain in gains.items() if gain > 0), key=gains.__getitem__)
+    distinct = {(own.column, own.kind): own for own in helpful}
+    return sorted(distinct.values(), key=gains.__getitem__)[-SUSPECTS:]
+
+
+def _blind(nominal: Model, as_is: Mistake) -> _Account:
+    unknowns = Unknowns(replace(nominal, box="black"), samples := as_is.undone(), fitting=False)
+    coasting = Likelihood(unknowns, samples, np.ones(len(samples), dtype=bool))
+    return _account(coasting, maximise(coasting, unknowns.start, np.arange(len(unknowns))), as_is)
 
 
 def _likelihood(nominal: Model, mistake: Mistake) -> Likelihood:
@@ -111,63 +105,3 @@ def _screened(likelihood: Likelihood, theta: Array, mistake: Mistake) -> _Accoun
     errors, columns = abs(likelihood.innovations(theta)[0]), likelihood.columns
     means = np.bincount(columns, errors) / np.maximum(np.bincount(columns), 1)
     return _account(likelihood, theta, mistake, np.log(means[columns] + 1e-300))
-
-
-def _mistakes(samples: Samples, dt: float, rescaled: Callable[[int, float], Array]) -> Iterator[Mistake]:
-    """A velocity goes with its position."""
-    plant, sensors, velocities = samples.plant, samples.sensors, dict(samples.plant.space.joints)
-    derived = [v for q, v in velocities.items() if q in sensors]
-    for place, name, constant in zip(sensors, samples.sensor_names, samples.constant, strict=True):
-        if place in derived or constant:
-            continue
-        both = tuple(i for i, own in enumerate(sensors) if own in (place, velocities.get(place)))
-        angle, changed = place < plant.nx and plant.space.periodic[place], partial(_changed, samples)
-        yield Mistake(name, "sign", "counts the other way", partial(changed, both, -1.0))
-        for turn in (np.pi, np.pi / 2, -np.pi / 2) if angle else ():
-            words = f"has its zero elsewhere: add about {turn:.4g}"
-            yield Mistake(name, "zero", words, partial(changed, (sensors.index(place),), 1.0, turn))
-        for unit, factor in ANGLE_UNITS.items() if angle else ():
-            undone = partial(
-                lambda *unit: replace(samples, y=np.where(samples.glitched, np.nan, rescaled(*unit))), place, factor
-            )
-            yield Mistake(name, "unit", f"is in {unit}", undone, both, factor)
-        others = (
-            1e-3,
-            1e-2,
-            1e2,
-            1e3,
-            *([np.pi / 180] if place < plant.nx and "rad" in plant.states[place].unit else []),
-        )
-        for factor in () if angle else others:
-            words = f"is in another unit: multiply it by about {factor:.4g}"
-            yield Mistake(name, "unit", words, partial(changed, both, factor), both, factor)
-        for steps in SHIFTS if len(sensors) > len(both) else ():
-            words = f"was recorded about {steps * dt:.3g} s later than the other columns"
-            yield Mistake(name, "timing", words, partial(_earlier, samples, both, round(steps * dt / samples.step)))
-    for j in np.flatnonzero(np.ptp(samples.sent, axis=0)).tolist():
-        name, sent = plant.names[plant.nx + j], partial(_sent, samples, j)
-        yield Mistake(name, "sign", "acts the other way", partial(sent, -1.0))
-        for factor in (1e-3, 1e-2, 0.1, 10, 1e2, 1e3):
-            yield Mistake(name, "unit", f"is in another unit: multiply it by about {factor:g}", partial(sent, factor))
-        for steps in (*(-steps for steps in SHIFTS), *(LONGEST_DELAY + steps for steps in SHIFTS[::2])):
-            words = f"was recorded about {abs(steps) * dt:.3g} s {'before' if steps > 0 else 'after'} it acted"
-            yield Mistake(name, "timing", words, partial(sent, 1.0, steps * dt))
-
-
-def _changed(samples: Samples, columns: tuple[int, ...], factor: float, offset: float = 0.0) -> Samples:
-    y = samples.y.copy()
-    y[:, columns] = y[:, columns] * factor + offset
-    return replace(samples, y=y)
-
-
-def _earlier(samples: Samples, columns: tuple[int, ...], rows: int) -> Samples:
-    y, piece = samples.y.copy(), np.cumsum(samples.first)
-    within = (np.roll(piece, -rows) == piece) & (np.arange(len(y)) + rows < len(y))
-    y[:, columns] = np.where(within[:, None], np.roll(y[:, columns], -rows, axis=0), np.nan)
-    return replace(samples, y=y)
-
-
-def _sent(samples: Samples, j: int, factor: float, later: float = 0.0) -> Samples:
-    sent, times = samples.sent.copy(), samples.sent_at[:-1]
-    sent[:, j] = factor * sent[(np.searchsorted(times, times - later + samples.step / 100) - 1).clip(0), j]
-    return replace(samples, sent=sent)

@@ -50,7 +50,7 @@ def _kind(fault: Fault) -> str:
 def _described(fault: Fault, unknowns: Unknowns) -> tuple[str, str]:
     plant = unknowns.base.plant
     variable = (plant.states if fault.kind == "zero" else plant.inputs)[fault.place or 0]
-    name = "every input" if fault.place is None and plant.nu > 1 else variable.name
+    name = "the quickest input" if fault.place is None and plant.nu > 1 else variable.name
     return f"{_kind(fault).replace('_', ' ')} of {name}", "s" if fault.kind in ("delay", "lag") else variable.unit
 
 
@@ -61,7 +61,23 @@ def _size(fault: Fault, unknowns: Unknowns, theta: Array) -> float:
     return float(size if size < np.inf else unknowns.largest[fault.place])
 
 
-def remarks(fit: Fit) -> list[str]:
+def remarks(fit: Fit, model: Model) -> list[str]:
+    notes = _untold_scales(fit)
+    for own in model.plant.parameters:
+        if own.spread != 0 and own.value and own.value in (own.minimum, own.maximum):
+            notes.append(f"{own.name} lies on its bound, so the other values may be making up for it")
+    if model.terms:
+        states = ", ".join(dict.fromkeys(model.plant.names[term.output] for term in model.terms))
+        notes.append(f"a GP of {model.points} points acts on {states}, and the parameters hold only together with it")
+    if fit.posterior.temperature > 1 / HALF:
+        wider = np.sqrt(fit.posterior.temperature)
+        notes.append(
+            f"the residuals show that the physics lacks something, so the intervals are {wider:.2g} times as wide"
+        )
+    return notes
+
+
+def _untold_scales(fit: Fit) -> list[str]:
     """An input's scale cannot be told if some change of the parameters does just what scaling it does."""
     model, parameters, notes = fit.model.physics, fit.unknowns.parameters, list[str]()
     plant, nx, z = model.plant, model.plant.nx, probes(model.plant, PROBES)
@@ -81,11 +97,6 @@ def remarks(fit: Fit) -> list[str]:
                 f"no recording can tell the scale of {inputs} from {', '.join(names)}: the model controls as well "
                 f"either way, but their values are true only if {inputs} is in the unit that the plant declares"
             )
-    if fit.posterior.temperature > 1 / HALF:
-        notes.append(
-            "the residuals show that the physics lacks something, so the intervals are "
-            f"{np.sqrt(fit.posterior.temperature):.2g} times as wide"
-        )
     return notes
 
 
@@ -101,6 +112,8 @@ def advice(samples: Samples, goal: Array, limits: Array, verdict: Verdict) -> li
     ):
         if stuck[moving].sum() > HALF * moving.sum():
             notes.append(f"{entry.name} large enough to keep its joint moving, which mostly stood still")
+        elif not np.ptp(sent):
+            notes.append(f"motion in which {entry.name} varies")
         elif narrow:
             reach = f"{sent.min():.3g} to {sent.max():.3g}"
             notes.append(f"{entry.name} beyond {reach}, since the controller may use more than twice that")

@@ -77,7 +77,7 @@ class Gate:
         if harm := self.harm(model, self._in_use):
             return Judged(refusal(f"{shares}, but in simulation {harm}"), harm)
         held, before = (~self._run(own).lost for own in (model, self._in_use))
-        runs = f"it reaches the goal in {held.sum()} of {held.size} runs on plausible plants, against {before.sum()}"
+        runs = f"of {held.size} simulated runs it masters {held.sum()}, and the model in use {before.sum()}"
         return Judged(replace(refusal(f"{shares}; {runs}"), passed=True))
 
     def _beats(self, model: Model, other: Model) -> bool:

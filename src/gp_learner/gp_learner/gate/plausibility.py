@@ -7,6 +7,7 @@ from gp_learner.fit.fitting import STRONG, Fit
 from gp_learner.fit.identification import SEARCHED
 from gp_learner.gate.conventions import likeliest_mistake
 from gp_learner.gate.explanation import estimates
+from gp_learner.gate.mistakes import usual_mistakes
 from gp_learner.preparation import Prepared
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Verdict
@@ -21,7 +22,9 @@ def objection(nominal: Model, fit: Fit, split: Split, recording: Prepared) -> Ve
     theta, unknowns = abs(fit.posterior.theta[: fit.unknowns.noisy.start]), fit.unknowns
     furthest = int(theta.argmax()) if theta.max(initial=0) > IMPLAUSIBLE else None
     some = split.thinned(SEARCHED // 4).samples
-    mistake, gain = likeliest_mistake(nominal, some, partial(recording.rescaled, some))
+    mistake, gain = likeliest_mistake(
+        nominal, some, usual_mistakes(some, nominal.dt, partial(recording.rescaled, some))
+    )
     if mistake and gain > (2 if furthest is None else 1) * STRONG:
         reason = (
             f"the recording fits the physics far better if {mistake.column} {mistake.words}: check its {mistake.kind}"

@@ -30,7 +30,8 @@ class SimulatedRig:
         rng, self.x, self.u = np.random.default_rng(seed), x, self._model.plant.safe_input
         self._errors, self._kicks, self._shakes = (rng.standard_normal((ticks, len(own))) * own for own in self._noises)
         self._errors += self._zeros
-        self._tick, self._acting, self._effects = 0, self.u, History(self.u, self._period)
+        self._tick, self._acting = 0, self._model.actuators.effect(self.u)
+        self._effects = History(self._acting, self._model.dt)
 
     def read(self) -> Array:
         true = readings(self._model, self.x[None], self._acting[None])[0]

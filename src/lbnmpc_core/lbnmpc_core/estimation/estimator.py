@@ -58,7 +58,7 @@ class Estimator:
     ) -> None:
         """`longest` is the longest time that may pass with no measurement."""
         plant = model.plant
-        self._plant, self._period, self._span = plant, period, longest + period
+        self._plant, self._period, self._span = plant, period, longest + max(period, model.dt)
         check_names("resolution", settings.resolution, (plant.names[i] for i in plant.space.positions))
         self._scales = scales = scales_of(plant)[: plant.nx]
         errors = np.full(plant.nx, settings.model_error) if settings.model_error else scales / (DRIFT * plant.dt)
@@ -89,7 +89,7 @@ class Estimator:
 
     def forget(self) -> None:
         """The commands so far."""
-        self._effects = History(self._plant.safe_input, self._span)
+        self._effects = History(self._tuning.actuators.effect(self._plant.safe_input), self._span)
 
     def record(self, time: float, u: Array) -> None:
         self._effects.add(time, self._tuning.actuators.effect(u))

@@ -10,25 +10,26 @@ from lbnmpc_core.delay import mean_input
 
 
 class Actuators(NamedTuple):
-    """Each field is (nu,). A command is cut off at ± `saturation` and loses `dead_zone` of its size, which leaves its
-    *effect*. That arrives `delay` seconds later on average. The part `lag` of this is the time constant of a
-    first-order filter, and the rest is dead time. Control allows for it as if it were all dead time."""
+    """Each field is (nu,). A command is cut off at ± `saturation` and loses `dead_zone` of its size. With `bias` added,
+    that is its *effect*, which arrives `delay` seconds later on average. The part `lag` of this is the time constant
+    of a first-order filter, and the rest is dead time. Control allows for it as if it were all dead time."""
 
     delay: Array
     lag: Array
     dead_zone: Array
     saturation: Array
+    bias: Array
 
     @property
     def linear(self) -> bool:
-        return not (self.dead_zone.any() or (self.saturation < math.inf).any())
+        return not (self.dead_zone.any() or self.bias.any() or (self.saturation < math.inf).any())
 
     @property
     def dead_time(self) -> Array:
         return self.delay - self.lag
 
     def effect(self, u: Array) -> Array:
-        return np.copysign(np.maximum(np.minimum(abs(u), self.saturation) - self.dead_zone, 0), u)
+        return np.copysign(np.maximum(np.minimum(abs(u), self.saturation) - self.dead_zone, 0), u) + self.bias
 
     def slope(self, u: Array) -> Array:
         """Of the effect."""
@@ -36,7 +37,7 @@ class Actuators(NamedTuple):
 
     def command(self, effect: Array) -> Array:
         """The smallest that has this effect, where any has."""
-        return effect + self.dead_zone * np.sign(effect)
+        return effect - self.bias + self.dead_zone * np.sign(effect - self.bias)
 
     def acting(self, grid: Array, t: Array, u: Array, step: float) -> Array:
         """The mean effect between the times of `grid`, which lie a `step` apart, of the commands `u[k]` that were held

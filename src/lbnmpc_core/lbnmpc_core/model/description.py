@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lbnmpc_core.arrays import Array, numbers, vector
-from lbnmpc_core.delay import MAX_DELAY
+from lbnmpc_core.delay import longest_delay
 from lbnmpc_core.model.actuators import Actuators
 from lbnmpc_core.model.integration import Integration, choose_integration
 from lbnmpc_core.model.terms import MAX_TERMS, Term
@@ -35,6 +35,7 @@ class Description:
     lag: Each = 0.0
     dead_zone: Each = 0.0
     saturation: Each = math.inf
+    bias: Each = 0.0
     zero: Each = 0.0
     sensor_noise: Each = 0.0
     uncertainty: Uncertainty | None = None
@@ -75,10 +76,10 @@ class Description:
             values = vector(name, getattr(self, name), self.plant.nu if name in OF_INPUTS else self.plant.nx)
             if not (np.isfinite(values).all() or name == "saturation"):
                 raise ValueError(f"{name} must be finite, but is {getattr(self, name)}")
-            if not ((values >= 0).all() or name == "zero"):
+            if not ((values >= 0).all() or name in ("zero", "bias")):
                 raise ValueError(f"{name} must not be negative, but is {getattr(self, name)}")
             object.__setattr__(self, name, values[0].item() if (values == values[0]).all() else tuple(values.tolist()))
-        if (self.actuators.delay > MAX_DELAY).any():
-            raise ValueError(f"delay must be 0 to {MAX_DELAY:g} s, but is {self.delay}")
+        if self.actuators.delay.max() > longest_delay(self.dt):
+            raise ValueError(f"delay must be 0 to {longest_delay(self.dt):g} s, but is {self.delay}")
         if (self.actuators.saturation <= self.actuators.dead_zone).any():
             raise ValueError(f"saturation {self.saturation} must lie beyond the dead_zone {self.dead_zone}")

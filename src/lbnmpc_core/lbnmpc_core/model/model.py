@@ -32,10 +32,10 @@ class Model(Description):
     The learner fills in the other fields: the GP's `terms`, the `kernel` that they came from, its `uncertainty`, the
     gate's `verdict`, and in `data` what it learned from.
 
-    It also finds each input's `delay`, `lag`, `dead_zone` and `saturation` (see `Actuators`), and each state's `zero`
-    and `sensor_noise`: by how much its sensor reads too much, and its standard deviation. Each is one number, or one
-    for each input or state. Methods take commands, and states as the sensors give them. A single step has no past, so
-    the delay is for its caller to apply.
+    It also finds each input's `delay`, `lag`, `dead_zone`, `saturation` and `bias` (see `Actuators`), and each state's
+    `zero` and `sensor_noise`: by how much its sensor reads too much, and its standard deviation. Each is one number, or
+    one for each input or state. Methods take commands, and states as the sensors give them. A single step has no past,
+    so the delay is for its caller to apply.
     """
 
     def __post_init__(self) -> None:
@@ -103,10 +103,10 @@ class Model(Description):
 
     @property
     def bare(self) -> "Model":
-        """From the true state and the input's effect to the true state: no zero, dead zone or saturation."""
+        """From the true state and the input's effect to the true state: no zero, dead zone, saturation or bias."""
         if self.actuators.linear and not self.zero:
             return self
-        return replace(self, zero=0.0, dead_zone=0.0, saturation=math.inf)
+        return replace(self, zero=0.0, dead_zone=0.0, saturation=math.inf, bias=0.0)
 
     def save(self, path: str | PathLike[str]) -> None:
         write_atomically(Path(path), encode(self))

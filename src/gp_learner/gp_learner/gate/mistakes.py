@@ -1,0 +1,104 @@
+"""The usual mistakes in a recording's conventions, each with the way to undo it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from gp_learner.data.samples import Samples
+from gp_learner.fit.unknowns import LONGEST_DELAY
+from lbnmpc_core.arrays import Array
+
+ANGLE_UNITS = {"degrees": np.pi / 180, "turns": 2 * np.pi}
+DECADES = (1e-3, 1e-2, 0.1, 10, 1e2, 1e3)
+OTHER_UNITS = {
+    "m": (0.0254, 0.3048),
+    "rad": (np.pi / 180,),
+    "rad/s": (np.pi / 180, np.pi / 30),
+    "an output": (9.81, np.pi / 180),
+}
+"""Inches and feet, degrees, revolutions a minute, and g."""
+SHIFTS = (2, 3, 4, 6, 8, 12, 16)
+"""In steps. A smaller one can be play or compliance in a sound rig."""
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`undone` gives the samples without it, in which the `scaled` sensors read `factor` times as much."""
+
+    column: str
+    kind: str
+    words: str
+    undone: Callable[[], Samples]
+    scaled: tuple[int, ...] = ()
+    factor: float = 1.0
+
+
+def usual_mistakes(samples: Samples, dt: float, rescaled: Callable[[int, float], Array]) -> Iterator[Mistake]:
+    """A velocity goes with its position. `rescaled` gives the readings `y` with one angle in another unit, which
+    decides where it wraps."""
+    plant, sensors, velocities = samples.plant, samples.sensors, dict(samples.plant.space.joints)
+    derived = [v for q, v in velocities.items() if q in sensors]
+    for place, name, constant in zip(sensors, samples.sensor_names, samples.constant, strict=True):
+        if place in derived or constant:
+            continue
+        both = tuple(i for i, own in enumerate(sensors) if own in (place, velocities.get(place)))
+        angle, changed = place < plant.nx and plant.space.periodic[place], partial(_changed, samples)
+        yield Mistake(
+            name,
+            "sign",
+            "counts the other way" + ", as its velocity does" * (len(both) > 1),
+            partial(changed, both, -1.0),
+        )
+        for turn in (np.pi, np.pi / 2, -np.pi / 2) if angle else ():
+            words = f"has its zero elsewhere: add about {turn:.4g}"
+            yield Mistake(name, "zero", words, partial(changed, (sensors.index(place),), 1.0, turn))
+        for unit, factor in ANGLE_UNITS.items() if angle else ():
+            undone = partial(
+                lambda *unit: replace(samples, y=np.where(samples.glitched, np.nan, rescaled(*unit))), place, factor
+            )
+            yield Mistake(name, "unit", f"is in {unit}", undone, both, factor)
+        unit = plant.states[place].unit if place < plant.nx else "an output"
+        for factor in () if angle else (*DECADES, *OTHER_UNITS.get(unit, ())):
+            words = f"is in another unit: multiply it by about {factor:.4g}"
+            yield Mistake(name, "unit", words, partial(changed, both, factor), both, factor)
+        for steps in SHIFTS if len(sensors) > len(both) else ():
+            words = f"was recorded about {steps * dt:.3g} s later than the other columns"
+            yield Mistake(name, "timing", words, partial(_earlier, samples, both, round(steps * dt / samples.step)))
+    for j in np.flatnonzero(np.ptp(samples.sent, axis=0)).tolist():
+        name, sent = plant.names[plant.nx + j], partial(_sent, samples, j)
+        yield Mistake(name, "sign", "acts the other way", partial(sent, -1.0))
+        for other in range(j + 1, plant.nu):
+            words = f"is swapped with {plant.inputs[other].name}"
+            yield Mistake(name, "name", words, partial(_swapped, samples, j, other))
+        for factor in DECADES:
+            yield Mistake(name, "unit", f"is in another unit: multiply it by about {factor:g}", partial(sent, factor))
+        for steps in (*(-steps for steps in SHIFTS), *(LONGEST_DELAY + steps for steps in SHIFTS[::2])):
+            words = f"was recorded about {abs(steps) * dt:.3g} s {'before' if steps > 0 else 'after'} it acted"
+            yield Mistake(name, "timing", words, partial(sent, 1.0, steps * dt))
+
+
+def _changed(samples: Samples, columns: tuple[int, ...], factor: float, offset: float = 0.0) -> Samples:
+    y = samples.y.copy()
+    y[:, columns] = y[:, columns] * factor + offset
+    return replace(samples, y=y)
+
+
+def _earlier(samples: Samples, columns: tuple[int, ...], rows: int) -> Samples:
+    y, piece = samples.y.copy(), np.cumsum(samples.first)
+    within = (np.roll(piece, -rows) == piece) & (np.arange(len(y)) + rows < len(y))
+    y[:, columns] = np.where(within[:, None], np.roll(y[:, columns], -rows, axis=0), np.nan)
+    return replace(samples, y=y)
+
+
+def _swapped(samples: Samples, j: int, other: int) -> Samples:
+    sent = samples.sent.copy()
+    sent[:, [j, other]] = sent[:, [other, j]]
+    return replace(samples, sent=sent)
+
+
+def _sent(samples: Samples, j: int, factor: float, later: float = 0.0) -> Samples:
+    sent, times = samples.sent.copy(), samples.sent_at[:-1]
+    sent[:, j] = factor * sent[(np.searchsorted(times, times - later + samples.step / 100) - 1).clip(0), j]
+    return replace(samples, sent=sent)
