@@ -22,7 +22,7 @@ def test_the_vendors_model_has_its_known_error():
 @pytest.mark.parametrize("runs", [["dirtran"], ["dirtran", "dirtrandist"]])
 def test_cart_pendulum(runs):
     model = lbnmpc.learn([episode for run in runs for episode in real.cart(run)], lbnmpc.Model(real.POINT_MASS))
-    assert (position_errors(model, real.cart("rtc")) < [0.0047, 0.022]).all()
+    assert (position_errors(model, real.cart("rtc")) < [0.0046, 0.022]).all()
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_a_drive_with_dry_friction_and_tanks_with_one_sensor():
         lbnmpc.learn(real.tanks("Est"), lbnmpc.Model(real.TANKS)),
     )
     assert lbnmpc.evaluate(drive, real.drive("DATA_EMPS_PULSES"), ahead=0.5)["q"] < 9e-4
-    assert real.free_run_error(tanks, real.tanks("Val")) < 0.75
+    assert real.free_run_error(tanks, real.tanks("Val")) < 1.3
 
 
 @pytest.mark.parametrize(

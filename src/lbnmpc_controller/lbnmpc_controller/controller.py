@@ -185,7 +185,9 @@ class Controller:
         if (changed.horizon, changed.period) != (old.settings.horizon, old.settings.period):
             raise ValueError("horizon and period cannot change: make a new controller")
         same = not old.problem.follows_model and (not settings or _problem_of(changed) == _problem_of(old.settings))
-        same &= all(getattr(model, name) == getattr(old.model, name) for name in ("dead_zone", "saturation", "bias"))
+        same &= all(
+            getattr(model, name) == getattr(old.model, name) for name in ("dead_zone", "saturation", "gain", "bias")
+        )
         return Setup.of(model, changed, old.problem if same else Problem(model, changed, self._costs), old)
 
     def apply(self, setup: Setup) -> None:

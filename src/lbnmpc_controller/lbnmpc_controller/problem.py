@@ -52,7 +52,7 @@ class Problem:
         if (change <= 0).any():
             raise ValueError(f"rate_max must be positive, but is {settings.rate_max}")
         self.input_span, self.safe = inputs[:, 1] - inputs[:, 0], np.clip(plant.safe_input, *inputs.T)
-        self.compensation = None if model.actuators.linear else Compensation(model.actuators, inputs.T, change < np.inf)
+        self.compensation = None if model.actuators.ideal else Compensation(model.actuators, inputs.T, change < np.inf)
         inputs = self.compensation.reach.T if self.compensation else inputs
         path = self._bounds("constraint", _free(costs.constraints[0]))
         last = self._bounds("terminal_constraint", _free(costs.constraints[1]))

@@ -12,8 +12,9 @@ from lbnmpc_core.arrays import Indices
 FEWEST = 40
 """Steps of motion that learning takes. They make five held-out blocks of two."""
 BLOCKS, LENGTH = 40, 25
-"""Every fourth block is held out, and ten pairs give a t-test most of its power. A long recording has up to four times
+"""One block in four is held out, and ten pairs give a t-test most of its power. A long recording has up to four times
 as many, of this many steps, so that what happens seldom is met in several."""
+GOLDEN = (5**0.5 - 1) / 2
 
 
 class TooLittleData(ValueError):
@@ -36,7 +37,9 @@ class Split:
             raise TooLittleData(f"there are {steps} steps of motion{since}, and learning takes at least {FEWEST}")
         count = int(np.clip(steps // LENGTH // 4 * 4, BLOCKS, 4 * BLOCKS)) if steps >= 2 * FEWEST else BLOCKS // 2
         block = (np.cumsum(fresh) - 1) * count // fresh.sum()
-        return cls(samples, np.where(fresh & (block % 4 == 2), block // 4, -1))
+        # The golden ratio picks one block in each four. A regular pattern would always miss one phase of a routine.
+        held = block % 4 == (2 + 4 * GOLDEN * (block // 4)).astype(int) % 4
+        return cls(samples, np.where(fresh & held, block // 4, -1))
 
     @property
     def training(self) -> np.ndarray:

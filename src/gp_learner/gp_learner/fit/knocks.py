@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.ndimage import label, maximum_filter1d
+from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
 from gp_learner.data.samples import Samples
@@ -37,16 +38,21 @@ def knocks(model: Model, samples: Samples, noise: Noise) -> np.ndarray:
     z = np.c_[residuals.x[:, ~space.periodic], np.exp(1j * residuals.x[:, space.periodic]), residuals.u]
     z = (z / (z[valid].std(axis=0) + 1e-300)).astype(complex, order="C").view(float)
     z -= z[valid].mean(axis=0)
-    z *= _relevance(z[valid], errors[valid])
     pool = np.flatnonzero(valid & (large | (np.arange(len(z)) % (len(z) // _POOL + 1) == 0)))[: 2 * _POOL]
-    others, lengths, lone = z[pool].T.copy(), (z[pool] ** 2).sum(axis=1), np.zeros(count + 1, dtype=bool)
-    marked = np.flatnonzero(large)
+    overall, lone, marked = _relevance(z[pool], errors[pool]), np.zeros(count + 1, dtype=bool), np.flatnonzero(large)
     for rows in np.split(marked, np.flatnonzero(np.diff(events[marked])) + 1)[:count]:
-        event, rows = events[rows[0]], rows[np.argsort(-(errors[rows] ** 2).sum(axis=1))[:_ASKED]]
-        distances = np.where(events[pool] == event, np.inf, lengths - 2 * z[rows] @ others)
+        event, others = events[rows[0]], pool[events[pool] != events[rows[0]]]
+        # A long event must not decide what matters for itself.
+        weights = (
+            _relevance(z[others], errors[others])
+            if len(rows) * NEIGHBOURS > len(marked) and len(others) > 1
+            else overall
+        )
+        rows = rows[np.argsort(-(errors[rows] ** 2).sum(axis=1))[:_ASKED]]
+        distances = np.where(events[pool] == event, np.inf, cdist(z[rows] * weights, z[pool] * weights))
         nearest = pool[np.argpartition(distances, NEIGHBOURS - 1)[:, :NEIGHBOURS]]
         shares = np.einsum("rni,ri->rn", errors[nearest], errors[rows]) / (errors[rows] ** 2).sum(axis=1)[:, None]
-        lone[event] = np.median(np.where(events[nearest] == event, 0, shares).max(axis=1)) < ALIKE
+        lone[event] = np.median(np.where(events[nearest] == event, 0, shares)) < ALIKE
     return lone[events] & valid
 
 

@@ -19,7 +19,7 @@ LONGEST_DELAY = 8
 ZERO = np.radians(3)
 """The prior of an angle's zero, which is as near as an eye sets it."""
 FAULT = 0.3
-"""The prior of each other fault: as a share of the largest that it can be, or for a zero of the scale."""
+"""The prior of each other fault: as a share of the largest that it can be, or of a zero's scale, or of a gain."""
 NOISE = 4.0
 """The prior of the log of a noise level, about a hundredth of the signal. It is so wide as only to keep that finite."""
 QUIETEST = 1e-5
@@ -60,7 +60,9 @@ class Unknowns:
             np.where(plant.space.periodic, ZERO, FAULT * scales_of(plant)[: plant.nx]),
         )
         signed = np.array([fault.kind in ("zero", "bias") for fault in self.faults], dtype=bool)
-        low, high = np.where(signed, -np.inf, 0), np.where(signed, np.inf, 0.9 / FAULT)
+        gains = np.array([fault.kind == "gain" for fault in self.faults], dtype=bool)
+        high = np.where(signed, np.inf, 0.9 / FAULT)
+        low = np.where(signed | gains, -high, 0)
         quiet, loud = (np.full(len(self._sizes), np.log(100 * share) / NOISE) for share in (QUIETEST, 10))
         # Or readings that seldom change would pass for exact, and each count for an outlier.
         rounding = np.maximum(samples.resolutions / np.sqrt(12) / samples.sensor_sizes, QUIETEST)
@@ -100,7 +102,12 @@ class Unknowns:
             shares["saturation"], self.largest - shares["saturation"] * (self.largest - dead_zone), np.inf
         )
         return Actuators(
-            self.base.actuators.delay + delay + lag, lag, dead_zone, saturation, shares["bias"] * self.largest
+            self.base.actuators.delay + delay + lag,
+            lag,
+            dead_zone,
+            saturation,
+            np.exp(shares["gain"]),
+            shares["bias"] * self.largest,
         ), zeros
 
     def model(self, theta: Array) -> Model:
@@ -130,7 +137,7 @@ def _faults(samples: Samples, delay: bool) -> list[Fault]:
         *(Fault("delay", j) for j in delayed),
         *(
             Fault(kind, j)
-            for kind in ("lag", "dead_zone", "saturation", "bias")
+            for kind in ("lag", "dead_zone", "saturation", "gain", "bias")
             for j in used
             if delay or kind != "lag"
         ),

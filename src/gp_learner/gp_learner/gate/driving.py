@@ -41,9 +41,9 @@ class Runs:
     def loses_to(self, other: "Runs") -> np.ndarray:
         """Where the other reaches the goal, and this one clearly does not or costs clearly more.
 
-        On a plant that is the model in use, any other model costs more. So there only a failure counts.
+        On a plant that is the model in use, any other model costs more. So there the cost has to double.
         """
-        dearer = (self.costs > DEARER * other.costs) & (np.arange(len(self.costs)) < PLANTS)[:, None]
+        dearer = self.costs > np.where(np.arange(len(self.costs)) < PLANTS, DEARER, 2)[:, None] * other.costs
         return ~other.lost & ((self.lost & (self.misses > DEARER * other.misses)) | dearer)
 
 

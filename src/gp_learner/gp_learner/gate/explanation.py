@@ -34,7 +34,7 @@ def estimates(fit: Fit, model: Model) -> dict[int, Estimate]:
             values = [unknowns.parameters.values(theta[unknowns.physical])[i].item() for theta in thetas]
         else:
             fault = unknowns.faults[i - unknowns.faulty.start]
-            (name, unit), nominal = _described(fault, unknowns), None if fault.kind == "saturation" else 0.0
+            (name, unit), nominal = _described(fault, unknowns), {"saturation": None, "gain": 1.0}.get(fault.kind, 0.0)
             values = [_size(fault, unknowns, theta) for theta in thetas]
         found[i] = Estimate(
             name, unit, nominal, values[0], min(values), max(values), bool(posterior.deviations[i] < HALF)
@@ -51,7 +51,9 @@ def _described(fault: Fault, unknowns: Unknowns) -> tuple[str, str]:
     plant = unknowns.base.plant
     variable = (plant.states if fault.kind == "zero" else plant.inputs)[fault.place or 0]
     name = "the quickest input" if fault.place is None and plant.nu > 1 else variable.name
-    return f"{_kind(fault).replace('_', ' ')} of {name}", "s" if fault.kind in ("delay", "lag") else variable.unit
+    return f"{_kind(fault).replace('_', ' ')} of {name}", {"delay": "s", "lag": "s", "gain": ""}.get(
+        fault.kind, variable.unit
+    )
 
 
 def _size(fault: Fault, unknowns: Unknowns, theta: Array) -> float:

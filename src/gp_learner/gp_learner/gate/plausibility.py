@@ -34,7 +34,7 @@ def objection(nominal: Model, fit: Fit, split: Split, recording: Prepared) -> Ve
         return None
     found = estimates(fit, fit.model)[furthest]
     reason = f"the fit takes {found.name} from {found.nominal:.3g} to {found.value:.3g}, far outside its prior"
-    if furthest >= unknowns.faulty.start:
+    if furthest in unknowns.places("zero"):
         column = nominal.plant.names[unknowns.faults[furthest - unknowns.faulty.start].place or 0]
         return Verdict(False, f"{reason}: check that column's zero, and add {-found.value:.3g} to it", column=column)
     return Verdict(False, f"{reason}: check that value and its spread, and the recording's signs, zeros and units")

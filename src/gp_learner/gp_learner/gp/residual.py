@@ -56,7 +56,7 @@ class Residual:
     def _train(self, factory: Factory, data: Transitions) -> list[list[Regression]]:
         plant, everywhere = self._physics.plant, np.c_[data.x, data.u]
         features = Features.of(everywhere, plant.space, data.scales)
-        some = self._some(data, training.ROWS)
+        some = self._varied(data, training.ROWS)
         z, y = self._regression_data(some)
         slopes = np.zeros((*y.shape, 0))
         if self._parameters:
@@ -121,6 +121,15 @@ class Residual:
 
     def _some(self, data: Transitions, count: int) -> Transitions:
         return data[np.random.default_rng(self._settings.seed).permutation(len(data))[:count]]
+
+    def _varied(self, data: Transitions, count: int) -> Transitions:
+        """Rows are drawn the more readily the rarer their value of any variable. A plant spends little time where
+        friction turns round, and that is what sets a length scale."""
+        rarity = np.zeros(len(data))
+        for column in np.c_[data.x, data.u].T:
+            bins = np.digitize(column, np.histogram_bin_edges(column, round(count**0.5))[1:-1])
+            rarity = np.maximum(rarity, 1 / np.bincount(bins)[bins])
+        return data[np.argsort(np.random.default_rng(self._settings.seed).exponential(size=len(data)) / rarity)[:count]]
 
     def variances(self, temperature: float) -> tuple[Variance, ...]:
         """As last conditioned, and `temperature` times as large. Of several draws of the hyperparameters, the first

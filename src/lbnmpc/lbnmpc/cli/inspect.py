@@ -46,7 +46,7 @@ def describe_model(model: "Model") -> Report:
         "plant": model.plant.name,
         "parameters": model.plant.values,
         **{name: getattr(model, name) for name in ("dt", "box", "kernel", "points", "delay", "data")},
-        **{name: getattr(model, name) for name in ("lag", "dead_zone", "bias", "zero", "sensor_noise")},
+        **{name: getattr(model, name) for name in ("lag", "dead_zone", "gain", "bias", "zero", "sensor_noise")},
         "saturation": [limit if limit < math.inf else None for limit in model.actuators.saturation.tolist()],
         "verdict": verdict and asdict(verdict),
     }

@@ -127,7 +127,7 @@ def _parameters(model: Model, baseline: Model) -> pd.DataFrame:
     rows = [(p.name, p.unit, baseline.plant.values.get(p.name), float(p.value)) for p in model.plant.parameters]
     for kind, before, after in zip(model.actuators._fields, baseline.actuators, model.actuators, strict=True):
         for entry, old, new in zip(model.plant.inputs, before, after, strict=True):
-            unit = "s" if kind in ("delay", "lag") else entry.unit
+            unit = {"delay": "s", "lag": "s", "gain": ""}.get(kind, entry.unit)
             rows += [(f"{kind.replace('_', ' ')} of {entry.name}", unit, old, new)] * bool(
                 old != new or kind == "delay"
             )

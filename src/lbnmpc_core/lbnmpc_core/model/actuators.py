@@ -10,34 +10,40 @@ from lbnmpc_core.delay import mean_input
 
 
 class Actuators(NamedTuple):
-    """Each field is (nu,). A command is cut off at ± `saturation` and loses `dead_zone` of its size. With `bias` added,
-    that is its *effect*, which arrives `delay` seconds later on average. The part `lag` of this is the time constant
-    of a first-order filter, and the rest is dead time. Control allows for it as if it were all dead time."""
+    """Each field is (nu,). A command is cut off at ± `saturation` and loses `dead_zone` of its size. Times `gain` and
+    plus `bias`, that is its *effect*, which arrives `delay` seconds later on average. The part `lag` of this is the
+    time constant of a first-order filter, and the rest is dead time. Control takes it all for dead time."""
 
     delay: Array
     lag: Array
     dead_zone: Array
     saturation: Array
+    gain: Array
     bias: Array
 
     @property
-    def linear(self) -> bool:
-        return not (self.dead_zone.any() or self.bias.any() or (self.saturation < math.inf).any())
+    def ideal(self) -> bool:
+        """Whether a command is its own effect."""
+        return not (
+            self.dead_zone.any() or self.bias.any() or (self.gain != 1).any() or (self.saturation < math.inf).any()
+        )
 
     @property
     def dead_time(self) -> Array:
         return self.delay - self.lag
 
     def effect(self, u: Array) -> Array:
-        return np.copysign(np.maximum(np.minimum(abs(u), self.saturation) - self.dead_zone, 0), u) + self.bias
+        return (
+            self.gain * np.copysign(np.maximum(np.minimum(abs(u), self.saturation) - self.dead_zone, 0), u) + self.bias
+        )
 
     def slope(self, u: Array) -> Array:
         """Of the effect."""
-        return ((abs(u) >= self.dead_zone) & (abs(u) <= self.saturation)).astype(float)
+        return self.gain * ((abs(u) >= self.dead_zone) & (abs(u) <= self.saturation))
 
     def command(self, effect: Array) -> Array:
         """The smallest that has this effect, where any has."""
-        return effect - self.bias + self.dead_zone * np.sign(effect - self.bias)
+        return (effect - self.bias) / self.gain + self.dead_zone * np.sign(effect - self.bias)
 
     def acting(self, grid: Array, t: Array, u: Array, step: float) -> Array:
         """The mean effect between the times of `grid`, which lie a `step` apart, of the commands `u[k]` that were held

@@ -62,6 +62,7 @@ class _HardwareEntry(_Entry):
     lag: Each = 0.0
     dead_zone: Each = 0.0
     saturation: list[float | None] | None = None
+    gain: Each = 1.0
     bias: Each = 0.0
     zero: Each = 0.0
     sensor_noise: Each = 0.0

@@ -35,6 +35,7 @@ class Description:
     lag: Each = 0.0
     dead_zone: Each = 0.0
     saturation: Each = math.inf
+    gain: Each = 1.0
     bias: Each = 0.0
     zero: Each = 0.0
     sensor_noise: Each = 0.0
@@ -81,5 +82,7 @@ class Description:
             object.__setattr__(self, name, values[0].item() if (values == values[0]).all() else tuple(values.tolist()))
         if self.actuators.delay.max() > longest_delay(self.dt):
             raise ValueError(f"delay must be 0 to {longest_delay(self.dt):g} s, but is {self.delay}")
+        if not self.actuators.gain.all():
+            raise ValueError(f"gain must be positive, but is {self.gain}")
         if (self.actuators.saturation <= self.actuators.dead_zone).any():
             raise ValueError(f"saturation {self.saturation} must lie beyond the dead_zone {self.dead_zone}")

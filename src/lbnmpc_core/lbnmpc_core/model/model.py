@@ -32,10 +32,10 @@ class Model(Description):
     The learner fills in the other fields: the GP's `terms`, the `kernel` that they came from, its `uncertainty`, the
     gate's `verdict`, and in `data` what it learned from.
 
-    It also finds each input's `delay`, `lag`, `dead_zone`, `saturation` and `bias` (see `Actuators`), and each state's
-    `zero` and `sensor_noise`: by how much its sensor reads too much, and its standard deviation. Each is one number, or
-    one for each input or state. Methods take commands, and states as the sensors give them. A single step has no past,
-    so the delay is for its caller to apply.
+    It also finds each input's `delay`, `lag`, `dead_zone`, `saturation`, `gain` and `bias` (see `Actuators`), and each
+    state's `zero` and `sensor_noise`: by how much its sensor reads too much, and its standard deviation. Each is one
+    number, or one for each input or state. Methods take commands, and states as the sensors give them. A single step
+    has no past, so the delay is for its caller to apply.
     """
 
     def __post_init__(self) -> None:
@@ -81,7 +81,7 @@ class Model(Description):
         flat = self._evaluate(x, u, slice(nx, None))
         both = flat.reshape(*flat.shape[:-1], nx, nx + self.plant.nu)
         A, B = both[..., :nx], both[..., nx:]
-        return A, B if self.actuators.linear else B * self.actuators.slope(np.atleast_1d(numbers("u", u)))[..., None, :]
+        return A, B if self.actuators.ideal else B * self.actuators.slope(np.atleast_1d(numbers("u", u)))[..., None, :]
 
     def deviation(self, x: ArrayLike, u: ArrayLike) -> Array:
         """The standard deviation of each entry of the next state."""
@@ -103,10 +103,10 @@ class Model(Description):
 
     @property
     def bare(self) -> "Model":
-        """From the true state and the input's effect to the true state: no zero, dead zone, saturation or bias."""
-        if self.actuators.linear and not self.zero:
+        """From the true state and the input's effect to the true state, with no hardware but the delay."""
+        if self.actuators.ideal and not self.zero:
             return self
-        return replace(self, zero=0.0, dead_zone=0.0, saturation=math.inf, bias=0.0)
+        return replace(self, zero=0.0, dead_zone=0.0, saturation=math.inf, gain=1.0, bias=0.0)
 
     def save(self, path: str | PathLike[str]) -> None:
         write_atomically(Path(path), encode(self))
@@ -126,7 +126,7 @@ class Model(Description):
             batch = np.broadcast_shapes(batch, inputs.shape[:-1])
         z = np.empty((*batch, nx + nu))
         z[..., :nx] = self.plant.space.add(states, -self.zeros) if self.zero else states
-        z[..., nx:] = inputs if self.actuators.linear else self.actuators.effect(inputs)
+        z[..., nx:] = inputs if self.actuators.ideal else self.actuators.effect(inputs)
         rows = z.reshape(-1, nx + nu)
         result = np.empty((len(rows), width))
         for start in range(0, len(rows), _CHUNK):
