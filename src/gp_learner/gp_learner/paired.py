@@ -29,8 +29,8 @@ class Comparison:
         """Student's paired test on the log errors (blocks, columns), of which NaN are missing. One column that is
         worse is a veto, so for that the level is shared among the columns, as Bonferroni has it.
 
-        Half of their mean is added to each, or the quietest blocks would decide. What happens in few blocks, such
-        as a contact, escapes a t-test. So the first is also better if it halves the error, whichever block is left out.
+        Half of their mean is added to each, or the quietest blocks would decide. What happens in few blocks, such as a
+        contact, escapes a t-test. So the first is also better if it halves the error, and no single block carries that.
         """
         known = np.isfinite(errors + others)
         errors, others = np.where(known, errors, 0), np.where(known, others, 0)
@@ -42,9 +42,11 @@ class Comparison:
         levels = np.array([[CONFIDENCE], [1 - (1 - CONFIDENCE) / len(mean)]])
         gain, loss = np.where(counts > 1, stdtrit(freedom, levels) * error, np.inf)
         ratios = (errors.sum(axis=0) + 1e-300) / (others.sum(axis=0) + 1e-300)
-        halved = (2 * (errors.sum(axis=0) - errors) < others.sum(axis=0) - others).all(axis=0)
+        robustly = (DEARER * (errors.sum(axis=0) - errors) < others.sum(axis=0) - others).all(axis=0)
         return cls(
-            ratios, ((mean < -gain) & (np.log(ratios) < -FELT)) | halved, (mean > loss) & (np.log(ratios) > FELT)
+            ratios,
+            ((mean < -gain) & (np.log(ratios) < -FELT)) | (robustly & (2 * ratios < 1)),
+            (mean > loss) & (np.log(ratios) > FELT),
         )
 
     @property

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gp_learner.data.samples import Samples
+from gp_learner.fit.confounding import mimics, untold_scales
 from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.delay import longest_delay
 from lbnmpc_core.model.actuators import Actuators
@@ -123,7 +124,7 @@ def _faults(samples: Samples, delay: bool) -> list[Fault]:
     """Inputs that share a computer share a delay, and each may have more. A velocity has the zero of its position.
 
     Where the equations are about linear in a state, its zero would only stand in for a constant load. Then its sensor
-    is trusted.
+    is trusted. No fault is tried that the parameters can mimic.
     """
     plant, sensors = samples.plant, samples.sensors
     used = np.flatnonzero(np.ptp(samples.sent, axis=0)).tolist()
@@ -135,12 +136,10 @@ def _faults(samples: Samples, delay: bool) -> list[Fault]:
     derived = [v for q, v in plant.space.joints if q in sensors]
     return [
         *(Fault("delay", j) for j in delayed),
-        *(
-            Fault(kind, j)
-            for kind in ("lag", "dead_zone", "saturation", "gain", "bias")
-            for j in used
-            if delay or kind != "lag"
-        ),
+        *(Fault("lag", j) for j in used if delay),
+        *(Fault(kind, j) for kind in ("dead_zone", "saturation") for j in used),
+        *(Fault("gain", j) for j in used if j not in [group[0] for group in untold_scales(plant)]),
+        *(Fault("bias", j) for j in used if not mimics(plant, "bias", (j,))),
         *(
             Fault("zero", i)
             for i in sensors

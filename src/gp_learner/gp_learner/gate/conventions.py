@@ -65,25 +65,23 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
 
 def _suspects(nominal: Model, as_is: Mistake, mistakes: Iterable[Mistake]) -> list[Mistake]:
     """Those that help the nominal model most, with one of a kind for each column."""
-    plain = _likelihood(nominal, as_is)
-    noisy = np.arange(len(plain.unknowns))[plain.unknowns.noisy]
-    theta = maximise(plain, plain.unknowns.start, noisy, iterations=ROUGHLY)
+    plain = _likelihood(nominal, as_is, fitting=False)
+    theta = maximise(plain, plain.unknowns.start, np.arange(len(plain.unknowns)), iterations=ROUGHLY)
     baseline = _screened(plain, theta, as_is)
-    gains = {own: _screened(_likelihood(nominal, own), theta, own).gain(baseline) for own in mistakes}
+    gains = {own: _screened(_likelihood(nominal, own, fitting=False), theta, own).gain(baseline) for own in mistakes}
     helpful = sorted((own for own, gain in gains.items() if gain > 0), key=gains.__getitem__)
     distinct = {(own.column, own.kind): own for own in helpful}
     return sorted(distinct.values(), key=gains.__getitem__)[-SUSPECTS:]
 
 
 def _blind(nominal: Model, as_is: Mistake) -> _Account:
-    unknowns = Unknowns(replace(nominal, box="black"), samples := as_is.undone(), fitting=False)
-    coasting = Likelihood(unknowns, samples, np.ones(len(samples), dtype=bool))
-    return _account(coasting, maximise(coasting, unknowns.start, np.arange(len(unknowns))), as_is)
+    coasting = _likelihood(replace(nominal, box="black"), as_is, fitting=False)
+    return _account(coasting, maximise(coasting, coasting.unknowns.start, np.arange(len(coasting.unknowns))), as_is)
 
 
-def _likelihood(nominal: Model, mistake: Mistake) -> Likelihood:
+def _likelihood(nominal: Model, mistake: Mistake, *, fitting: bool = True) -> Likelihood:
     samples = mistake.undone()
-    return Likelihood(Unknowns(nominal, samples, fitting=True), samples, np.ones(len(samples), dtype=bool))
+    return Likelihood(Unknowns(nominal, samples, fitting=fitting), samples, np.ones(len(samples), dtype=bool))
 
 
 def _fitted(mistake: Mistake, likelihood: Likelihood, theta: Array) -> _Account:

@@ -4,13 +4,12 @@ import numpy as np
 
 from gp_learner.calibration import REACH
 from gp_learner.data.samples import Samples
+from gp_learner.fit.confounding import untold_scales
 from gp_learner.fit.fitting import Fit
 from gp_learner.fit.saturation import narrow_inputs
 from gp_learner.fit.unknowns import Fault, Unknowns
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.integration import PROBES, probes
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.model.physics import shared_numbers, step_program
 from lbnmpc_core.model.verdict import Estimate, Verdict
 
 HALF = 0.5
@@ -64,7 +63,13 @@ def _size(fault: Fault, unknowns: Unknowns, theta: Array) -> float:
 
 
 def remarks(fit: Fit, model: Model) -> list[str]:
-    notes = _untold_scales(fit)
+    notes = []
+    for group, names in untold_scales(model.plant).items() if fit.unknowns.parameters else ():
+        inputs = ", ".join(model.plant.inputs[j].name for j in group)
+        notes.append(
+            f"no recording can tell the scale of {inputs} from {', '.join(names)}: the model controls as well either "
+            "way, but their values are true only if the commands are in the unit that the plant declares"
+        )
     for own in model.plant.parameters:
         if own.spread != 0 and own.value and own.value in (own.minimum, own.maximum):
             notes.append(f"{own.name} lies on its bound, so the other values may be making up for it")
@@ -76,29 +81,6 @@ def remarks(fit: Fit, model: Model) -> list[str]:
         notes.append(
             f"the residuals show that the physics lacks something, so the intervals are {wider:.2g} times as wide"
         )
-    return notes
-
-
-def _untold_scales(fit: Fit) -> list[str]:
-    """An input's scale cannot be told if some change of the parameters does just what scaling it does."""
-    model, parameters, notes = fit.model.physics, fit.unknowns.parameters, list[str]()
-    plant, nx, z = model.plant, model.plant.nx, probes(model.plant, PROBES)
-    flat = step_program(model, by_parameters=True)(z, shared_numbers(model))[:, nx:].reshape(len(z), nx, -1)
-    slopes = flat[..., nx:][..., parameters.free] * parameters.slopes(fit.posterior.theta[fit.unknowns.physical])
-    by_gain, sizes = model.jacobians(z[:, :nx], z[:, nx:])[1] * z[:, None, nx:], fit.likelihood.samples.sizes[:, None]
-    slopes, by_gain = (np.nan_to_num(own / sizes).reshape(len(z) * nx, -1) for own in (slopes, by_gain))
-    for group in [[j] for j in range(plant.nu)] + [list(range(plant.nu))] * (plant.nu > 1):
-        wanted = by_gain[:, group].sum(axis=1)
-        change = np.linalg.lstsq(slopes, wanted, rcond=1e-9)[0] if len(parameters) else np.zeros(0)
-        if np.linalg.norm(slopes @ change - wanted) < 1e-6 * np.linalg.norm(wanted) and not (notes and len(group) > 1):
-            names = [
-                name for name, own in zip(parameters.names, abs(change), strict=True) if own > abs(change).max() / 10
-            ]
-            inputs = ", ".join(plant.inputs[j].name for j in group)
-            notes.append(
-                f"no recording can tell the scale of {inputs} from {', '.join(names)}: the model controls as well "
-                f"either way, but their values are true only if {inputs} is in the unit that the plant declares"
-            )
     return notes
 
 
