@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import hopper
@@ -17,6 +18,7 @@ import lbnmpc
 from cartpole_sim.rig.rehearsal import rehearsal
 from cartpole_sim.rig.rig import MujocoRig
 from lbnmpc.graph.config import SHIPPED, read_sections
+from lbnmpc_core.model.verdict import Verdict
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -209,6 +211,21 @@ def test_a_wrong_sign_fails_commissioning_and_a_joint_named_twice_is_refused(tmp
         assert (report.ok, robot.version, report.verdict.column) == (False, 0, "theta")
     with pytest.raises(ValueError, match="named for two positions"):
         Rehearsal(tmp_path, joints=joints | {"theta": joints["p"]})
+
+
+def test_a_model_that_the_rig_contradicts_is_rolled_back_while_it_runs(tmp_path, monkeypatch):
+    with robot_on(hopper.Rig(), tmp_path) as robot:
+        robot.home()
+        robot.arm()
+        for height in (1.4, 0.6, 1.2):
+            robot.run(2, reference=[height, 0])
+        nominal, good = robot.model, Verdict(True, "made up", 1e-3, 1.0)
+        wrong = replace(nominal.with_parameters(m=0.6), verdict=good)
+        monkeypatch.setattr("gp_learner.learner.online.learn", lambda *_, **__: wrong)
+        assert robot.learn().passed
+        for height in (0.6, 1.4, 0.8):
+            robot.run(2, reference=[height, 0])
+        assert (robot.version, robot.model.plant.values["m"], robot.mode) == (2, 1, "control")
 
 
 def test_ctrl_c_while_it_learns_trips(tmp_path, monkeypatch):

@@ -57,22 +57,7 @@ def learn(
         Prepared(as_list(episodes), nominal), nominal, in_use or nominal, seen, control, settings, kernel, progress
     )
     with threadpool_limits(1), np.errstate(all="ignore"):
-        if settings.recipe == "thesis":
-            job.recording.unmark()
-        try:
-            model, faint = job.attempt()
-        except TooLittleData as error:
-            if not job.named:
-                return replace(
-                    job.in_use, verdict=Verdict(False, str(error), advice=("some seconds of lively motion",))
-                )
-            model, faint = None, True
-        if faint:
-            job.recording.unmark()
-            second, _ = job.attempt()
-            model = second if model is None or (second.verdict and second.verdict.passed) else model
-    assert model
-    return model
+        return job.run()
 
 
 @dataclass(frozen=True)
@@ -90,7 +75,25 @@ class _Job:
     def named(self) -> bool:
         return self.kernel is not None or self.settings.points is not None
 
-    def attempt(self) -> tuple[Model, bool]:
+    def run(self) -> Model:
+        if self.settings.recipe == "thesis":
+            self.recording.unmark()
+        try:
+            model, faint = self._attempt()
+        except TooLittleData as error:
+            if not self.named:
+                return replace(
+                    self.in_use, verdict=Verdict(False, str(error), advice=("some seconds of lively motion",))
+                )
+            self.recording.unmark()
+            return self._attempt()[0]
+        if not faint:
+            return model
+        self.recording.unmark()
+        second, _ = self._attempt()
+        return second if second.verdict and second.verdict.passed else model
+
+    def _attempt(self) -> tuple[Model, bool]:
         """The model with its verdict, and whether it is worth trying again with what looked still. That is so if it
         was refused, and most of the recording is motion too faint for the eye, but not for the fit."""
         recording, settings, plant = self.recording, self.settings, self.nominal.plant

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gp_learner.data.blocks import Split, without_rests
-from gp_learner.data.pieces import cut
+from gp_learner.data.gridding import samples_of
 from gp_learner.data.samples import Samples
 from gp_learner.data.transitions import Transitions
 from gp_learner.recorded import transitions_of
@@ -81,5 +81,4 @@ class Prepared:
         }
 
     def _samples(self, episodes: list[Episode]) -> Samples:
-        plant, dt = self._nominal.plant, self._nominal.dt
-        return Samples.of(cut(episodes, plant, dt), plant, dt)
+        return samples_of(episodes, self._nominal.plant, self._nominal.dt)

@@ -7,6 +7,7 @@ import complete_physics
 import numpy as np
 import pytest
 from pendulum import pendulum
+from scipy.signal import lsim, lti
 from swings import LENGTH, MASS, NOMINAL, M, swings
 
 import lbnmpc
@@ -148,3 +149,16 @@ def test_sensors_may_take_turns_and_a_velocity_may_glitch():
     run = shaken(SPRING(m=1.3))
     run.x[300, 1] = 40
     assert "a glitch of v, 7.5 to" in fitted(run, Model(SPRING)).verdict.left_out[0]
+
+
+def test_samples_may_be_far_closer_than_a_step():
+    t = 0.001 * np.arange(40_000)
+    force, rig = np.sin(t) + np.sin(2.7 * t), lti([1 / 1.3], [1, 0.5 / 1.3, 4 / 1.3])
+    model = fitted(Episode(t, np.c_[lsim(rig, force, t)[1], np.nan * t], force), Model(SPRING, 0.2))
+    assert model.plant.values["m"] == pytest.approx(1.3, rel=0.01)
+
+
+def test_a_gain_is_found_where_no_parameter_can_stand_in():
+    known = replace(SPRING, parameters=[replace(SPRING.parameters[0], spread=0), *SPRING.parameters[1:]])
+    run = shaken(known)
+    assert fitted(Episode(run.t, run.x, run.u / 0.7), Model(known)).gain == pytest.approx(0.7, rel=0.01)

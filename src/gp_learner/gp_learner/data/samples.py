@@ -1,19 +1,16 @@
 """The raw readings of all episodes on one even grid, as the filter takes them."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
-from gp_learner.data.pieces import Piece
-from gp_learner.data.stillness import OUTLYING, SLIGHT, driven_joints, glitches, resolution, still
+from gp_learner.data.stillness import driven_joints, resolution
 from lbnmpc_core.arrays import Array, Indices
-from lbnmpc_core.delay import longest_delay
 from lbnmpc_core.model.actuators import Actuators
 from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.equations import linearised
 from lbnmpc_core.plants.scales import scales_of
 
 _BY_ROW = ("t", "episode", "since", "y", "stuck", "resting", "glitched", "loose")
@@ -21,13 +18,12 @@ _BY_ROW = ("t", "episode", "since", "y", "stuck", "resting", "glitched", "loose"
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Rows that lie a `step` apart on a clock `t`, on which the pieces follow each other with pauses. No
-    command acts for longer than `memory`.
+    """Rows that lie a `step` apart on a clock `t`, on which the pieces follow each other with pauses.
 
     `y` has the readings of the `sensors`, which are places in [x, outputs], and NaN for none. `since` is the time
-    within the `episode`. The command `sent[k]` was held from `sent_at[k]`.
-    An input is `stuck` while its joint stands still, and a row is `resting` when nothing else moves either. A
-    `glitched` reading has been taken out, and after a `loose` row something other than the plant's inputs acts.
+    within the `episode`. The command `sent[k]` was held from `sent_at[k]`, and none acts later than by `memory`. An
+    input is `stuck` while its joint stands still, and a row is `resting` when nothing else moves either. A `glitched`
+    reading has been taken out, and after a `loose` row something other than the plant's inputs acts.
     """
 
     plant: Plant
@@ -44,56 +40,6 @@ class Samples:
     resting: np.ndarray
     glitched: np.ndarray
     loose: np.ndarray
-
-    @classmethod
-    def of(cls, pieces: list[Piece], plant: Plant, dt: float) -> "Samples":
-        """The grid has every sample, or every few where they are much closer than `dt`. So nothing is smoothed."""
-        spacing = np.median(np.concatenate([np.diff(piece.t) for piece in pieces])).item()
-        step = spacing * max(round(0.499 * dt / spacing), 1) / math.ceil(spacing / dt - 0.01)
-        grids = [piece.t[0] + step * np.arange(int((piece.t[-1] - piece.t[0]) / step + 0.01) + 1) for piece in pieces]
-        ys = [_on_grid(piece, grid, min(step, spacing)) for piece, grid in zip(pieces, grids, strict=True)]
-        sensors = np.flatnonzero(np.any([np.isfinite(y).any(axis=0) for y in ys], axis=0)).tolist()
-        if not sensors:
-            raise ValueError("the episodes hold no reading of any state or output")
-        scales, joints = (
-            np.r_[scales_of(plant)[: plant.nx], np.full(len(plant.output_names), np.nan)],
-            driven_joints(plant),
-        )
-        scales = np.where(np.isnan(scales), _spread(np.concatenate(ys)), scales)
-        watched = [i for i in sensors if not any(i == v and q in sensors for q, v in plant.space.joints)]
-        of_inputs, memory = scales_of(plant)[plant.nx :], longest_delay(dt)
-        rows, sent_at, sent, clock = [], [], [], 0.0
-        for piece, grid, y in zip(pieces, grids, ys, strict=True):
-            glitched = (
-                glitches(_filled(y), scales) & ~np.isnan(y) & np.isin(np.arange(len(scales)), plant.space.positions)
-            )
-            glitched |= _unfounded(y, plant, step, scales)
-            y[glitched] = np.nan
-            filled, clock = _filled(y), clock - piece.t[0]
-            standing = still(filled, scales)
-            stuck = np.column_stack([standing[:, q] & (q in sensors) for q in joints])
-            commands = piece.u[(np.searchsorted(piece.t[:-1], grid + step / 100) - 1).clip(0)]
-            resting = standing[:, watched].all(axis=1) & (stuck | still(commands, of_inputs)).all(axis=1)
-            rows.append(
-                (
-                    clock + grid,
-                    np.full(len(y), piece.episode),
-                    grid,
-                    y[:, sensors],
-                    stuck,
-                    resting,
-                    glitched[:, sensors],
-                    np.zeros(len(y), dtype=bool),
-                )
-            )
-            # A piece's first input also holds in the pause before it, which no delay spans.
-            sent_at += [[clock + piece.t[0] - memory], clock + piece.t[1:-1]]
-            sent.append(piece.u)
-            clock += piece.t[-1] + memory + 2 * dt
-        times = np.r_[np.concatenate(sent_at), clock]
-        return cls(
-            plant, step, memory, sensors, times, np.concatenate(sent), *map(np.concatenate, zip(*rows, strict=True))
-        )
 
     def __len__(self) -> int:
         return len(self.t)
@@ -122,7 +68,7 @@ class Samples:
         x = np.tile(
             np.r_[np.clip(plant.start, *plant.bounds[:, : plant.nx]), [0] * len(plant.output_names)], (len(self), 1)
         )
-        x[:, self.sensors] = np.where(np.isnan(filled := _filled(self.y)), x[:, self.sensors], filled)
+        x[:, self.sensors] = np.where(np.isnan(filled := joined(self.y)), x[:, self.sensors], filled)
         for q, v in plant.space.joints:
             ahead = np.where(last, 0, np.roll(x[:, q], -1) - x[:, q])
             spans = np.maximum(2.0 - last - self.first, 1) * self.step
@@ -144,20 +90,20 @@ class Samples:
     @cached_property
     def sizes(self) -> Array:
         """(nx,): how widely each state ranges. One that was not seen to, or hardly did, goes by its scale."""
-        scales, spread = scales_of(self.plant)[: self.plant.nx], _spread(self.guess)
+        scales, spread = scales_of(self.plant)[: self.plant.nx], spread_of(self.guess)
         return np.where(spread > 1e-9 * scales, np.maximum(spread, 1e-3 * scales), scales)
 
     @cached_property
     def sensor_sizes(self) -> Array:
         """The spread of each sensor's readings, or a stand-in if they are `constant`."""
         others = np.r_[self.sizes, np.ones(len(self.plant.output_names))][self.sensors]
-        return np.where(self.constant, others, _spread(self.y))
+        return np.where(self.constant, others, spread_of(self.y))
 
     @cached_property
     def constant(self) -> np.ndarray:
         """For each sensor, whether its readings differ by no more than rounding."""
         scales = np.r_[scales_of(self.plant)[: self.plant.nx], np.zeros(len(self.plant.output_names))][self.sensors]
-        return _spread(self.y) <= 1e-9 * scales
+        return spread_of(self.y) <= 1e-9 * scales
 
     @cached_property
     def resolutions(self) -> Array:
@@ -178,6 +124,12 @@ class Samples:
         """(rows, nu): the one that holds at each row."""
         return self.sent[np.searchsorted(self.sent_at[:-1], self.t + self.step / 100) - 1]
 
+    @cached_property
+    def slopes(self) -> Array:
+        """(some rows, nx, nx + nu): the Jacobian of the plant's equations along the recording."""
+        some = slice(None, None, len(self) // 50 + 1)
+        return np.nan_to_num(linearised(self.plant, np.c_[self.guess[some], self.commands[some]])[1])
+
     def rows_at(self, episodes: Indices, since: Array) -> Indices:
         """The last row at or before each of these moments."""
         span = max(self.since.max(), since.max()) + 2 * self.step
@@ -194,32 +146,7 @@ class Samples:
         ]
 
 
-def _on_grid(piece: Piece, grid: Array, reach: float) -> Array:
-    """A late velocity was made from its position, and tells nothing more."""
-    y = np.full((len(grid), piece.y.shape[1]), np.nan)
-    for i, column in enumerate(piece.y.T):
-        read = ~np.isnan(column)
-        if read.sum() > 1 and not piece.lags.get(i):
-            t = piece.t[read]
-            after = np.searchsorted(t, grid).clip(1, len(t) - 1)
-            near = np.minimum(abs(t[after] - grid), abs(t[after - 1] - grid)) < 0.6 * reach
-            y[near, i] = CubicSpline(t, column[read])(grid[near])
-    return y
-
-
-def _unfounded(y: Array, plant: Plant, step: float, scales: Array) -> np.ndarray:
-    """The spikes in a velocity that its position does not bear out."""
-    filled, found = _filled(y), np.zeros(y.shape, dtype=bool)
-    spikes = glitches(filled, scales) & ~np.isnan(y)
-    for q, v in plant.space.joints if len(y) > 1 else ():
-        excess = abs(filled[:, v] - np.gradient(filled[:, q], step))
-        found[:, v] = spikes[:, v] & (
-            excess > OUTLYING * abs(np.gradient(np.gradient(filled[:, q]))) / step + SLIGHT * scales[v]
-        )
-    return found
-
-
-def _filled(y: Array) -> Array:
+def joined(y: Array) -> Array:
     """Lines join the readings of each sensor that has any."""
     filled, rows = y.copy(), np.arange(len(y))
     for column in filled.T:
@@ -228,5 +155,6 @@ def _filled(y: Array) -> Array:
     return filled
 
 
-def _spread(values: Array) -> Array:
+def spread_of(values: Array) -> Array:
+    """The standard deviation of each column, without its NaN."""
     return np.array([own.std() if len(own) else 0.0 for own in (column[~np.isnan(column)] for column in values.T)])

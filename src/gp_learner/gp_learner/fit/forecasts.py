@@ -9,7 +9,6 @@ from lbnmpc_controller.horizon import USUAL
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.estimation.filter import readings
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.plants.equations import linearised
 
 STEPS = 8
 """The fewest steps that a forecast spans. A step suits the plant's speed, so a number of steps suits any plant."""
@@ -48,7 +47,5 @@ def forecast_errors(model: Model, noise: Noise, split: Split, *, near: bool = Fa
 def steps_ahead(split: Split, dt: float) -> float:
     """A controller's usual horizon, or the time constant of a plant that falls: beyond that, an error is mostly the
     estimate's own."""
-    samples, some = split.samples, slice(None, None, len(split.samples) // 50 + 1)
-    slopes = np.nan_to_num(linearised(samples.plant, np.c_[samples.guess[some], samples.commands[some]])[1])
-    rate = np.linalg.eigvals(slopes[..., : samples.plant.nx]).real.max(axis=1).clip(0).mean()
+    rate = np.linalg.eigvals(split.samples.slopes[..., : split.samples.plant.nx]).real.max(axis=1).clip(0).mean()
     return float(max(1 / max(rate * dt, 1 / USUAL), STEPS))

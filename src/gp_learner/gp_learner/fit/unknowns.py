@@ -12,7 +12,6 @@ from lbnmpc_core.delay import longest_delay
 from lbnmpc_core.model.actuators import Actuators
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.parameters import FreeParameters
-from lbnmpc_core.plants.equations import linearised
 from lbnmpc_core.plants.scales import scales_of
 
 LONGEST_DELAY = 8
@@ -21,10 +20,15 @@ ZERO = np.radians(3)
 """The prior of an angle's zero, which is as near as an eye sets it."""
 FAULT = 0.3
 """The prior of each other fault: as a share of the largest that it can be, or of a zero's scale, or of a gain."""
+MOST = 0.9
+"""No fault takes a larger share, so that some of each command is left."""
+CURVED = 0.045
+"""Equations are about linear in a state if less than this share of their squared slope varies."""
 NOISE = 4.0
-"""The prior of the log of a noise level, about a hundredth of the signal. It is so wide as only to keep that finite."""
-QUIETEST = 1e-5
-"""The least noise, as a share of the signal. A covariance that spans more than its square is lost to rounding."""
+"""The prior of the log of a noise level. It is so wide as only to keep that finite."""
+QUIETEST, USUAL, LOUDEST = 1e-5, 1e-2, 10
+"""The least noise, the prior's centre and the most, as shares of the signal. A covariance that spans more than the
+square of the least is lost to rounding."""
 
 
 class Fault(NamedTuple):
@@ -56,18 +60,16 @@ class Unknowns:
         self._longest = min(LONGEST_DELAY * base.dt, (longest_delay(base.dt) - base.actuators.delay.max()) / 3)
         self._sizes = np.r_[samples.sensor_sizes, samples.sizes[plant.space.dynamic], self.largest + 1e-300]
         self.noisy = slice(self.faulty.stop, self.faulty.stop + len(self._sizes))
-        self._sensors, self._zeros = (
-            samples.sensors,
-            np.where(plant.space.periodic, ZERO, FAULT * scales_of(plant)[: plant.nx]),
-        )
+        self._sensors = samples.sensors
+        self._zeros = np.where(plant.space.periodic, ZERO, FAULT * scales_of(plant)[: plant.nx])
         signed = np.array([fault.kind in ("zero", "bias") for fault in self.faults], dtype=bool)
         gains = np.array([fault.kind == "gain" for fault in self.faults], dtype=bool)
-        high = np.where(signed, np.inf, 0.9 / FAULT)
+        high = np.where(signed, np.inf, MOST / FAULT)
         low = np.where(signed | gains, -high, 0)
-        quiet, loud = (np.full(len(self._sizes), np.log(100 * share) / NOISE) for share in (QUIETEST, 10))
+        quiet, loud = (np.full(len(self._sizes), np.log(share / USUAL) / NOISE) for share in (QUIETEST, LOUDEST))
         # Or readings that seldom change would pass for exact, and each count for an outlier.
         rounding = np.maximum(samples.resolutions / np.sqrt(12) / samples.sensor_sizes, QUIETEST)
-        quiet[: len(rounding)] = np.log(100 * rounding) / NOISE
+        quiet[: len(rounding)] = np.log(rounding / USUAL) / NOISE
         self.bounds = np.r_[self.parameters.bounds[0], low, quiet], np.r_[self.parameters.bounds[1], high, loud]
 
     def __len__(self) -> int:
@@ -82,7 +84,7 @@ class Unknowns:
         return self.faulty.start + np.flatnonzero([fault.kind in kinds for fault in self.faults])
 
     def noise(self, theta: Array) -> Noise:
-        plant, levels = self.base.plant, self._sizes / 100 * np.exp(NOISE * theta[self.noisy])
+        plant, levels = self.base.plant, USUAL * self._sizes * np.exp(NOISE * theta[self.noisy])
         kicks = np.zeros(plant.nx)
         kicks[plant.space.dynamic] = levels[len(self._sensors) : -plant.nu]
         return Noise(levels[: len(self._sensors)], kicks, levels[-plant.nu :])
@@ -97,7 +99,7 @@ class Unknowns:
                 zeros[index] += size * self._zeros[index]
             else:
                 shares[kind][index if index is not None else ...] += FAULT * size
-        delay, lag = (shares[kind] * self._longest / 0.9 for kind in ("delay", "lag"))
+        delay, lag = (shares[kind] * self._longest / MOST for kind in ("delay", "lag"))
         dead_zone = shares["dead_zone"] * self.largest
         saturation = np.where(
             shares["saturation"], self.largest - shares["saturation"] * (self.largest - dead_zone), np.inf
@@ -129,10 +131,8 @@ def _faults(samples: Samples, delay: bool) -> list[Fault]:
     plant, sensors = samples.plant, samples.sensors
     used = np.flatnonzero(np.ptp(samples.sent, axis=0)).tolist()
     delayed = [None, *(used if len(used) > 1 else [])] if delay and used else []
-    some = slice(None, None, len(samples) // 50 + 1)
-    slopes = np.nan_to_num(linearised(plant, np.c_[samples.guess[some], samples.commands[some]])[1])
-    slopes = (slopes / samples.sizes[:, None])[:, plant.space.dynamic]
-    curved = 2 * slopes.var(axis=0).sum(axis=0) > (slopes**2).mean(axis=0).sum(axis=0) * FAULT**2
+    slopes = (samples.slopes / samples.sizes[:, None])[:, plant.space.dynamic]
+    curved = slopes.var(axis=0).sum(axis=0) > CURVED * (slopes**2).mean(axis=0).sum(axis=0)
     derived = [v for q, v in plant.space.joints if q in sensors]
     return [
         *(Fault("delay", j) for j in delayed),

@@ -126,7 +126,7 @@ class OnlineLearner:
         live = self._stretches[self._seen :][-WATCHED:]
         try:
             before = compare_live(self._predecessor, self.in_use, join(older), join(live), verdict.error or 0)
-        except TooLittleData:
+        except ValueError:  # too little motion, or none that makes sense, says nothing against the model
             return ""
         return f"its live errors are up to {1 / before.ratios.min():.3g} times those of the model before" * before.wins
 

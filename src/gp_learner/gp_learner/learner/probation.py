@@ -3,8 +3,7 @@
 import numpy as np
 
 from gp_learner.data.blocks import BLOCKS, Split, without_rests
-from gp_learner.data.pieces import cut
-from gp_learner.data.samples import Samples
+from gp_learner.data.gridding import samples_of
 from gp_learner.fit.forecasts import forecast_errors
 from gp_learner.fit.identification import noise_of
 from gp_learner.paired import Comparison
@@ -18,8 +17,8 @@ def compare_live(model: Model, other: Model, older: list[Episode], live: list[Ep
 
     It raises `TooLittleData` if they hardly move.
     """
-    samples = without_rests(Samples.of(cut(older + live, model.plant, model.dt), model.plant, model.dt))
-    Split.of(samples, model.dt, len(older))
+    samples = without_rests(samples_of(older + live, model.plant, model.dt))
+    Split.of(samples, model.dt, len(older))  # it checks that there is enough
     fresh = (samples.episode >= len(older)) & ~samples.resting
     judging = Split(samples, np.where(fresh, (np.cumsum(fresh) - 1) * (BLOCKS // 4) // fresh.sum(), -1))
     fitting = Split(samples, np.where(fresh, -1, 0))

@@ -52,7 +52,10 @@ class Supervisor:
     def review(self) -> None:
         """Roll the model in use back, if the motion since its swap says so."""
         if reason := self.learner.regression():
-            self._say(f"Rolled back: {reason}; {self._recipient.roll_back(replaces=self._version)}")
+            try:
+                self._say(f"Rolled back: {reason}; {self._recipient.roll_back(replaces=self._version)}")
+            except ValueError as error:
+                self._say(f"Could not roll back, though {reason}: {error}")
 
     def train(self, progress: Callable[[str], None] = lambda _: None) -> Verdict:
         """Offer what passes the gate. The verdict is a refusal if the gate or the controller would not have it."""
