@@ -2,15 +2,14 @@
 
 import argparse
 import itertools
-import os
 import time
-from contextlib import closing
 from dataclasses import replace
 
 import casadi as ca
 import complete_physics
 import numpy as np
 import pandas as pd
+from cores import on_all_cores
 from experiments import SENSOR_NOISE, WRONG, record
 from quadrotor import quadrotor
 
@@ -18,19 +17,9 @@ import lbnmpc
 from cartpole_sim.ground import recordings
 from cartpole_sim.ground.families import FAMILIES, draw
 from cartpole_sim.ground.mistakes import with_mistake
-from lbnmpc.studies import workers
 from lbnmpc_core.plants import cartpole, cogging, find
 
 KINDS = ("excited", "hanging", "knocked", "glitched")
-
-
-def on_all_cores(work, cases):
-    with closing(workers.on_cores(work, list(cases), os.cpu_count())) as finished:
-        results = dict(finished)
-    for case, result in results.items():
-        if isinstance(result, BaseException):
-            raise RuntimeError(f"{case} crashed") from result
-    return pd.DataFrame(results.values())
 
 
 def blame(case):

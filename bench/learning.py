@@ -2,8 +2,8 @@
 
 import argparse
 
-import numpy as np
 import real_recordings as real
+from cores import on_all_cores
 from experiments import SENSOR_NOISE, WRONG, outcome, record
 
 import lbnmpc
@@ -31,24 +31,30 @@ CASES = [
 ]
 
 
+def trial(case):
+    place, name, seed = case
+    (_, rig, _, seconds, noise, options), nominal = CASES[place], lbnmpc.Model(WRONG[name])
+    model = lbnmpc.learn(record(rig, nominal, seconds, seed=seed, noise=noise), nominal, **options)
+    ratios, offsets = outcome(model, rig)
+    relative = (ratios / outcome(nominal, rig)[0]).max()
+    return {
+        "place": place,
+        "ratio": ratios.max(),
+        "relative": relative,
+        "offset": offsets.max(),
+        "points": model.points,
+    }
+
+
 def simulated(seeds):
     print("| rig | data | runs | cost ratio: median, worst | worst over nominal | worst final offset | GP points |")
     print("|---|---|---|---|---|---|---|")
-    for label, rig, wrong, seconds, noise, options in CASES:
-        rows = []
-        for name in wrong:
-            nominal = lbnmpc.Model(WRONG[name])
-            before = outcome(nominal, rig)[0]
-            for seed in range(seeds):
-                model = lbnmpc.learn(record(rig, nominal, seconds, seed=seed, noise=noise), nominal, **options)
-                ratios, offsets = outcome(model, rig)
-                rows.append([ratios.max(), (ratios / before).max(), offsets.max(), model.points])
-        ratio, relative, offset, points = np.array(rows).T
-        figures = f"{np.median(ratio):.4f}, {ratio.max():.4f} | {relative.max():.2f} | {offset.max() * 1e3:.1f} mm"
-        print(
-            f"| {label} | {seconds} s | {len(rows)} | {figures} | {points.min():.0f} to {points.max():.0f} |",
-            flush=True,
-        )
+    cases = [(place, name, seed) for place, case in enumerate(CASES) for name in case[2] for seed in seeds]
+    for place, own in on_all_cores(trial, cases).groupby("place"):
+        label, _, _, seconds, *_ = CASES[place]
+        ratios, points = f"{own.ratio.median():.4f}, {own.ratio.max():.4f}", f"{own.points.min()} to {own.points.max()}"
+        worst = f"{own.relative.max():.2f} | {own.offset.max() * 1e3:.1f} mm"
+        print(f"| {label} | {seconds} s | {len(own)} | {ratios} | {worst} | {points} |", flush=True)
 
 
 def recorded():
@@ -85,7 +91,9 @@ def benchmarks():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
-    simulated(parser.parse_args().seeds)
+    parser.add_argument("--seed", type=int, default=0, help="the first; develop on those below 1000")
+    options = parser.parse_args()
+    simulated(range(options.seed, options.seed + options.seeds))
     if real.MISSING:
         print(f"No real recordings: {real.MISSING}.")
     else:
