@@ -41,10 +41,12 @@ class Runs:
     def loses_to(self, other: "Runs") -> np.ndarray:
         """Where the other reaches the goal, and this one clearly does not or costs clearly more.
 
-        On a plant that is the model in use, any other model costs more. So there the cost has to double.
+        On a plant that is the model in use, any other model costs more. So there the cost has to double. Those
+        plants do not count at all if the other fails on every one that was drawn: then there is nothing to protect.
         """
         dearer = self.costs > np.where(np.arange(len(self.costs)) < PLANTS, DEARER, 2)[:, None] * other.costs
-        return ~other.lost & ((self.lost & (self.misses > DEARER * other.misses)) | dearer)
+        counted = (np.arange(len(self.costs)) < PLANTS)[:, None] | ~other.lost[:PLANTS].all()
+        return counted & ~other.lost & ((self.lost & (self.misses > DEARER * other.misses)) | dearer)
 
 
 class Drive:
