@@ -52,7 +52,7 @@ class Candidates:
         physics, gate, gp = self._alone.model, self._gate, self._optional_gp()
         model = self._helpful(gp) if gp else physics
         if gp and model.terms:
-            gate.best = model, gp.fit
+            gate.about(model, gp.fit)
         self._progress("Driving with the candidate, on plants that the recording leaves plausible")
         judged = gate.judge(model)
         if model.terms and (alone := gate.judge(physics)).verdict.passed:
@@ -67,11 +67,10 @@ class Candidates:
             if (second := gate.judge(smaller).verdict).passed:
                 reason = f"it takes {words}, since with the whole step {why}; {second.reason}"
                 model, verdict = smaller, replace(second, reason=reason)
-                if fit:
-                    self.fitted, self.fit = smaller, fit
+                self.fitted, self.fit = (smaller, fit) if fit else (physics, self._alone)
                 break
         if verdict.passed:
-            return self._calibrated(model, gp.variances(self.fitted) if gp and model.terms else ()), verdict
+            return self._calibrated(model, gp.variances(model) if gp and model is self.fitted else ()), verdict
         return self._in_use if self._in_use.uncertainty else self._calibrated(self._in_use, ()), verdict
 
     def named(self, kernel: Any, refusal: Verdict | None) -> tuple[Model, Verdict]:
@@ -81,7 +80,7 @@ class Candidates:
         gp = self._gp(self.fitted.plant.space.dynamic, kernel)
         model, self.fit = gp.model, gp.fit
         if model.smooth:
-            self._gate.best = model, gp.fit
+            self._gate.about(model, gp.fit)
         verdict = refusal or self._gate.judge(model).verdict
         known = self._calibrated(model, gp.variances(model)).uncertainty
         assert known
@@ -119,7 +118,11 @@ class Candidates:
     def _smaller_steps(self, model: Model, harmful: bool) -> Iterator[tuple[str, Model, Fit | None]]:
         """Each in words, with its fit if it has one of its own."""
         if harmful:
-            yield "half of the step from the model in use", shrunk(model, self._in_use, 1 / 2), None
+            yield (
+                "half of the physics's step from the model in use",
+                shrunk(self._alone.model, self._in_use, 1 / 2),
+                None,
+            )
         if plain := without_actuators(self._alone, self._split):
             yield "the fit without the actuators' faults", plain.model, plain
         if harmful and model.zero != self._in_use.zero:

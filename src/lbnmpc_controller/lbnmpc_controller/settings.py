@@ -48,6 +48,7 @@ class ControllerSettings(Settings):
         None,
         "The input that costs nothing, or `equilibrium` for the one that holds the reference. By default the plant's, "
         "and `equilibrium` with `adapt`.",
+        when={ON_A_ROBOT: "equilibrium"},
     )
     state_weights: Numbers = setting(None, "Q, as a diagonal or a matrix. By default the plant's.")
     input_weights: Numbers = setting(None, "R, as a diagonal or a matrix. By default the plant's.")

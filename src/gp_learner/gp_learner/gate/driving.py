@@ -13,6 +13,8 @@ from gp_learner.paired import DEARER
 from lbnmpc_controller.controller import Controller
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
+from lbnmpc_controller.solver.sqp import PATIENCE
+from lbnmpc_controller.solver.tick import ARRIVALS
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.estimation.estimator import Estimator, EstimatorSettings
 from lbnmpc_core.loop import ClosedLoop, Trace
@@ -23,6 +25,8 @@ HORIZONS, LONGEST = 5, 400
 """How long each run lasts, and the most steps that this may come to."""
 WORK = 20_000
 """Stages that the solver may plan in one run, which bounds the time. To keep to it, ticks come as seldom as each dt."""
+EFFORT = 10
+"""Iterations for each tick, on average, after which a run is given up. A sound one takes three at the most."""
 AWAY = 0.4
 """A run ends at its goal if each state is within this share of its scale. A move is this share of the room there is."""
 
@@ -41,12 +45,10 @@ class Runs:
     def loses_to(self, other: "Runs") -> np.ndarray:
         """Where the other reaches the goal, and this one clearly does not or costs clearly more.
 
-        On a plant that is the model in use, any other model costs more. So there the cost has to double. Those
-        plants do not count at all if the other fails on every one that was drawn: then there is nothing to protect.
+        On a plant that is the model in use, any other model costs more. So there the cost has to double.
         """
         dearer = self.costs > np.where(np.arange(len(self.costs)) < PLANTS, DEARER, 2)[:, None] * other.costs
-        counted = (np.arange(len(self.costs)) < PLANTS)[:, None] | ~other.lost[:PLANTS].all()
-        return counted & ~other.lost & ((self.lost & (self.misses > DEARER * other.misses)) | dearer)
+        return ~other.lost & ((self.lost & (self.misses > DEARER * other.misses)) | dearer)
 
 
 class Drive:
@@ -89,22 +91,27 @@ class Drive:
         self, estimator: Estimator, world: SimulatedRig, seed: int, start: Array, goal: Array
     ) -> tuple[float, float]:
         controller, trace, plant = self._controller, Trace(world), self._controller.model.plant
-        period, problem = controller.period, controller.problem
-
+        period, problem, effort = controller.period, controller.problem, -len(ARRIVALS) * PATIENCE
         gone = np.where(plant.space.periodic, np.inf, problem.scales[: plant.nx] * HORIZONS + 2 * abs(start - goal))
 
         def policy(now: float, reading: Array) -> Array:
-            if self._direct:
-                return controller.step(reading[: plant.nx], goal).u
-            estimator.update(reading, period) if now else estimator.start(reading)
-            estimator.record(now, u := controller.step(estimator.x, goal).u)
-            estimator.look_ahead(now)
-            return u
+            nonlocal effort
+            if not self._direct:
+                estimator.update(reading, period) if now else estimator.start(reading)
+            command = controller.step(reading[: plant.nx] if self._direct else estimator.x, goal)
+            effort += command.iterations
+            if not self._direct:
+                estimator.record(now, command.u)
+                estimator.look_ahead(now)
+            return command.u
+
+        def hopeless() -> bool:
+            return effort > EFFORT * self._ticks or not (abs(world.x - goal) < gone).all()
 
         world.reset(start, self._ticks, seed)
         controller.reset()
         estimator.forget()
-        ClosedLoop(policy, trace, period).run(self._ticks * period, lambda: not (abs(world.x - goal) < gone).all())
+        ClosedLoop(policy, trace, period).run(self._ticks * period, hopeless)
         motion = trace.episode
         errors = np.c_[plant.difference(motion.x, goal), motion.u - problem.input_reference]
         last = abs(errors[-self._ticks // HORIZONS :, : plant.nx]).mean(axis=0) / problem.scales[: plant.nx]

@@ -26,21 +26,19 @@ class Judged(NamedTuple):
 
 
 class Gate:
-    """For candidates that come from the `fit`. The plants on which they drive lie about the model `best` as its
-    own fit says, which may be set until the first drive."""
+    """For candidates that come from the `fit`. The plants on which they drive lie about its model, unless `about`
+    names another before the first drive."""
 
     def __init__(self, in_use: Model, fit: Fit, split: Split, controller: ControllerSettings) -> None:
-        self._in_use, self._fit, self._split, self._controller, self.best = (
-            in_use,
-            fit,
-            split,
-            controller,
-            (fit.model, fit),
-        )
+        self._in_use, self._fit, self._split, self._controller = in_use, fit, split, controller
+        self.about(fit.model, fit)
         self._blind = replace(in_use.physics, box="black")
         # A filter that trusted a poor model as much as the fit would make it look worse than it is.
         self._noises = {own: noise_of(own, split).noise for own in (in_use, self._blind)}
         self._errors, self._runs = dict[tuple[Model, bool], Array](), dict[Model, Runs]()
+
+    def about(self, best: Model, fit: Fit) -> None:
+        self._best = best, fit
 
     def compare(self, model: Model, other: Model) -> Comparison:
         return Comparison.of(self._forecast(model), self._forecast(other))
@@ -90,8 +88,8 @@ class Gate:
 
     @cached_property
     def _drive(self) -> Drive:
-        left = min(self.compare(self.best[0], self._fit.model).ratios.max().item(), 1.0)
-        return Drive(self._controller, self._in_use, *self.best, left, self._split.samples)
+        left = min(self.compare(self._best[0], self._fit.model).ratios.max().item(), 1.0)
+        return Drive(self._controller, self._in_use, *self._best, left, self._split.samples)
 
     def _forecast(self, model: Model, near: bool = False) -> Array:
         if (model, near) not in self._errors:

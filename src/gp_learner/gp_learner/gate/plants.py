@@ -10,6 +10,7 @@ from gp_learner.fit.posterior import draws
 from gp_learner.fit.whiteness import coloured, sticks
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants import Parameter
 
 PLANTS = 6
 """They are drawn in pairs, on either side of the fit."""
@@ -22,15 +23,21 @@ def plausible_plants(fit: Fit, best: Model, left: float, in_use: Model, places: 
 
     Over small motion, stiction and cogging pass for a mass or a spring, and every block of time agrees. So if the
     physics lacks something and the drive goes far beyond the recording, the fit may hold only where it was made. Two
-    more plants then are the model in use, with only the sensors' zeros put right.
+    more plants then have the masses and springs of the model in use. Only the hardware and the losses are the fit's.
     """
     unknowns, thetas = fit.unknowns, draws(fit.likelihood, fit.posterior, PLANTS, WIDER, left)
     # A GP is fitted together with the parameters, so with one they move as far as it moved them.
     thetas[:, unknowns.physical] += unknowns.parameters.of(best.plant) - unknowns.parameters.of(fit.model.plant)
     plants = [replace(unknowns.model(theta), terms=best.terms) for theta in thetas]
     if _beyond(fit.likelihood.samples, places) and (coloured(fit) or sticks(fit)):
-        plants += 2 * [replace(in_use, zero=best.zero)]
+        losses = {own.name: best.plant.values[own.name] for own in unknowns.base.plant.parameters if _is_loss(own)}
+        plants += 2 * [replace(best, plant=in_use.plant(**losses), terms=in_use.terms, gain=in_use.gain)]
     return plants
+
+
+def _is_loss(parameter: Parameter) -> bool:
+    """What a rough model leaves out, and what has only one sign."""
+    return parameter.value == parameter.minimum == 0
 
 
 def _beyond(samples: Samples, places: Array) -> bool:

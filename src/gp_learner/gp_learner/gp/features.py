@@ -1,13 +1,14 @@
 """What a kernel sees of z = [x, u]."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from scipy.linalg import block_diag
 from torch import Tensor
 
 from lbnmpc_core.arrays import Array, Indices
-from lbnmpc_core.model.terms import Activation, Layer
+from lbnmpc_core.model.terms import Activation, Layer, Term
 from lbnmpc_core.plants.space import StateSpace
 
 MARGIN = 0.8
@@ -72,3 +73,21 @@ class Features:
         low, high = (values @ axes.T).min(axis=0), (values @ axes.T).max(axis=0)
         reach = np.maximum((1 - MARGIN * np.log10(min(noise, 1))) * (high - low) / 2, THINNEST)
         return np.c_[-(low + high) / 2, axes * self.gain] / reach[:, None]
+
+
+def fading_with_angles(term: Term, z: Array, space: StateSpace, noise: float) -> Term:
+    """It also fades beyond the data in each angle that its kernel does not read.
+
+    An angle that hardly turned seems not to matter. But it turns every force: friction on a cart swings a hanging pole
+    one way, and an upright one the other.
+    """
+    for angle in np.flatnonzero(space.periodic & ~term.layers[0].weight.any(axis=0)[: len(space.periodic)]):
+        layer = Layer(np.eye(z.shape[1])[[angle, angle]], np.array([0, np.pi / 2]), np.full(2, Activation.SINE))
+        rows = Features(layer, np.full(2, angle), np.ones(2)).fade(z, noise)
+        if (abs(rows[:, 0]) + np.linalg.norm(rows[:, 1:], axis=1)).max() > 1:
+            first, second, *others = term.layers
+            first = Layer(*(np.concatenate([getattr(first, name), own]) for name, own in vars(layer).items()))
+            second = replace(second, weight=np.pad(second.weight, ((0, 0), (0, 2))))
+            fade = np.c_[np.r_[term.fade[:, 0], rows[:, 0]], block_diag(term.fade[:, 1:], rows[:, 1:])]
+            term = replace(term, layers=(first, second, *others), fade=fade)
+    return term

@@ -10,7 +10,7 @@ from scipy.optimize import least_squares
 
 from gp_learner.data.transitions import Transitions
 from gp_learner.gp import laplace, thesis, training
-from gp_learner.gp.features import Features
+from gp_learner.gp.features import Features, fading_with_angles
 from gp_learner.gp.inducing import pivots
 from gp_learner.gp.posterior import Posterior
 from gp_learner.gp.regression import Regression
@@ -20,6 +20,7 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.parameters import FreeParameters
 from lbnmpc_core.model.physics import shared_numbers, step_program
+from lbnmpc_core.model.terms import Term
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Variance
 
 _JOINT_ROWS = 4000
@@ -146,12 +147,11 @@ class Residual:
 
     def model(self, points: int) -> Model:
         """The physics with the best `points` of those that it was last conditioned on."""
-        terms = [
-            term
-            for output, posteriors, fade in zip(self.outputs, self._posteriors, self._fades, strict=True)
-            for posterior in posteriors
-            for term in posterior.terms(output, points, 1 / len(posteriors), fade)
-        ]
+        terms, space = list[Term](), self._physics.plant.space
+        for output, gps, posteriors, fade in zip(self.outputs, self._gps, self._posteriors, self._fades, strict=True):
+            own = [term for each in posteriors for term in each.terms(output, points, 1 / len(posteriors), fade)]
+            noise = gps[0].variance.sqrt().item()
+            terms += [fading_with_angles(term, self._z, space, noise) for term in own] if len(fade) else own
         return replace(self._physics, terms=tuple(terms), kernel=self.name)
 
 
