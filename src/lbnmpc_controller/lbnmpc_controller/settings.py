@@ -21,7 +21,7 @@ def _names(value: Any) -> list[str] | None:
 
 class ControllerSettings(Settings):
     horizon: int | None = setting(
-        None, "Steps to look ahead. By default 40, or more if the plant needs it.", fixed=True, ge=1, le=MAX_HORIZON
+        None, "Steps to look ahead. By default 40, or more if the plant needs it.", ge=1, le=MAX_HORIZON
     )
     max_iterations: int = setting(
         30,
@@ -96,6 +96,18 @@ class ControllerNodeSettings(ControllerSettings, PlantSettings):
         0, "The real-time priority to ask for; 0 is none. On a robot, the bridge's.", fixed=True, ge=0, le=99
     )
     folder: str = setting("runs/models", "Where uploaded models are stored.", fixed=True)
+
+    stay: bool = setting(
+        False,
+        "With no reference, a plant that has an input for each joint stays where it is as an episode begins.",
+        when={ON_A_ROBOT: True},
+    )
+    memory: str = setting(
+        "",
+        "A folder in which the model in use and what commissioning set outlast a restart; empty is none. On a robot, "
+        "one in `runs/rigs` for each configuration.",
+        fixed=True,
+    )
 
     def for_controller(self, *, real_time: bool) -> dict[str, Any]:
         """The keywords of `Controller`. A plant that does not run in real time waits, so it needs no deadline."""

@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rcl_interfaces.srv import GetParameters, SetParameters
+from rcl_interfaces.srv import GetParameters, ListParameters, SetParameters
 from rclpy.clock import Clock, ClockType
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
@@ -24,6 +24,7 @@ from lbnmpc_core.scheduling import SWITCH_INTERVAL
 from lbnmpc_core.settings import Settings, extra, nested
 
 S = TypeVar("S", bound=Settings)
+T = TypeVar("T", bound=Settings)
 
 LATEST = QoSProfile(depth=1)
 """For control: an old message is worth nothing."""
@@ -47,7 +48,7 @@ class SettingsNode(Node, Generic[S]):
     def __init__(self, name: str, kind: type[S]) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         given = {key: p.value for key, p in self.get_parameters_by_prefix("").items() if not key.startswith(_OF_ROS)}
-        self.settings = kind.of(nested(given))
+        self.settings = self.started_with(kind.of(nested(given)))
         self.stopping = threading.Event()
         self._callers: dict[str, Any] = {}
         self.events = EventsExecutor()
@@ -74,6 +75,10 @@ class SettingsNode(Node, Generic[S]):
             self.remove_on_set_parameters_callback(self._on_set)
             self._declare()
         return result
+
+    def started_with(self, settings: S) -> S:
+        """The settings to begin with, from those that were given."""
+        return settings
 
     def reconfigure(self, settings: S, names: set[str]) -> None:
         """Apply the settings with these `names`, or raise ValueError and change nothing."""
@@ -116,6 +121,11 @@ class SettingsNode(Node, Generic[S]):
         answer = self.call(GetParameters, f"{node}/get_parameters", names=names)
         values = zip(names, map(parameter_value_to_python, answer.values), strict=True)
         return {name: value for name, value in values if value is not None}
+
+    def settings_of(self, node: str, kind: type[T]) -> T:
+        """All of another node's settings."""
+        names = self.call(ListParameters, f"{node}/list_parameters").result.names
+        return kind.of(nested(self.get_from(node, [name for name in names if not name.startswith(_OF_ROS)])))
 
     def set_on(self, node: str, /, **values: Any) -> None:
         """Set another node's parameters, through the standard service."""

@@ -11,18 +11,25 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.estimation.estimator import Tuning
 from lbnmpc_core.messages import Tick
 from lbnmpc_core.model.model import Model
+from lbnmpc_robot.drive import Drive
+from lbnmpc_robot.envelope import Envelope
+from lbnmpc_robot.interface import Interface
 from lbnmpc_robot.joints import Joints
 from lbnmpc_robot.limits import Limits
-from lbnmpc_robot.moves import Brake, Drive, Excite, Home
+from lbnmpc_robot.moves import Excite, Home, Move
+from lbnmpc_robot.probing import Failure, Probe, reversed_input
+from lbnmpc_robot.response import Response
 from lbnmpc_robot.settings import BridgeSettings
+from lbnmpc_robot.stopping import SLIGHT, Brake, Fade, Hold, Lower, falls
 from lbnmpc_robot.ticker import Blind, Ticker
+from lbnmpc_robot.watchdog import FrozenWatch, direction
 
-SERVICES = {"control": "arm", "homing": "home", "exciting": "excite"}
+SERVICES = {"control": "arm", "probing": "probe", "homing": "home", "exciting": "excite"}
 """The armed modes, and the service that starts each."""
 ARMED = tuple(SERVICES)
 DRIVING = (*ARMED, "braking")
-UNKNOWN_DELAY = 0.03
-"""Braking allows for at least this much delay, since that of a new rig is not yet known."""
+RESPITE, INSISTING = 0.25, 0.6
+"""A controller that has to be overruled for so many seconds, with no respite of so many, trips."""
 
 
 class Refused(ValueError):
@@ -30,16 +37,18 @@ class Refused(ValueError):
 
 
 class Physics(NamedTuple):
-    """All that the bridge takes from a model. `reaction` is the time from a state to the brake's effect."""
+    """All that the bridge takes from a model."""
 
     tuning: Tuning
     drive: Drive
-    reaction: float
+    envelope: Envelope
+    responses: Sequence[Response]
 
 
 class Bridge:
-    """`send` gets every effort, and `publish` every tick. `mode` and `reason` are those of BridgeStatus, and `u`
-    is the input last sent. Whoever carries the efforts sets `unheard` to the reason while they reach no robot."""
+    """`send` gets every command, `publish` every tick, and `on_trip` the reason of each trip as it begins. `mode`,
+    `reason` and `holding` are those of BridgeStatus, `u` is the input last sent, and `responses` are what the pulses
+    measured. Whoever carries the commands sets `unheard` to the reason while they reach no robot."""
 
     def __init__(
         self,
@@ -47,32 +56,50 @@ class Bridge:
         send: Callable[[Array], None],
         publish: Callable[[Tick], None],
         clock: Callable[[], float] = time.monotonic,
+        on_trip: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self.settings, self._send, self._publish, self._clock = settings, send, publish, clock
+        self.settings, self._send, self._publish, self._clock, self._on_trip = settings, send, publish, clock, on_trip
         self.plant = settings.make_plant()
         self.joints, self._limits = Joints(self.plant, settings), Limits(self.plant, settings)
-        nominal = Model(self.plant, settings.step)
+        self._interface, nominal = Interface(self.plant, settings), Model(self.plant, settings.step)
         self.ticker = Ticker(nominal, settings, self.joints, clock)
+        self.responses: Sequence[Response] = ()
+        self._signs = np.zeros(self.plant.nu)
+        """1 or -1 for each input whose direction has been seen."""
+        self._proved, self._miswired, self._blind = False, "", False
         self.set_model(nominal)
-        self.stop_pressed, self.unheard, self._after, self._safe = False, "", "disarmed", self._limits.safe
+        self.stop_pressed, self.unheard, self._after, self.overruled = False, "", "disarmed", 0
         self._asked: float | None = None
         """Since when the controller owes an answer."""
         self._failing: float | None = None
+        self._overruling = (-math.inf, -math.inf)
+        self._watch: FrozenWatch | None = None
+        self._fade: Fade | None = None
+        self._last_holding: Array | None = None
         self._enter("disarmed", "")
-        self._output(self._safe)
+        self._output(self._interface.safe)
 
     def set_model(self, model: Model) -> None:
         self.apply(self.prepare(model))
 
     def prepare(self, model: Model) -> Physics:
         """The slow part of changing the model, which another thread may do meanwhile."""
-        tuning = self.ticker.estimator.prepare(model, self.settings.delay)
-        reaction = max(*tuning.delays.tolist(), UNKNOWN_DELAY) + self.ticker.period
-        return Physics(tuning, Drive(model, self._limits, reaction), reaction)
+        return self._physics(model, self.ticker.estimator.prepare(model, self.settings.delay))
 
     def apply(self, physics: Physics) -> None:
-        tuning, self._drive, self._reaction = physics
-        self.ticker.estimator.apply(tuning)
+        self._tuning, self._drive, self._envelope, responses = physics
+        self.ticker.estimator.apply(self._tuning)
+        if responses is not self.responses:
+            self._redrive()
+
+    @property
+    def holding(self) -> bool:
+        """Whether it still drives a plant that is disarmed or has tripped."""
+        return self.mode not in DRIVING and bool(self._move or self._fade)
+
+    @property
+    def lowering(self) -> bool:
+        return isinstance(self._move, Lower) or bool(self._fade)
 
     @property
     def explanation(self) -> str:
@@ -82,105 +109,239 @@ class Bridge:
     def obstacle(self, mode: str = "control") -> str:
         """What keeps the bridge from being armed, or nothing."""
         if self._limits.missing:
-            return f"give this rig's own limits first: {', '.join(self._limits.missing)}"
+            return f"give this rig's own limits first: {', '.join(dict.fromkeys(self._limits.missing))}"
         if self.stop_pressed:
             return "the stop is pressed: publish false on its topic"
         if problem := self.ticker.unready or self.unheard:
             return problem
         if self.mode == "braking":
             return "it is still braking"
-        outside = self._limits.outside(self.ticker.x) if mode != "homing" else ""
-        return f"{outside}: home first" if outside else self._breach()
+        if self._miswired and mode == "control":
+            return f"{self._miswired}; or probe again"
+        outside = self._limits.outside(self.ticker.x) if mode in ("control", "exciting") else ""
+        return f"{outside}: home first" if outside else self._limits.breach(self.ticker.x.tolist())
 
     def arm(self, mode: str = "control") -> None:
-        """Start a new episode in one of the modes `ARMED`. This is the only way out of a trip."""
+        """Start a new episode in one of the modes `ARMED`. This is the only way out of a trip. Homing and exciting
+        begin with the pulses, unless those have passed."""
         self.watch()
         if obstacle := self.obstacle(mode):
             raise Refused(obstacle)
+        driven = self.mode in DRIVING or self.holding
         self.ticker.begin_episode()
         self._asked = self._failing = None
-        if mode == "exciting":
-            scale, duration = self.settings.excitation, self.settings.excite_for
-            self._enter(mode, "", Excite(self._drive, scale, duration, self.ticker.episode))
+        self._overruling, self.overruled, self._watch = (-math.inf, -math.inf), 0, FrozenWatch(self.ticker)
+        if mode == "probing" or (mode != "control" and not (self._proved or (mode == "homing" and self.responses))):
+            self._forget_pulses()
+            base = self._drive.situation(self.ticker).holding if driven else self._drive.hold(self.ticker.x)
+            self._enter(mode, "", Probe(self._drive, self.ticker, base, thorough=mode != "homing"))
         else:
-            self._enter(mode, "", Home(self._drive) if mode == "homing" else None)
-        self._apply(self._safe)
+            self._enter(mode, "", self._next_move(mode))
+        self._apply(self.u if driven else self._interface.safe)
 
     def halt(self, reason: str, *, trip: bool = True) -> None:
-        """Brake if the state is good, and end at the safe input. A trip's first reason stays."""
+        """Brake if the state is good, and hold what would not stay. A trip's first reason stays."""
         if self.mode in ARMED or (trip and self.mode == "braking" and self._after == "disarmed"):
             self._after = "tripped" if trip else "disarmed"
-            self._enter("braking", reason, Brake(self._drive))
+            self._enter("braking", reason, Brake(self._drive, self.ticker, proved=bool(self._signs.all())))
+            if trip:
+                self._on_trip(reason)
         if self.mode == "braking":
             self._run_move()
+
+    def release(self) -> None:
+        """Lower a plant that is being held, and let go."""
+        if self.mode in DRIVING:
+            raise Refused(f"it is in the mode {self.mode}: disarm first")
+        if isinstance(self._move, Hold):
+            self._enter(self.mode, self.reason, Lower(self._drive, self.ticker))
 
     def on_joint_state(
         self, stamp: float, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float]
     ) -> None:
         try:
-            tick = self.ticker.add(stamp, names, positions, velocities, self.mode in DRIVING)
+            tick = self.ticker.add(stamp, names, positions, velocities, self.mode in DRIVING and not self._blind)
         except Blind as problem:
-            self.let_go(str(problem))
+            self.lose_sight(str(problem))
             return
         if not tick:
             return
-        if self.mode in ARMED and (breach := self._breach()):
+        if self.mode in ARMED and (breach := self._limits.breach(self.ticker.x.tolist())):
             self.halt(breach)
         elif self.mode != "control":
             self._run_move()
-        self._publish(tick)
         self._asked = self._asked or self._clock()
+        self._publish(tick)
+        if (
+            self._watch
+            and (self.mode in DRIVING or self._move)
+            and not (self._blind or isinstance(self._move, Probe | Lower))
+        ):
+            self._check_sensors(self._watch)
+        else:
+            self._watch = self._watch and FrozenWatch(self.ticker)
 
     def on_command(self, episode: int, step: int, u: Array, ok: bool) -> None:
         lateness = (self.ticker.step - step) * self.ticker.period
         if self.mode != "control" or episode != self.ticker.episode or not 0 <= lateness <= self.settings.silent_after:
             return
         self._asked, self._failing = None, None if ok else self._failing or self._clock()
-        if len(u) != len(self._safe) or not all(map(math.isfinite, u)):
+        if len(u) != self.plant.nu or not all(map(math.isfinite, u)):
             self.halt(f"the controller's command is {u.tolist()}")
         elif self._failing and self._clock() - self._failing > self.settings.failing_after:
             self.halt(f"the solver has failed for {self.settings.failing_after:g} s")
         else:
-            self._apply(u)
+            # A controller with no plan gives the safe input, under which an arm would drop.
+            self._guard(u if ok or (u != self._limits.safe).any() else self._drive.towards(self.ticker, 0.0))
             self.ticker.look_ahead()
 
     def watch(self) -> None:
         """Call this often: it notices what does not come."""
         if silence := self.ticker.silence():
-            self.let_go(silence)
-        elif self.unheard and self.mode in DRIVING:
+            self.lose_sight(silence)
+        elif self.unheard and (self.mode in DRIVING or self.holding):
             self.let_go(self.unheard)
         elif self.mode == "control" and self._asked and self._clock() - self._asked > self.settings.silent_after:
             self.halt(f"the controller has not answered for {self.settings.silent_after:g} s")
 
-    def let_go(self, problem: str) -> None:
-        """The safe input at once, and a trip if it was driving. With no good state there is nothing to brake by."""
-        if self.mode in DRIVING:
-            self._enter("tripped", self.reason if self.mode == "braking" and self._after == "tripped" else problem)
+    def lose_sight(self, problem: str) -> None:
+        """With no good state there is nothing to brake by. A plant that would fall, and declares no safe input of its
+        own, is let down gradually."""
+        fade, held = self._fade, self._last_holding
+        driven = (self.mode in DRIVING or self._move) and not self._interface.servo and not self._limits.safe.any()
+        if driven and np.isfinite(self.ticker.x).all() and falls(self._drive, self.ticker.x):
+            holding = self._drive.hold(self.ticker.x) if held is None else held
+            fade = Fade(np.clip(holding, self._limits.low, self._limits.high), self._limits.safe, self._clock())
+        self.let_go(problem, fade)
+
+    def let_go(self, problem: str, fade: Fade | None = None) -> None:
+        """The safe input at once, and a trip if it was driving."""
+        tripped = (self.mode == "braking" and self._after == "tripped") or self.mode == "tripped"
+        if self.mode in DRIVING or self._move:
+            self._enter("tripped", self.reason if tripped else problem)
+            if not tripped:
+                self._on_trip(problem)
+        self._fade, self._blind = fade, False
         self.ticker.forget(problem)
-        self._output(self._safe)
+        self._interface.stop()
+        self._output(self._idle())
 
-    def _breach(self) -> str:
-        reaction = self._reaction + max(self.ticker.interval - self.ticker.period, 0)
-        return self._limits.breach(self.ticker.x.tolist(), self._drive.deceleration, reaction, self._drive.lag)
+    def _physics(self, model: Model, tuning: Tuning) -> Physics:
+        responses, signs = self.responses, np.where(self._signs < 0, -1, 1)
+        drive = Drive(model, self._limits, tuning.delays, self.ticker.period, responses, signs)
+        return Physics(tuning, drive, Envelope(drive), responses)
 
-    def _enter(self, mode: str, reason: str, move: Callable[[Array, float], Array | str] | None = None) -> None:
+    def _redrive(self) -> None:
+        _, self._drive, self._envelope, _ = self._physics(self._drive.model, self._tuning)
+
+    def _forget_pulses(self) -> None:
+        self.responses, self._proved, self._miswired, self._signs = (), False, "", 0 * self._signs
+        self._redrive()
+
+    def _next_move(self, mode: str) -> Move | None:
+        drive, envelope, ticker, settings = self._drive, self._envelope, self.ticker, self.settings
+        if mode == "exciting":
+            return Excite(drive, envelope, ticker, 2 * settings.excitation, settings.excite_for)
+        return Home(drive, envelope, ticker, proved=self._proved) if mode == "homing" else None
+
+    def _enter(self, mode: str, reason: str, move: Move | None = None) -> None:
         self.mode, self.reason, self._move, self._moved = mode, reason, move, self.ticker.stamp
+        self._fade = self._last_holding = None
 
     def _run_move(self) -> None:
-        u = self._move(self.ticker.x, max(self.ticker.ticked - self._moved, 0)) if self._move else self._safe
-        if not isinstance(u, str):
-            self._apply(u)
-        elif self.mode in ARMED:
-            self.halt(u, trip=False)
+        move = self._move
+        if not move:
+            self._interface.rest_at(self.ticker.x, 2 * SLIGHT * self._drive.reach[self._drive.joints])
+            self._apply(self._idle())
+            return
+        try:
+            u = move(max(self.ticker.ticked - self._moved, 0))
+        except Failure as failure:
+            if isinstance(move, Probe):
+                self._take_pulses(move, str(failure))
+            self.halt(str(failure))
+            return
+        if u is None:
+            self._finish(move)
+        elif isinstance(move, Home | Excite):
+            self._guard(u)
         else:
-            self._enter(self._after, self.reason)
-            self._apply(self._safe)
+            self._apply(u)
+            if isinstance(move, Hold):
+                self._last_holding = self._drive.situation(self.ticker).holding
+
+    def _finish(self, move: Move) -> None:
+        if isinstance(move, Probe):
+            self._take_pulses(move, "")
+        if isinstance(move, Probe) and self.mode != "probing":
+            self._enter(self.mode, "", self._next_move(self.mode))
+        elif self.mode in ARMED:
+            self.halt(f"{self.mode} is over", trip=False)
+            return
+        elif self._blind:
+            self.lose_sight(self.reason)
+            return
+        elif isinstance(move, Brake):
+            held = not (self._interface.servo or move.failed)
+            self._enter(self._after, self.reason, Hold(self._drive, self.ticker) if held else None)
+            self._interface.stop()
+        else:
+            self._enter(self.mode, self.reason)
+        self._run_move()
+
+    def _take_pulses(self, probe: Probe, failure: str) -> None:
+        self.responses, self._miswired, self._proved = probe.responses, failure, probe.thorough and not failure
+        self._signs = np.full(self.plant.nu, float(bool(probe.responses)))
+        self._redrive()
+
+    def _guard(self, u: Array) -> None:
+        """Any input after which it could no longer stop gives way to the brake, for one tick."""
+        now, u = self.ticker.ticked, np.minimum(np.maximum(u, self._limits.low), self._limits.high)
+        if not (objection := self._envelope.objection(self.ticker, u)):
+            self._apply(u)
+            return
+        first, last = self._overruling
+        self._overruling, self.overruled = (first if now - last < RESPITE else now, now), self.overruled + 1
+        if now - self._overruling[0] > INSISTING and self.mode == "control":
+            self.halt(objection)
+        else:
+            self._apply(self._drive.towards(self.ticker, 0.0))
+
+    def _check_sensors(self, watch: FrozenWatch) -> None:
+        drive, ticker = self._drive, self.ticker
+        for j in np.flatnonzero(self._signs == 0).tolist():
+            self._signs[j] = direction(drive, ticker, j)
+            if self._signs[j] < 0:
+                self._miswired = reversed_input(drive, j)
+                self._redrive()
+                self._brake_anew(self._miswired)
+        if (frozen := watch.check(drive)) is None or (frozen not in drive.positions and self.mode not in ARMED):
+            return
+        if frozen in drive.positions:
+            ticker.reckon(frozen, watch.reckoned(drive, frozen))
+            self._blind = True
+            self._redrive()
+        name = self.plant.names[frozen]
+        self._brake_anew(
+            f"{name} does not change, though it should have moved: check its encoder, the drive, and for a jam"
+        )
+
+    def _brake_anew(self, reason: str) -> None:
+        self.mode, self._after = "braking", "disarmed"
+        self.halt(reason)
+
+    def _idle(self) -> Array:
+        u = self._fade(self._clock()) if self._fade else None
+        self._fade = None if u is None else self._fade
+        return self._interface.safe if u is None else u
 
     def _apply(self, u: Array) -> None:
-        self._output(np.minimum(np.maximum(u, self._limits.low), self._limits.high))
+        self._output(
+            np.minimum(np.maximum(u, self._limits.low), self._limits.high) if self.mode in DRIVING or self._move else u
+        )
         self.ticker.record(self.u)
 
     def _output(self, u: Array) -> None:
         self.u = u
-        self._send(self.joints.effort(u))
+        if (command := self._interface.command(u, self.ticker.ticked)) is not None:
+            self._send(command)

@@ -14,9 +14,8 @@ from lbnmpc_robot.settings import BridgeSettings
 
 class Joints:
     def __init__(self, plant: Plant, settings: BridgeSettings) -> None:
-        names, inputs, joints = plant.names, plant.names[plant.nx :], plant.space.joints
+        names, joints = plant.names, plant.space.joints
         check_names("joints", settings.joints, (names[q] for q, _ in joints))
-        check_names("efforts", settings.efforts, inputs)
         if not joints:
             raise ValueError(f"{plant.name} declares no position with a velocity, so no joint can be matched")
         sources = {(q, v): settings.joints.get(names[q], Source()) for q, v in joints}
@@ -25,10 +24,6 @@ class Joints:
         if twice := {name for name in self.names if self.names.count(name) > 1}:
             raise ValueError(f"joints: '{twice.pop()}' is named for two positions")
         self._nx, self._use_velocities = plant.nx, settings.use_velocities
-        efforts = [settings.efforts.get(name, Source()) for name in inputs]
-        if any(source.offset or source.name for source in efforts):
-            raise ValueError("efforts take only sign and scale: commands are in the order of the plant's inputs")
-        self._factors = np.array([source.factor for source in efforts])
 
     def measure(self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float]) -> Array:
         """The state, with NaN for what is not measured. Raises LookupError, naming it, for a missing joint."""
@@ -41,6 +36,3 @@ class Joints:
             if self._use_velocities and len(velocities) == len(names) and math.isfinite(velocities[place]):
                 x[velocity] = factor * velocities[place]
         return np.array(x)
-
-    def effort(self, u: Array) -> Array:
-        return u / self._factors + 0.0  # never -0

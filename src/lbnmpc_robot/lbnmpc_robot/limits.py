@@ -3,15 +3,19 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.model.actuation import driven_joints
 from lbnmpc_core.names import check_names
 from lbnmpc_core.plants import SHIPPED, Plant
+from lbnmpc_robot.interface import input_orders
 from lbnmpc_robot.settings import BridgeSettings
 
 PLANNED = 0.75
-"""The share of the track and of each speed that the controller plans within, to stay clear of the trips."""
-NO_BRAKE = 1e-9
-"""The deceleration of a drive that cannot stop its load."""
+"""The share of the track and of each speed that the controller plans within, unless it is found to need more."""
+CREEP = 0.1
+"""The share of a speed limit that is slow."""
 
 
 class Limits:
@@ -36,30 +40,35 @@ class Limits:
         for i, (low, high) in self.track.items():
             if low >= high:
                 raise ValueError(f"track: the ends of {names[i]} must be [low, high], but are {[low, high]}")
+        self.setpoints = input_orders(plant, settings.command_interface) == 0
+        """The inputs that are positions. Their limits are those of the track."""
+        for j in np.flatnonzero(self.setpoints):
+            self.low[j], self.high[j] = self.track.get(driven_joints(plant)[j], (-math.inf, math.inf))
+        efforts = np.array(names[plant.nx :])[~self.setpoints]
         on_track = {q: v for q, v in plant.space.joints if not plant.space.periodic[q] or q in self.track}
-        self.driven = on_track or dict(plant.space.joints)
-        """The positions that braking and homing act on, with their velocities."""
+        self.limited = on_track or dict(plant.space.joints)
+        """The positions that need limits, with their velocities."""
         self.missing = [
-            *(f"max_effort.{name}" for name in names[plant.nx :] if name not in settings.max_effort),
-            *(f"max_speed.{names[v]}" for v in self.driven.values() if v not in self.speed),
-            *(f"track.{names[i]}" for i in on_track if i not in self.track),
+            *(f"max_effort.{name}" for name in efforts if name not in settings.max_effort),
+            *(f"max_speed.{names[v]}" for v in self.limited.values() if v not in self.speed),
+            *(
+                f"track.{names[i]}"
+                for i in (*on_track, *np.compress(self.setpoints, driven_joints(plant)))
+                if i not in self.track
+            ),
         ]
 
-    def breach(self, x: list[float], deceleration: dict[int, list[float]], reaction: float, lag: float) -> str:
-        """Why state `x` must trip, or nothing. Braking starts after `reaction` seconds, and dies away with the time
-        constant `lag`. `deceleration` is that of each position, on its way down and on its way up."""
+    def breach(self, x: list[float]) -> str:
+        """The limit that state `x` has passed, or nothing."""
         names = self._plant.names
         for v, limit in self.speed.items():
             if abs(x[v]) > limit:
                 return f"{names[v]} is {x[v]:.3g}, above its limit of {limit:g}"
         for i, (low, high) in self.track.items():
-            v = self.driven[i]
-            stop = x[i] + x[v] * (reaction + max(abs(x[v]) / (2 * deceleration[i][x[v] > 0]), lag))
             # A cart that rests beyond an end, give or take the estimator's noise, may be brought back.
-            if (stop > high and x[v] > 0.01 * self.speed[v]) or (stop < low and x[v] < -0.01 * self.speed[v]):
-                if deceleration[i][x[v] > 0] <= NO_BRAKE:
-                    return f"max_effort is too small to stop {names[i]}, by the model's account"
-                return f"{names[i]} is {x[i]:.3g} and would stop at {stop:.3g}, beyond the track [{low:g}, {high:g}]"
+            pace = x[self.limited[i]] / self.speed[self.limited[i]]
+            if (x[i] > high and pace > CREEP) or (x[i] < low and pace < -CREEP):
+                return f"{names[i]} is {x[i]:.3g}, beyond the track [{low:g}, {high:g}]"
         return ""
 
     def outside(self, x: Array) -> str:
@@ -68,15 +77,15 @@ class Limits:
                 return f"{self._plant.names[i]} is {x[i]:.3g}, outside the track [{low:g}, {high:g}]"
         return ""
 
-    def for_controller(self) -> dict[str, Any]:
-        """The controller's bounds, in place of the plant's."""
+    def for_controller(self, share: float = PLANNED) -> dict[str, Any]:
+        """The controller's bounds, in place of the plant's: this `share` of the track and of each speed."""
         if self.missing:
             return {}
         low, high = [-math.inf] * self._plant.nx, [math.inf] * self._plant.nx
         for v, limit in self.speed.items():
-            low[v], high[v] = -PLANNED * limit, PLANNED * limit
+            low[v], high[v] = -share * limit, share * limit
         for i, (start, end) in self.track.items():
-            margin = (1 - PLANNED) * (end - start) / 2
+            margin = (1 - share) * (end - start) / 2
             low[i], high[i] = start + margin, end - margin
         return {
             "input_min": self.low.tolist(),

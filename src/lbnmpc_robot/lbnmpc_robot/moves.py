@@ -1,120 +1,150 @@
-"""What the bridge does by itself, with no controller: braking, homing and excitation.
+"""Homing and excitation, which the bridge does with no controller.
 
-Each move takes a state and the time since it began. It gives the input, or when it is over a sentence on how it ended.
+A move is called in each tick with the time since it began. It gives the input, or None when it is over, and raises
+`Failure` if it has not done what it should.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.excitation import Excitation
-from lbnmpc_core.model.model import Model
-from lbnmpc_robot.limits import NO_BRAKE, Limits
+from lbnmpc_robot.drive import Drive
+from lbnmpc_robot.envelope import Envelope
+from lbnmpc_robot.limits import CREEP
+from lbnmpc_robot.probing import Failure
+from lbnmpc_robot.ticker import Ticker
 
-BRAKING = 0.6
-"""The share of the model's best deceleration that is counted on. The model is rough, and a swinging load pulls."""
-
-
-class Drive:
-    """Velocity control of the driven positions, about the input `hold` that keeps the plant still at its start."""
-
-    def __init__(self, model: Model, limits: Limits, reaction: float) -> None:
-        plant, self.limits, self._physics, self._actuators = model.plant, limits, model.physics, model.actuators
-        self.positions, self.velocities = list(limits.driven), list(limits.driven.values())
-        rest, self._about = plant.start, np.clip(plant.input_reference, limits.low, limits.high)
-        rest[plant.space.velocities] = 0
-        self.lag = 2 * reaction + 0.04
-        """The time constant, which is long enough to be stable behind the delay."""
-        drift, push = self._response(rest, self.velocities)
-        self._gain, self.hold = np.linalg.pinv(push) / self.lag, self._about - np.linalg.pinv(push) @ drift
-        self.deceleration = {i: [self._deceleration(rest, i, side) for side in (-1, 1)] for i in limits.track}
-        self.top_speed = np.array([limits.speed.get(v, 1.0) for v in self.velocities])
-        ends = np.array([limits.track.get(i, (rest[i] - np.pi, rest[i] + np.pi)) for i in self.positions])
-        self._plant, self._centre, self._reach = plant, np.zeros(plant.nx), np.diff(ends)[:, 0] / 2
-        self._centre[self.positions] = ends.mean(axis=1)
-
-    def _response(self, x: Array, velocities: list[int] | int) -> tuple[Array, Array]:
-        """The acceleration at rest under the input's reference, and its slope by the input."""
-        step, (_, B) = self._physics.step(x, self._about), self._physics.jacobians(x, self._about)
-        return step[..., velocities] / self._physics.dt, B[..., velocities, :] / self._physics.dt
-
-    def _deceleration(self, rest: Array, position: int, side: int) -> float:
-        """Its mean from the middle of the track to one end, where gravity or a spring may help or hinder."""
-        ends, way = self.limits.track[position], np.tile(rest, (5, 1))
-        way[:, position] = np.linspace(sum(ends) / 2, ends[side > 0], len(way))
-        drift, push = self._response(way, self.limits.driven[position])
-        reach = self._actuators.effect(np.array([self.limits.low, self.limits.high]))
-        best = np.maximum(*(-side * push * (limit - self._about) for limit in reach))
-        return max(BRAKING * float(np.mean(best.sum(axis=1) - side * drift)), NO_BRAKE)
-
-    def towards(self, x: Array, speed: Array | float) -> Array:
-        """What to add to `hold`."""
-        return self._gain @ (speed - x[self.velocities])
-
-    def off_centre(self, x: Array) -> tuple[Array, float]:
-        """The way from the middle of the track, and the largest share of the way to an end."""
-        way = self._plant.difference(x, self._centre)[self.positions]
-        return way, float(abs(way / self._reach).max())
-
-    def pace(self, x: Array) -> float:
-        """The largest share of a speed limit."""
-        return float(abs(x[self.velocities] / self.top_speed).max())
+Move = Callable[[float], Array | None]
+SHARE = 0.3
+"""Of the speed and the force that there are, what each part of a motion may take."""
 
 
-class Brake:
-    """Full effort against the motion, and then less, to rest. It lets go if the speed grows, as under a wrong sign."""
+class Swing:
+    """Pumps a hanging pendulum, or damps it. Its energy grows if the base accelerates in step with its speed, so the
+    base's speed follows its angle. `rate` is that of its swing, or 0 if the plant has none."""
 
-    LONGEST = 1.5
+    DAMPING = 0.6
+    """Twice the damping ratio that small swings get."""
 
-    def __init__(self, drive: Drive) -> None:
-        self._drive, self._slowest = drive, np.inf
+    def __init__(self, drive: Drive, fastest: Array) -> None:
+        self._drive, self.rate = drive, 0.0
+        for q, v in drive.free:
+            poses = np.tile(drive.centre, (360, 1))
+            poses[:, q] = np.radians(np.arange(360))
+            rates, slopes = drive.accelerations(poses)
+            stiffness = np.degrees(rates[:, v] - np.roll(rates[:, v], -1))
+            stable = np.flatnonzero((rates[:, v] > 0) & (np.roll(rates[:, v], -1) <= 0))
+            if drive.plant.space.periodic[q] and len(stable) == 1:
+                coupling = slopes[stable[0], v] @ np.linalg.pinv(slopes[stable[0], drive.velocities])
+                self._q, self._v, self._rest = q, v, poses[stable[0], q] + rates[stable[0], v] / stiffness[stable[0]]
+                self.rate, self._direction = stiffness[stable[0]] ** 0.5, coupling / (coupling @ coupling + 1e-300)
+                self._fastest = np.minimum(fastest, SHARE * drive.reach * self.rate / 2)
+                self._mean = 0.0
 
-    def __call__(self, x: Array, time: float) -> Array | str:
-        pace, settling = self._drive.pace(x), time < self._drive.lag
-        self._slowest = pace if settling else min(self._slowest, pace)
-        if time > self.LONGEST or pace > self._slowest + 0.1 or (pace < 0.005 and not settling):
-            return "braking is over"
-        return self._drive.hold + self._drive.towards(x, 0.0)
+    def amplitude(self, x: Array) -> float:
+        if not self.rate:
+            return 0.0
+        return float(np.hypot(2 * np.sin((x[self._q] - self._rest - self._mean) / 2), x[self._v] / self.rate))
+
+    def speed(self, ticker: Ticker, amplitude: float) -> Array | float:
+        """Of the driven joints, to take the swing to this amplitude. It looks ahead by the drive's own slowness."""
+        if not self.rate:
+            return 0.0
+        x, lead = (
+            ticker.x,
+            self.rate * (self._drive.delay + self._drive.lag / (1 + self._drive.lag * self._drive.damping.min())),
+        )
+        angle = x[self._q] - self._rest - self._mean
+        phase = np.sin(angle) * np.cos(lead) + np.cos(angle) * x[self._v] / self.rate * np.sin(lead)
+        if self.amplitude(x) < SHARE:  # a wrong zero would otherwise pass for a swing
+            self._mean += np.sin(angle) * ticker.interval * self.rate / (2 * np.pi)
+        pumping = np.clip((amplitude - self.amplitude(x)) / SHARE, -1, 1) if amplitude else -1
+        return np.clip(self.DAMPING * self.rate * phase * self._direction, -self._fastest, self._fastest) * pumping
+
+
+def fastest(drive: Drive, envelope: Envelope) -> Array:
+    """The speed that a part of a motion may have. Damping may limit it more than the speed limit does."""
+    return SHARE * np.minimum(drive.top_speed, 1.5 * envelope.deceleration.min(axis=1) / (drive.damping + 1e-9))
 
 
 class Home:
-    """Slowly to the middle of the track."""
+    """Slowly to the middle of the track. If the free joints' encoders are `proved`, it calms a swing too."""
 
-    LONGEST = 20.0
+    LONGEST, CALMING = 20.0, 8.0
+    NEAR, CALM = 0.03, 0.04
+    """As a share of the way from the middle to an end, and in radians."""
 
-    def __init__(self, drive: Drive) -> None:
-        self._drive, self._time, self._behind = drive, 0.0, np.zeros(len(drive.positions))
+    def __init__(self, drive: Drive, envelope: Envelope, ticker: Ticker, *, proved: bool) -> None:
+        self._drive, self._ticker, self._fastest = drive, ticker, fastest(drive, envelope)
+        self._swing, self._proved = Swing(drive, self._fastest), proved
+        self._longest = max(self.LONGEST, 4 * (drive.reach / self._fastest).max())
 
-    def __call__(self, x: Array, time: float) -> Array | str:
-        drive = self._drive
-        way, share = drive.off_centre(x)
-        if share < 0.01 and drive.pace(x) < 0.02:
-            return "homing is over"
-        if time > self.LONGEST:
-            return f"homing gave up after {self.LONGEST:g} s, {share:.0%} of the way from the middle to an end"
-        speed = np.clip(-way / (4 * drive.lag), -0.1 * drive.top_speed, 0.1 * drive.top_speed)
-        # The integral overcomes dry friction.
-        behind = self._behind + (speed - x[drive.velocities]) * (time - self._time) / (8 * drive.lag)
-        self._behind, self._time = np.clip(behind, -0.1 * drive.top_speed, 0.1 * drive.top_speed), time
-        return drive.hold + drive.towards(x, speed + self._behind)
+    def __call__(self, time: float) -> Array | None:
+        drive, ticker, swing = self._drive, self._ticker, self._swing
+        way, calming = drive.off_centre(ticker.x), self._proved and swing.rate and time < self.CALMING
+        near = abs(way) < self.NEAR * drive.reach + 2 * ticker.counts[drive.positions]
+        slow = abs(drive.situation(ticker).pace) < CREEP * self._fastest
+        if near.all() and slow.all() and not (calming and swing.amplitude(ticker.x) > self.CALM):
+            return None
+        if time > self._longest or time > 10 * self.LONGEST:
+            joint = abs(way / drive.reach).argmax()
+            name, share = drive.plant.names[drive.positions[joint]], abs(way / drive.reach).max()
+            raise Failure(
+                f"homing gave up with {name} {share:.0%} of the way from the middle to an end: check that it moves "
+                "freely, and max_effort"
+            )
+        approach = max(6 * drive.lag, 3 / swing.rate if calming else 0)
+        speed = np.clip(-way / approach, -self._fastest / 2, self._fastest / 2)
+        return drive.towards(ticker, speed + (swing.speed(ticker, 0.0) if calming else 0.0))
 
 
 class Excite:
-    """Bursts of sinusoids, which die down near a limit, and a weak pull that keeps the cart from drifting."""
+    """The joints wander over their track, as fast as their response allows, and rock any pendulum into wide swings.
+    Short doublets of up to the full input show the delay and any saturation. At a `scale` of 1 they reach it."""
 
-    BURST = 2.5
+    WIDE, AMPLITUDE = 0.55, 1.5
+    """Of the wandering, as a share of the way to an end, and of the swing, as the chord on a unit circle."""
+    PAUSE = 12
+    """From one doublet to the next, in the drive's time constants."""
 
-    def __init__(self, drive: Drive, scale: float, duration: float, seed: int) -> None:
-        self._drive, self._duration = drive, duration
-        bursts = range(int(duration / self.BURST) + 1)
-        self._signals = [
-            Excitation(drive.limits.high - drive.limits.low, [seed, burst], scale=scale) for burst in bursts
-        ]
+    def __init__(self, drive: Drive, envelope: Envelope, ticker: Ticker, scale: float, duration: float) -> None:
+        self._drive, self._ticker, self._duration, self._scale = drive, ticker, duration, min(scale, 1)
+        self._rng, self._fastest = np.random.default_rng(ticker.episode), self._scale * fastest(drive, envelope)
+        self._swing, self._hardest = Swing(drive, self._fastest), envelope.deceleration.min(axis=1)
+        self._size = self._scale * drive.reach * (self.WIDE - SHARE / 2 * bool(self._swing.rate))
+        quickest = np.minimum(self._fastest / self._size, np.sqrt(SHARE * self._hardest / self._size))
+        self._rates = quickest * self._rng.uniform([[0.45], [1.3]], [[0.75], [1.9]], (2, len(quickest)))
+        self._signs = self._rng.choice([-1, 1], self._rates.shape) * np.array([[0.75], [0.25]])
+        self._doublet = (0.0, 0.0, 0, 0.0)
 
-    def __call__(self, x: Array, time: float) -> Array | str:
+    def __call__(self, time: float) -> Array | None:
         if time >= self._duration:
-            return "exciting is over"
-        way, share = self._drive.off_centre(x)
-        near = min(2 * max(share, self._drive.pace(x)), 1.0) ** 2
-        burst, since = divmod(time, self.BURST)
-        pull = (0.2 + 0.8 * near) * self._drive.towards(x, -2 * way)
-        return self._drive.hold + (1 - near) * self._signals[int(burst)](since) + pull
+            return None
+        drive, ticker, phases = self._drive, self._ticker, self._rates * time
+        place = self._size * (self._signs * np.sin(phases)).sum(axis=0)
+        speed = self._size * (self._signs * self._rates * np.cos(phases)).sum(axis=0)
+        approach = max(6 * drive.lag, 2 / self._swing.rate if self._swing.rate else 0)
+        speed += np.clip((place - drive.off_centre(ticker.x)) / approach, -self._fastest, self._fastest)
+        speed += self._swing.speed(ticker, self._scale * self.AMPLITUDE * (time < 0.8 * self._duration))
+        u = drive.towards(ticker, speed * min(time / (self.PAUSE * drive.lag), 1))
+        began, width, j, size = self._doublet
+        if time > began + self.PAUSE * drive.lag:
+            self._doublet = self._draw(time)
+        elif time < began + 2 * width:
+            u[j] = drive.situation(ticker).holding[j] + size * (1 if time < began + width else -1)
+        return u
+
+    def _draw(self, time: float) -> tuple[float, float, int, float]:
+        """The start, width, input and size of the next doublet. They grow over the first third of the time."""
+        drive, rng = self._drive, self._rng
+        j = int(rng.integers(drive.plant.nu))
+        joint, share = drive.joints[j], self._scale * min(3 * time / self._duration, 1) * min(rng.uniform(0.4, 1.4), 1)
+        pushes = drive.situation(self._ticker).push[:, j]
+        hardest = abs(pushes) * drive.largest[j] + 1e-300
+        by_speed = SHARE * drive.top_speed / hardest * (1 + drive.damping * drive.lag)
+        longest = min(by_speed.min(), np.sqrt(SHARE / 3 * drive.reach / hardest).min(), 3 * drive.plant.dt)
+        width = max(longest * rng.uniform(0.6, 1), drive.period)
+        share *= min(longest / width, 1)
+        against = -np.copysign(1, pushes[joint] * self._ticker.x[drive.velocities[joint]])
+        return time + drive.period / 2, width, j, against * share * drive.largest[j]

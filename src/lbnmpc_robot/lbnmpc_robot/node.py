@@ -2,7 +2,9 @@
 
 import time
 from array import array
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -22,9 +24,9 @@ from lbnmpc_core.model.addresses import mean_address
 from lbnmpc_core.model.file import decode
 from lbnmpc_core.node import ALL, LATCHED, LATEST, Diagnostics, SettingsNode, run, service
 from lbnmpc_core.scheduling import Lull, step_back, take_priority
-from lbnmpc_robot.bridge import SERVICES, Bridge, Physics
-from lbnmpc_robot.moves import Brake
+from lbnmpc_robot.bridge import SERVICES, Bridge, Physics, Refused
 from lbnmpc_robot.settings import BridgeSettings
+from lbnmpc_robot.stopping import Brake, Fade, Lower
 
 QUEUE = 200
 """Joint states that may wait. All publishers on a topic share its queue, so in a short one they push each other out."""
@@ -46,7 +48,8 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         self._statuses = self.create_publisher(BridgeStatus, "~/status", LATCHED)
         self._effort, self._state, self._status = Float64MultiArray(), State(), BridgeStatus()
         self._lull = Lull()
-        self._bridge = Bridge(settings, self._send, self._publish)
+        self._brakes = self.create_client(Trigger, settings.trip_service) if settings.trip_service else None
+        self._bridge = Bridge(settings, self._send, self._publish, on_trip=self._on_trip)
         self._loader = ThreadPoolExecutor(1, initializer=step_back)
         self._loading: Future[Physics] | None = None
         self._diagnostics = Diagnostics(self)
@@ -62,6 +65,7 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         for mode, name in SERVICES.items():
             self.create_service(Trigger, f"~/{name}", service(partial(self._arm, mode)))
         self.create_service(Trigger, "~/disarm", service(self._disarm))
+        self.create_service(Trigger, "~/release", service(self._release))
         self.every(0.2, self._look_for_the_robot)
         self.every(1.0, self._report)
 
@@ -84,13 +88,19 @@ class BridgeNode(SettingsNode[BridgeSettings]):
             self.destroy_subscription(self._commands)
             self._bridge.stop_pressed = True
             self._bridge.halt("the bridge was told to end")
-            end = time.monotonic() + Brake.LONGEST
-            while self._bridge.mode == "braking" and time.monotonic() < end:
-                self._spin()
+            self._spin_while(lambda: self._bridge.mode == "braking", 2 * Brake.LONGEST)
+            with suppress(Refused):
+                self._bridge.release()
+            self._spin_while(lambda: self._bridge.lowering, Lower.LONGEST + Fade.LONGEST)
         finally:
             self._bridge.let_go("the bridge has ended")
             self._efforts.wait_for_all_acked(Duration(seconds=1))
             self._announce()
+
+    def _spin_while(self, condition: Callable[[], bool], seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while condition() and time.monotonic() < end:
+            self._spin()
 
     def _spin(self) -> None:
         """The watch is no timer, so that no queue of other events can hold it up."""
@@ -138,12 +148,22 @@ class BridgeNode(SettingsNode[BridgeSettings]):
 
     def _arm(self, mode: str, _: Any) -> str:
         self._look_for_the_robot()
+        if self._brakes and not self._brakes.service_is_ready():
+            raise Refused(f"nobody serves the trip_service {self._brakes.srv_name}")
         self._bridge.arm(mode)
         return mode
 
     def _disarm(self, _: Any) -> str:
         self._bridge.halt("disarm was called", trip=False)
         return self._bridge.mode
+
+    def _release(self, _: Any) -> str:
+        self._bridge.release()
+        return "lowering" if self._bridge.lowering else "released"
+
+    def _on_trip(self, _: str) -> None:
+        if self._brakes:
+            self._brakes.call_async(Trigger.Request())
 
     def _send(self, effort: Array) -> None:
         self._effort.data = array("d", effort.tobytes())
@@ -160,12 +180,16 @@ class BridgeNode(SettingsNode[BridgeSettings]):
 
     def _announce(self, *, always: bool = False) -> None:
         bridge, status = self._bridge, self._status
-        changed = bridge.mode != status.mode
+        changed = (bridge.mode, bridge.holding) != (status.mode, status.holding)
         if changed or always or bridge.ticker.episode != status.episode:
             status.mode, status.episode, status.reason = bridge.mode, bridge.ticker.episode, bridge.explanation
+            status.holding, status.overruled = bridge.holding, bridge.overruled
+            status.responses = array("d", np.ravel(bridge.responses).tolist())
             self._statuses.publish(status)
         if changed:
-            self.get_logger().info(f"{status.mode}: {status.reason}".removesuffix(": "))
+            self.get_logger().info(
+                f"{status.mode}{', and holding' * status.holding}: {status.reason}".removesuffix(": ")
+            )
 
     def _report(self) -> None:
         self._announce(always=True)

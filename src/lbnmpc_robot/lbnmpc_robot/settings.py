@@ -16,9 +16,7 @@ class BridgeSettings(EstimatorSettings, PlantSettings):
     joints: dict[str, Source] = setting(
         {}, "The joint of each position, with its `sign`, `scale` and `offset`.", fixed=True
     )
-    efforts: dict[str, Source] = setting(
-        {}, "The `sign` and `scale` from the commanded effort to each input.", fixed=True
-    )
+    efforts: dict[str, Source] = setting({}, "The `sign` and `scale` from the command to each input.", fixed=True)
     max_effort: dict[str, PositiveFloat] = setting({}, "The largest size of each input. Needed to arm.", fixed=True)
     max_speed: dict[str, PositiveFloat] = setting(
         {}, "The largest size of each velocity. Needed to arm: for those on a track, or all if none is.", fixed=True
@@ -28,8 +26,11 @@ class BridgeSettings(EstimatorSettings, PlantSettings):
     )
     joint_states_topic: str = setting("joint_states", "Of `sensor_msgs/JointState`.", fixed=True)
     command_topic: str = setting("effort_controller/commands", "Of `std_msgs/Float64MultiArray`.", fixed=True)
-    command_interface: str = setting(
-        "effort", "What the commands are. `velocity` and `position` are refused.", fixed=True
+    command_interface: Literal["effort", "velocity", "position"] = setting(
+        "effort", "What the commands are: `effort`, `velocity` or `position`.", fixed=True
+    )
+    trip_service: str = setting(
+        "", "A `std_srvs/Trigger` service to call as a trip begins, such as one that closes brakes.", fixed=True
     )
     joint_states_qos: Literal["best_effort", "reliable"] = setting(
         "best_effort", "`best_effort`, which hears any publisher, or `reliable`.", fixed=True
@@ -58,7 +59,10 @@ class BridgeSettings(EstimatorSettings, PlantSettings):
     failing_after: float = setting(0.2, "A run of commands that are not ok that trips.", "s", fixed=True, gt=0, le=10)
     priority: int = setting(40, "The real-time priority to ask for; 0 is none.", fixed=True, ge=0, le=99)
     excitation: float = setting(
-        0.5, "The size of the open-loop excitation; at 1 it peaks near half of `max_effort`.", gt=0, le=2
+        0.5,
+        "The size of the excitation. From 0.5 on it uses half the track, and briefly all of `max_effort`.",
+        gt=0,
+        le=2,
     )
     excite_for: float = setting(10.0, "How long `excite` lasts.", "s", fixed=True, gt=0, le=3600)
 
@@ -68,14 +72,8 @@ class BridgeSettings(EstimatorSettings, PlantSettings):
         return self.period or self.step
 
     @model_validator(mode="after")
-    def _only_effort(self) -> Self:
+    def _named_interface(self) -> Self:
         for kind in ("velocity", "position"):
-            by_name = kind in self.command_topic and "command_interface" not in self.model_fields_set
-            if self.command_interface == kind or by_name:
-                raise ValueError(
-                    f"a robot driven by {kind} commands is not supported: the bridge sends effort. "
-                    f"If {self.command_topic} does take effort, set command_interface to effort"
-                )
-        if self.command_interface != "effort":
-            raise ValueError(f"command_interface must be effort, not {self.command_interface!r}")
+            if kind in self.command_topic and "command_interface" not in self.model_fields_set:
+                raise ValueError(f"{self.command_topic} may take {kind} commands: say which with command_interface")
         return self

@@ -5,7 +5,10 @@ is measured by `clock`, which goes on whatever the robot does.
 """
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.delay import History
@@ -17,6 +20,8 @@ from lbnmpc_robot.settings import BridgeSettings
 
 SETTLING = 5
 """Ticks that the estimator needs before its velocities mean anything."""
+MEMORY = 40
+"""Steps of the model for which estimates are remembered."""
 JUMP = 3.0
 """No joint gets to this many times its speed limit, since it trips at the limit."""
 
@@ -27,9 +32,11 @@ class Blind(Exception):
 
 class Ticker:
     """`stamp` is that of the last joint state, and `ticked` that of the last one used, an `interval` after the one
-    before. The `estimator` starts with `model`."""
+    before. `measured` is its reading, and `sent` has the inputs. The `estimator` starts with `model`."""
 
-    _measured: Array
+    measured: Array
+    _past: deque[tuple[float, Array]]
+    _ignored: list[int]
 
     def __init__(self, model: Model, settings: BridgeSettings, joints: Joints, clock: Callable[[], float]) -> None:
         self._plant, self._joints, self._clock = (plant := model.plant), joints, clock
@@ -38,6 +45,8 @@ class Ticker:
         self.episode, self.step, self._began = 0, -1, 0.0
         speeds = ((q, settings.max_speed.get(plant.names[v])) for q, v in plant.space.joints)
         self._speeds, self.interval = [(q, speed) for q, speed in speeds if speed], self.period
+        self._memory, self._given = MEMORY * model.dt, self.estimator.counts
+        self._finest = np.full(plant.nx, np.inf)
         self.stamp = self.ticked = self._heard = -math.inf
         self.forget("no joint state has come")
 
@@ -50,10 +59,29 @@ class Ticker:
         """Why `x` cannot be relied on, or nothing."""
         return self._problem or "the estimator is settling" * (self._ticks < SETTLING)
 
+    @property
+    def counts(self) -> Array:
+        """(nx,): one count of each position's encoder, or the smallest step that it has made if that is more."""
+        return np.where(self._finest < np.inf, np.maximum(self._given, self._finest), self._given)
+
+    def earlier(self, seconds: float) -> tuple[float, Array]:
+        """The stamp and the estimate of the tick about that long ago, or of the first that is remembered."""
+        return self._past[max(len(self._past) - 1 - round(seconds / self.interval), 0)]
+
+    def reckon(self, position: int, x: Array) -> None:
+        """Until `forget`, this joint's encoder is ignored, and the model carries it on from the state `x`."""
+        self._ignored = [position, dict(self._plant.space.joints)[position]]
+        self.estimator.place(self._ignored, x)
+        self._past.clear()
+        self._past.append((self.ticked, self.x))
+        self._ahead = False
+
     def forget(self, problem: str) -> None:
         """Start afresh, in a new episode, from the next good joint state."""
         self._problem, self._absent, self._ticks, self._ahead = problem, "", 0, True
-        self._sent = History(self._plant.safe_input, self._patience + 3 * self.period)
+        self.sent = History(self._plant.safe_input, self._patience + 3 * self.period + self._memory)
+        self._past = deque(maxlen=round(self._memory / self.period) + 1)
+        self._ignored = []
         self.estimator.forget()
 
     def begin_episode(self) -> None:
@@ -89,7 +117,7 @@ class Ticker:
         return self._absent or (silence if self._heard > -math.inf else self._problem)
 
     def record(self, u: Array) -> None:
-        self._sent.add(self.ticked, u)
+        self.sent.add(self.ticked, u)
         self.estimator.record(self.ticked, u)
 
     def look_ahead(self) -> None:
@@ -100,7 +128,8 @@ class Ticker:
 
     def _check_motion(self, measured: Array) -> None:
         """An encoder that slips, or a simulator that is reset, would give the estimator a speed to brake against."""
-        moved = self._plant.difference(measured, self._measured)
+        moved = self._plant.difference(measured, self.measured)
+        np.fmin(self._finest, abs(moved), out=self._finest, where=moved != 0)
         for q, speed in self._speeds:
             if abs(moved[q]) > JUMP * speed * max(self.interval, self.period):
                 raise Blind(f"{self._plant.names[q]} jumped by {moved[q]:.3g} in {self.interval:.3g} s")
@@ -113,6 +142,7 @@ class Ticker:
             self.begin_episode()
         else:
             self.interval = stamp - self.ticked
+            measured[self._ignored] = math.nan
             self._check_motion(measured)
             self.look_ahead()
             missed = max(round(self.interval / self.period) - 1, 0)
@@ -121,9 +151,10 @@ class Ticker:
                 self.estimator.look_ahead(self.ticked + (k + 1) * self.period)
             self.estimator.update(measured, self.interval - missed * self.period)
             if driving and self.step >= 0:
-                applied = self._sent.mean(self.ticked, stamp)
+                applied = self.sent.mean(self.ticked, stamp)
         self.step, self._ticks, self.ticked, self._ahead = self.step + 1, self._ticks + 1, stamp, False
-        self._measured = measured
+        self.measured = measured
+        self._past.append((stamp, self.x))
         self._due = max(self._due + self.period, stamp + self.period / 2)
         self._began = self._began if self.step else stamp
         if not math.isfinite(sum(self.x.tolist())):

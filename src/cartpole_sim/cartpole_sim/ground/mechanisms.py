@@ -3,14 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from numpy.random import Generator
 
-from cartpole_sim.ground.velocity_cart import velocity_cart
 from cartpole_sim.rig.design import GRAVITY, Axis, Design, Drive
 from cartpole_sim.rig.rehearsal import cart_bodies
-from lbnmpc_core.plants import Plant, cartpole, cogging, double_pendulum, furuta
+from lbnmpc_core.plants import Plant, cartpole, cogging, double_pendulum, furuta, servo_cart
 
 COUNT = math.tau / 4096
 
@@ -71,9 +69,8 @@ def cart(rng: Generator, command: str) -> Mechanism:
     design = Design(cart_bodies(mass, pole, length), (slider, pivot))
     if command == "velocity":
         measured = {"lag": (mass + pole + rotor) / drive.gain, "l": 2 * length / 3}
-        true, file = velocity_cart(**measured, damping=3 * pivot.damping / pole / length**2), "velocity_cart.py"
-        plant = f"{Path(__file__).with_name(file)}:velocity_cart"
-        return Mechanism(design, plant, measured, {}, lambda _: true, (largest,), (speed,), interface="velocity")
+        true = servo_cart(**measured, damping=3 * pivot.damping / pole / length**2)
+        return Mechanism(design, true.name, measured, {}, lambda _: true, (largest,), (speed,), interface="velocity")
     measured = {"M": mass + rotor, **_rod(pole, length)}
 
     def truth(design: Design) -> Plant:

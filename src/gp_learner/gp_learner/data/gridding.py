@@ -7,10 +7,11 @@ from scipy.interpolate import CubicSpline
 
 from gp_learner.data.pieces import Piece, cut
 from gp_learner.data.samples import Samples, joined, spread_of
-from gp_learner.data.stillness import OUTLYING, SLIGHT, driven_joints, glitches, still
+from gp_learner.data.stillness import OUTLYING, SLIGHT, glitches, still
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.delay import longest_delay
 from lbnmpc_core.episode import Episode
+from lbnmpc_core.model.actuation import driven_joints
 from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.scales import scales_of
 

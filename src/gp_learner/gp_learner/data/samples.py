@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gp_learner.data.stillness import driven_joints, resolution
+from gp_learner.data.stillness import resolution
 from lbnmpc_core.arrays import Array, Indices
+from lbnmpc_core.model.actuation import driven_joints
 from lbnmpc_core.model.actuators import Actuators
 from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.equations import linearised

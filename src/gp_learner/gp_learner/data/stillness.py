@@ -1,16 +1,9 @@
 """What the readings say with no model: where a sensor shows no motion, and where it glitches."""
 
-from functools import lru_cache
-
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
-from scipy.optimize import linear_sum_assignment
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.integration import PROBES, probes
-from lbnmpc_core.plants import Plant
-from lbnmpc_core.plants.equations import linearised
-from lbnmpc_core.plants.scales import scales_of
 
 WINDOW = 11
 """Samples that are judged together: the fewest in which von Neumann's ratio tells a drift from noise."""
@@ -57,19 +50,3 @@ def resolution(readings: Array, scale: float) -> float:
         return 0.0
     counts = steps / steps[0]
     return float(steps[0]) if abs(counts - counts.round()).max() < 0.1 else 0.0
-
-
-@lru_cache(maxsize=64)
-def driven_joints(plant: Plant) -> list[int]:
-    """For each input, the position that it drives, or -1.
-
-    A mass matrix is positive definite, so an input moves its own joint the same way in every pose. It may well move
-    another joint more.
-    """
-    slopes, scales = linearised(plant, probes(plant, PROBES))[1], scales_of(plant)
-    pushes = np.nan_to_num(slopes[:, plant.space.velocities, plant.nx :]) / scales[plant.space.velocities, None]
-    least = np.maximum(np.maximum(pushes.min(axis=0), -pushes.max(axis=0)), 0) * scales[plant.nx :]
-    driven = [-1] * plant.nu
-    for joint, entry in zip(*linear_sum_assignment(np.log(least + 1e-300), maximize=True), strict=True):
-        driven[entry] = plant.space.positions[joint] if least[joint, entry] else -1
-    return driven

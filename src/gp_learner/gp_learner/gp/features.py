@@ -81,7 +81,8 @@ def fading_with_angles(term: Term, z: Array, space: StateSpace, noise: float) ->
     An angle that hardly turned seems not to matter. But it turns every force: friction on a cart swings a hanging pole
     one way, and an upright one the other.
     """
-    for angle in np.flatnonzero(space.periodic & ~term.layers[0].weight.any(axis=0)[: len(space.periodic)]):
+    read = abs(term.layers[0].weight).sum(axis=0)[: len(space.periodic)] > 0
+    for angle in np.flatnonzero(space.periodic & ~read):
         layer = Layer(np.eye(z.shape[1])[[angle, angle]], np.array([0, np.pi / 2]), np.full(2, Activation.SINE))
         rows = Features(layer, np.full(2, angle), np.ones(2)).fade(z, noise)
         if (abs(rows[:, 0]) + np.linalg.norm(rows[:, 1:], axis=1)).max() > 1:

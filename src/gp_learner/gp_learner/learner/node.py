@@ -1,17 +1,20 @@
 """The learner as a node. It trains between callbacks, while transitions queue up."""
 
+import json
 import os
 import traceback
 from array import array
+from dataclasses import asdict
 from typing import Any
 
 from lbnmpc_msgs.msg import LearnerStatus, ModelInUse, Transition
 from lbnmpc_msgs.srv import HandOver
+from std_srvs.srv import Trigger
 
 from gp_learner.learner.supervisor import Supervisor
 from gp_learner.settings import LearnerNodeSettings
 from lbnmpc_controller.settings import ControllerSettings
-from lbnmpc_core.node import ALL, LATCHED, SettingsNode, run
+from lbnmpc_core.node import ALL, LATCHED, SettingsNode, run, service
 
 CATCH_UP = 0.2
 """Seconds given to the queue before each training, so that it trains on all that has come."""
@@ -25,6 +28,8 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
         self._statuses = self.create_publisher(LearnerStatus, "~/status", LATCHED)
         self.create_subscription(Transition, "transition", self._on_transition, ALL)
         self.create_subscription(ModelInUse, "model", self._on_model, LATCHED)
+        self._asked = False
+        self.create_service(Trigger, "~/train", service(self._ask))
         self.every(0.1, self._publish)
 
     def reconfigure(self, settings: LearnerNodeSettings, names: set[str]) -> None:
@@ -33,7 +38,7 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
     def serve(self) -> None:
         os.nice(self.settings.niceness)
         while True:
-            self.spin_until(lambda: self._learner.due or self._learner.unchecked)
+            self.spin_until(lambda: self._wanted)
             self._status.busy = True
             try:
                 self._work()
@@ -60,10 +65,19 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
 
     def _work(self) -> None:
         self._supervisor.review()
-        if self._learner.due:
+        if self._learner.due or self._asked:
             self.spin_until(lambda: False, CATCH_UP)
-            self._supervisor.train(self.check_stopping)
+            self._asked, self._status.verdict = False, ""
+            self._status.verdict = json.dumps(asdict(self._supervisor.train(self.check_stopping)))
             self._status.trainings += 1
+
+    @property
+    def _wanted(self) -> bool:
+        return self._asked or self._learner.due or self._learner.unchecked
+
+    def _ask(self, _: Any) -> str:
+        self._asked = True
+        return "it will train on all that was recorded"
 
     def _on_transition(self, transition: Transition) -> None:
         self._status.transitions += 1
@@ -84,11 +98,9 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
         self.get_logger().info(message)
 
     def _publish(self) -> None:
-        status = self._status
-        busy = status.busy or self._learner.due or self._learner.unchecked
-        self._statuses.publish(
-            LearnerStatus(transitions=status.transitions, busy=busy, trainings=status.trainings, message=status.message)
-        )
+        busy, self._status.busy = self._status.busy, self._status.busy or self._wanted
+        self._statuses.publish(self._status)
+        self._status.busy = busy
 
 
 def main() -> None:

@@ -1,6 +1,8 @@
 """The graphs that can be started, and what their nodes take over from each other's sections."""
 
+import json
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.files import new_folder
 from lbnmpc_core.prerequisites import require
 from lbnmpc_core.settings import IN_REHEARSAL, ON_A_ROBOT, PlantSettings
+from lbnmpc_robot.interface import Interface
 from lbnmpc_robot.joints import Joints
 from lbnmpc_robot.limits import Limits
 from lbnmpc_robot.settings import BridgeSettings
@@ -61,7 +64,7 @@ def robot(sections: Sections, runs: Path) -> Graph:
     inherited = {
         "rig": {},
         "bridge": nominal,
-        "controller": nominal | _for_controller(bridge, bounds),
+        "controller": nominal | _for_controller(bridge, bounds) | {"memory": _memory(sections, runs)},
         **dict.fromkeys(("logger", "learner"), nominal),
         "display": {},
         "operator": nominal | {"period": bridge.tick, "bounds": bounds, "wait_for_learner": "learner" in sections},
@@ -91,6 +94,7 @@ def _bridge(sections: Sections) -> tuple[BridgeSettings, dict[str, Any]]:
     """Its settings, and the bounds that they give the controller."""
     bridge = checked("bridge", BridgeSettings, _nominal(sections) | sections.get("bridge", {}))
     Joints(bridge.make_plant(), bridge)
+    Interface(bridge.make_plant(), bridge)
     for name in {"period", "delay"} & set(sections.get("controller", {})):
         raise ValueError(f"section controller: on a robot, {name} belongs in the section bridge")
     return bridge, Limits(bridge.make_plant(), bridge).for_controller()
@@ -98,6 +102,13 @@ def _bridge(sections: Sections) -> tuple[BridgeSettings, dict[str, Any]]:
 
 def _for_controller(bridge: BridgeSettings, bounds: dict[str, Any]) -> dict[str, Any]:
     return bounds | {"period": bridge.tick, "delay": bridge.delay, "priority": bridge.priority}
+
+
+def _memory(sections: Sections, runs: Path) -> str:
+    """A rig is known by its configuration, so another rig never inherits its model. An operator starts afresh."""
+    described = {name: sections.get(name, {}) for name in ("model", "bridge", "controller", "rig")}
+    digest = sha256(json.dumps(described, sort_keys=True, default=str).encode()).hexdigest()[:12]
+    return "" if "operator" in sections else str(runs.resolve() / "rigs" / digest)
 
 
 def _nominal(sections: Sections) -> dict[str, object]:

@@ -10,6 +10,7 @@ from gp_learner.learner.supervisor import Supervisor
 from gp_learner.logger.logger import Logger
 from lbnmpc.graph.graphs import Graph
 from lbnmpc_controller.handover import Handover
+from lbnmpc_controller.memory import resumed
 from lbnmpc_controller.running import RunningController
 from lbnmpc_core.messages import Tick, Transition
 from lbnmpc_core.model.archive import encode
@@ -23,7 +24,10 @@ class LocalGraph:
     answer, while a second calls `flush` and a third does the rest."""
 
     def __init__(self, graph: Graph, on_model: Callable[[Model], None] = lambda _: None, *, real_time: bool) -> None:
-        self.running = RunningController(graph.settings["controller"], real_time=real_time)
+        given = graph.settings["controller"]
+        self.running = RunningController(settings := resumed(given), real_time=real_time, before=given.model_path)
+        if settings.model_path != given.model_path:
+            logging.getLogger("lbnmpc").info("Resuming with %s.", settings.model_path or "the nominal model")
         self.handover = Handover(self.running, lambda path: self.configure(model_path=path))
         learner = graph.settings.get("learner")
         self._supervisor = Supervisor(learner, self.handover, logging.getLogger("lbnmpc").debug) if learner else None

@@ -39,14 +39,16 @@ def judge(specimen: Specimen, task: Task, motion: Episode, hits: int) -> dict[st
 def by_the_encoders(specimen: Specimen, model: Model, task: Task, seed: int) -> dict[str, Any]:
     """With a robot's estimator, controller and limits, but with no trips, which would hide what the model is worth."""
     settings, rig = _settings(specimen), MujocoRig(specimen.design, seed)
-    controller, joints = _controller(model, settings), Joints(model.plant, settings)
-    ticker = Ticker(model, settings, joints, lambda: 0.0)
+    controller, ticker = (
+        _controller(model, settings),
+        Ticker(model, settings, Joints(model.plant, settings), lambda: 0.0),
+    )
 
     def policy(now: float, reading: dict[str, float]) -> Array:
         ticker.add(now, list(reading), list(reading.values()), (), driving=True)
         u = controller.step(ticker.x, task.reference(now)).u
         ticker.record(u)
-        return joints.effort(u)
+        return u / specimen.units
 
     return _drive(specimen, rig, policy, task)
 

@@ -8,7 +8,8 @@ from lbnmpc_core.arrays import Array
 
 class Rig(Protocol):
     """Any object with these two methods. A simulator also has `advance(seconds)`, which moves its clock on; without
-    that the rig runs by the wall clock, and both methods are called from one thread of the robot's own."""
+    that the rig runs by the wall clock, and both methods are called from one thread of the robot's own.
+    A rig with brakes may have `trip(reason)`, which is called as a trip begins."""
 
     def read(self) -> Mapping[str, float]:
         """The newest position of each joint, by name, or an empty dict if nothing new has come. It must not wait."""

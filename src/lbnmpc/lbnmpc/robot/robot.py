@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Real
 from os import PathLike
@@ -12,27 +12,33 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lbnmpc.commissioning.procedure import Commissioning, commission
 from lbnmpc.graph.config import checked_sections, read_sections
 from lbnmpc.graph.graphs import Graph, robot
-from lbnmpc.robot.commissioning import Commissioning, commission
+from lbnmpc.reports.commissioning import write_report
 from lbnmpc.robot.rig import Rig, check_rig
 from lbnmpc.robot.wiring import Wiring
+from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
+from lbnmpc_core.files import new_folder
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.prerequisites import lack
 from lbnmpc_robot.bridge import DRIVING
+from lbnmpc_robot.response import Response
+from lbnmpc_robot.stopping import Fade, Lower
 
 FIRST_STATE = 2.0
 """Seconds that arming waits for the rig's first readings, and for the estimator to settle on them."""
+_log = logging.getLogger("lbnmpc")
 
 
 class Robot:
     """A robot's nodes in one process. `config` is the YAML file of `robot.launch.py`, or its sections as a dict.
 
-    It starts disarmed. Leaving the `with` block, or `close`, brakes, sends the safe input and closes the bag. The bag
-    and the models go to a new `folder` in `runs`.
+    It starts disarmed. Leaving the `with` block, or `close`, brakes, lowers what would fall, sends the safe input and
+    closes the bag. The bag and the models go to a new `folder` in `runs`.
     """
 
     def __init__(
@@ -55,7 +61,7 @@ class Robot:
 
     @property
     def mode(self) -> str:
-        """disarmed, control, homing, exciting, braking or tripped."""
+        """disarmed, control, probing, homing, exciting, braking or tripped."""
         return self._bridge.mode
 
     @property
@@ -86,9 +92,25 @@ class Robot:
         with self._lock:
             return self._bridge.ticker.x + (math.nan if self._bridge.ticker.unready else 0)
 
-    def commission(self) -> Commissioning:
-        """Home, excite, learn, and adopt the model. It ends disarmed, or tripped."""
-        return commission(self)
+    @property
+    def holding(self) -> bool:
+        """Whether it is disarmed or tripped, but still keeps the plant from falling or from running off its track."""
+        return self._bridge.holding
+
+    def commission(self, progress: Callable[[str], None] = _log.info) -> Commissioning:
+        """Probe, home, excite, learn, rehearse the task, and set the controller for it. It ends disarmed, or tripped.
+
+        This moves the rig at once, so make the manual's checks by hand first. `progress` is told of each step.
+        """
+        with self._call():
+            result = commission(_Site(self), progress)
+        result.report = str(write_report(new_folder(self.folder, "commissioning"), result, self._bridge.plant))
+        return result
+
+    def probe(self) -> None:
+        """Prove the signs and the encoders by small pulses, and disarm. `mode` and `reason` say how it ended."""
+        self._start("probing")
+        self._finish()
 
     def arm(self) -> None:
         """Put it under control, towards the last reference. It raises ValueError, with the reason, if it cannot."""
@@ -100,7 +122,7 @@ class Robot:
         self._finish()
 
     def excite(self) -> None:
-        """Shake it for `excite_for` seconds with no controller, and disarm. `mode` and `reason` say how it ended."""
+        """Move it about for `excite_for` seconds with no controller, and disarm. `mode` and `reason` say how it ended."""
         self._start("exciting")
         self._finish()
 
@@ -143,18 +165,25 @@ class Robot:
             self._nodes.configure(**settings)
 
     def stop(self) -> None:
-        """Brake, and trip."""
+        """Brake, and trip. A plant that would fall is then held."""
         self._halt("the stop was pressed", trip=True)
 
     def disarm(self) -> None:
-        """Brake, and let go."""
+        """Brake, and let go. A plant that would fall is held instead."""
         self._halt("disarm was called", trip=False)
+
+    def release(self) -> None:
+        """Lower a plant that is being held, and let go."""
+        with self._lock:
+            self._bridge.release()
+        self._wait(Lower.LONGEST + Fade.LONGEST, lambda: not self._bridge.lowering)
 
     def close(self) -> None:
         if self._closed:
             return
         try:
             self._halt("the robot was closed", trip=False)
+            self.release()
         finally:
             self._closed = True
             try:
@@ -200,12 +229,44 @@ class Robot:
         self._wait(math.inf, over)
 
 
+class _Site:
+    """A robot as commissioning sees it."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot, self.bridge, self.learn, self.configure = (
+            robot,
+            robot._bridge.settings,
+            robot.learn,
+            robot.configure,
+        )
+
+    @property
+    def control(self) -> ControllerSettings:
+        return ControllerSettings.within(self._robot._nodes.running.settings)
+
+    @property
+    def model(self) -> Model:
+        return self._robot.model
+
+    @property
+    def responses(self) -> Sequence[Response]:
+        return self._robot._bridge.responses
+
+    def move(self, mode: str) -> float:
+        robot, began = self._robot, self._robot._pace.clock()
+        robot._start(mode)
+        robot._finish()
+        if robot._bridge.reason != f"{mode} is over":
+            raise ValueError(robot._bridge.reason)
+        return robot._pace.clock() - began
+
+
 def _graph(config: str | PathLike[str] | Mapping[str, Any], runs: Path) -> Graph:
     """The rig stands in for the sections that would start one, or draw it. There is always a learner."""
     given = checked_sections(config, Path()) if isinstance(config, Mapping) else read_sections(Path(config))
     sections = {name: values for name, values in given.items() if name not in ("rig", "display", "operator")}
     learner = sections["learner"] = dict(sections.get("learner", {}))
     if not learner.keys() & {"kernel", "points", "box"} and (no_torch := lack("torch", "gpytorch")):
-        logging.getLogger("lbnmpc").warning("Only the physics will be fitted, with no GP, because %s.", no_torch)
+        _log.warning("Only the physics will be fitted, with no GP, because %s.", no_torch)
         learner["kernel"] = "none"
     return robot(sections, runs)

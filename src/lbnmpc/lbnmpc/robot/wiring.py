@@ -29,7 +29,9 @@ class Wiring:
         self._effort: Array | None = None
         pace = OnTheWallClock if real_time else OnItsOwnClock
         self.pace = pace(self._decide, rig, settings.tick, self._on_fault, lambda: self.nodes.flush(review=True))
-        self.bridge = Bridge(settings, self._on_effort, self._on_tick, self.pace.clock)
+        self.bridge = Bridge(
+            settings, self._on_effort, self._on_tick, self.pace.clock, getattr(rig, "trip", lambda _: None)
+        )
         self.nodes = LocalGraph(graph, self._on_model, real_time=real_time)
         if real_time:  # loading a library or compiling later would hold up the ticks
             compile_options(self.nodes.running.controller.model)
@@ -41,8 +43,8 @@ class Wiring:
         with self.lock:
             self.bridge.let_go(reason)
             effort, self._effort = self._effort, None
-        assert effort is not None
-        self._rig.write(effort)
+        if effort is not None:
+            self._rig.write(effort)
 
     def _decide(self, _: float, reading: object) -> Array | None:
         names, positions = joint_state(reading, self.bridge.joints.names)

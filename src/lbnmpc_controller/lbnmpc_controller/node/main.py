@@ -6,6 +6,7 @@ from contextlib import suppress
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import Float64MultiArray
 
+from lbnmpc_controller.memory import resumed
 from lbnmpc_controller.node.models import ModelServices
 from lbnmpc_controller.node.ticks import Ticks
 from lbnmpc_controller.preparation import compile_options
@@ -18,7 +19,7 @@ from lbnmpc_core.scheduling import step_back, take_priority
 class ControllerNode(SettingsNode[ControllerNodeSettings]):
     def __init__(self) -> None:
         super().__init__("controller", ControllerNodeSettings)
-        self._running = RunningController(self.settings)
+        self._running = RunningController(self.settings, before=self._configured)
         compile_options(self._running.controller.model)
         self._ticks = Ticks(self, self._running)
         self._models = ModelServices(self, self._running)
@@ -26,6 +27,10 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
         self.create_subscription(Float64MultiArray, "reference", self._on_reference, LATEST)
         self.every(1.0, self._report)
         self._thread = threading.Thread(target=self._serve_the_rest)
+
+    def started_with(self, settings: ControllerNodeSettings) -> ControllerNodeSettings:
+        self._configured = settings.model_path
+        return resumed(settings)
 
     def reconfigure(self, settings: ControllerNodeSettings, names: set[str]) -> None:
         self._ticks.lull.wait()

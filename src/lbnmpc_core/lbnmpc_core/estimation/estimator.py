@@ -67,6 +67,7 @@ class Estimator:
         counts = [
             settings.resolution.get(name, RESOLUTION * scale) for name, scale in zip(plant.names, scales, strict=False)
         ]
+        self.counts = np.array(counts)
         self._noise = np.r_[np.square(counts) / 12, outputs]
         for q, v in plant.space.joints:
             self._noise[v] = 2 * self._noise[q] / period**2
@@ -108,6 +109,11 @@ class Estimator:
         own.u[0] = self._effects.late(time, time + self._period, delays)
         own.predict()
         self._change = own.x + zeros - self.x
+
+    def place(self, entries: list[int], x: Array) -> None:
+        """Overrule these entries of the estimate. Any `look_ahead` must then be done again."""
+        self.x = np.where(np.isin(np.arange(len(x)), entries), x, self.x)
+        self._tuning.filter.x[:] = self.x - self._tuning.zeros
 
     def skip(self) -> None:
         """No measurement came in the period that `look_ahead` prepared for."""

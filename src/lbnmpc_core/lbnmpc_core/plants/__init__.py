@@ -2,6 +2,7 @@
 
 from lbnmpc_core.plants.cartpole import cartpole, cogging, heavy_pole, worn
 from lbnmpc_core.plants.double_pendulum import double_pendulum
+from lbnmpc_core.plants.driven_carts import servo_cart, stepper_cart
 from lbnmpc_core.plants.furuta import furuta
 from lbnmpc_core.plants.plant import Plant
 from lbnmpc_core.plants.quantities import Input, Parameter, State
@@ -21,5 +22,7 @@ __all__ = [
     "find",
     "furuta",
     "heavy_pole",
+    "servo_cart",
+    "stepper_cart",
     "worn",
 ]

@@ -7,6 +7,7 @@ from pathlib import Path
 from lbnmpc_core.names import unknown
 from lbnmpc_core.plants.cartpole import cartpole, cogging, heavy_pole, worn
 from lbnmpc_core.plants.double_pendulum import double_pendulum
+from lbnmpc_core.plants.driven_carts import servo_cart, stepper_cart
 from lbnmpc_core.plants.furuta import furuta
 from lbnmpc_core.plants.plant import Plant
 
@@ -14,6 +15,8 @@ SHIPPED = {
     "cartpole": cartpole,
     "furuta": furuta,
     "double_pendulum": double_pendulum,
+    "stepper_cart": stepper_cart,
+    "servo_cart": servo_cart,
     "heavy-pole": heavy_pole,
     "worn": worn,
     "cogging": cogging,

@@ -1,0 +1,1 @@
+"""From a rig that has never run to a controller that has rehearsed its task."""

@@ -1,0 +1,69 @@
+"""The controller's settings with which the rehearsal goes best, or the limit that stands in the way."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from lbnmpc.commissioning.rehearsal import GAINS, Rehearsal, Stage
+from lbnmpc_controller.horizon import LONGEST
+from lbnmpc_robot.limits import PLANNED, Limits
+
+FURTHER = (1, 1.5, 2.25, 3.5)
+"""Horizons that are tried, as multiples of the one that the controller would choose."""
+SHARES = (PLANNED, 0.9)
+"""Of the track and the speed limits, for the controller to plan within."""
+MORE = 1.5
+"""A task that fails is tried with each limit this many times as wide."""
+
+
+def search(stage: Stage, progress: Callable[[str], None]) -> list[Rehearsal]:
+    """All that were tried, with the best first. The first is good enough that always arrives in half the time."""
+    tried: list[Rehearsal] = []
+    for changes in _candidates(stage):
+        progress(f"Rehearsing the task with a horizon of {changes['horizon']}")
+        tried.append(stage.rehearse(changes, min((own.failures for own in tried), default=len(GAINS))))
+        if tried[-1].seconds < stage.duration / 2 and not any(run.overruled for run in tried[-1].runs):
+            break
+    return sorted(tried, key=lambda own: (own.failures + len(GAINS) - len(own.runs), own.cost))
+
+
+def _candidates(stage: Stage) -> Iterator[dict[str, Any]]:
+    """Bounds that the user has set on the controller stay."""
+    bounds = [_state_bounds(stage.limits, share) for share in SHARES]
+    given = {name: getattr(stage.control, name) for name in bounds[0]}
+    bounds = bounds if given in bounds else [given]
+    chosen = stage.controller(bounds[0] | {"horizon": None}).horizon
+    horizons = [stage.control.horizon, *(min(round(chosen * factor), LONGEST) for factor in FURTHER)]
+    for horizon in dict.fromkeys(filter(None, horizons)):
+        yield from (own | {"horizon": horizon} for own in bounds)
+
+
+def _state_bounds(limits: Limits, share: float) -> dict[str, Any]:
+    return {name: value for name, value in limits.for_controller(share).items() if name.startswith("state")}
+
+
+def remedies(stage: Stage, progress: Callable[[str], None]) -> list[str]:
+    """The bridge's limits of which more would let the task succeed, each in words."""
+    bridge, found = stage.bridge, list[str]()
+    wider = {
+        "max_effort": {name: MORE * value for name, value in bridge.max_effort.items()},
+        "max_speed": {name: MORE * value for name, value in bridge.max_speed.items()},
+        "track": {
+            name: (np.mean(ends) + MORE * np.subtract(ends, np.mean(ends))).tolist()
+            for name, ends in bridge.track.items()
+        },
+    }
+    for names in [*([name] for name in wider), list(wider)]:
+        if found and len(names) > 1:
+            break
+        progress(f"Rehearsing with more {' and '.join(names)}")
+        settings = bridge.changed({name: wider[name] for name in names})
+        control = stage.control.changed(
+            Limits(stage.model.plant, settings).for_controller(SHARES[-1]) | {"horizon": None}
+        )
+        other = Stage(stage.model, settings, control, stage.responses)
+        horizon = min(round(other.controller({}).horizon * FURTHER[1]), LONGEST)
+        if not other.rehearse({"horizon": horizon}, 0).failures:
+            found.append(f"{MORE:g} times the {' and '.join(names)}")
+    return found

@@ -1,0 +1,32 @@
+"""Which joint each input drives."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from lbnmpc_core.model.integration import PROBES, probes
+from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.equations import linearised
+from lbnmpc_core.plants.scales import scales_of
+
+
+@lru_cache(maxsize=64)
+def driven_joints(plant: Plant) -> list[int]:
+    """For each input, the position that it drives, or -1.
+
+    A mass matrix is positive definite, so an input moves its own joint the same way in every pose. It may well move
+    another joint more.
+    """
+    slopes, scales = linearised(plant, probes(plant, PROBES))[1], scales_of(plant)
+    pushes = np.nan_to_num(slopes[:, plant.space.velocities, plant.nx :]) / scales[plant.space.velocities, None]
+    least = np.maximum(np.maximum(pushes.min(axis=0), -pushes.max(axis=0)), 0) * scales[plant.nx :]
+    driven = [-1] * plant.nu
+    for joint, entry in zip(*linear_sum_assignment(np.log(least + 1e-300), maximize=True), strict=True):
+        driven[entry] = plant.space.positions[joint] if least[joint, entry] else -1
+    return driven
+
+
+def fully_actuated(plant: Plant) -> bool:
+    """Whether each joint has an input of its own."""
+    return bool(plant.space.joints) and set(plant.space.positions) <= set(driven_joints(plant))

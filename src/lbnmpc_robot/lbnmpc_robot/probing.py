@@ -1,0 +1,170 @@
+"""Small pulses that grow, which find each input's response and prove each encoder before anything relies on them."""
+
+from collections.abc import Generator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.plants.space import Joint
+from lbnmpc_robot.drive import Drive
+from lbnmpc_robot.response import Response, ResponseFit, detrended
+from lbnmpc_robot.ticker import Ticker
+
+SHAPE = (1, -1, -1, 1, 0, 0, 0)
+"""Each entry lasts one width. It leaves a free mass where it was and at rest, and then waits for the delay."""
+FIRST, USUAL, MOST_PULSES = 0.04, 0.64, 9
+"""Pulses double from the first share of the largest input. Beyond the usual one a drive may saturate, so if they have
+moved the joint they grow wider instead."""
+CLEAR = 3.0
+"""A response is clear if it is this many times what it leaves unexplained, the encoder's count, and the breakaway."""
+ROOM = 0.1
+"""No pulse follows one that took this share of the way from the middle to an end, or twice that of the speed limit."""
+ASKEW = 0.35
+"""A pendulum that hangs more radians than this from where the model does has a wrong offset."""
+
+
+class Failure(Exception):
+    """A move cannot go on, or has not done what it should."""
+
+
+class Pulse(NamedTuple):
+    t: Array
+    x: Array
+    u: Array
+
+
+class Probe:
+    """A move, which starts from the input `base`. Unless it is `thorough`, the encoders of free joints are not proved.
+    `responses` holds what it has found, even if it fails."""
+
+    def __init__(self, drive: Drive, ticker: Ticker, base: Array, *, thorough: bool) -> None:
+        self._drive, self._ticker, self.thorough, self._names = drive, ticker, thorough, drive.plant.names
+        self._start, self._base = ticker.x, base - drive.about(ticker.x)
+        self._width, self._found = max(2 * drive.plant.dt, 3 * ticker.period), dict[int, Response]()
+        self._steps = self._run()
+
+    def __call__(self, time: float) -> Array | None:
+        return next(self._steps, None)
+
+    @property
+    def responses(self) -> list[Response]:
+        """One for each input, or none."""
+        return [own for _, own in sorted(self._found.items())] * (len(self._found) == self._drive.plant.nu)
+
+    def _run(self) -> Generator[Array, None, None]:
+        unproved = list(self._drive.free) * self.thorough
+        for j in range(self._drive.plant.nu):
+            pulses = yield from self._probe(j, unproved)
+            unproved = [joint for joint in unproved if not self._proves(pulses, j, *joint, last=True)]
+
+    def _probe(self, j: int, unproved: list[Joint]) -> Generator[Array, None, list[Pulse]]:
+        drive, joint, pulses = self._drive, self._drive.joints[j], list[Pulse]()
+        q, largest = drive.positions[joint], drive.largest[j]
+        size, width, fit = FIRST, self._width, ResponseFit(self._width, largest)
+        inwards = -np.copysign(1, drive.off_centre(self._start)[joint] * drive.own_push(self._start)[j])
+        for _ in range(MOST_PULSES):
+            pulses.append(pulse := (yield from self._pulse(j, inwards * size * largest, width)))
+            fit.add(pulse.t, pulse.x[:, q], pulse.u[:, j])
+            (response, clarity), travel = fit.best(), np.ptp(detrended(pulse.t, pulse.x[:, q]))
+            if moved := clarity > CLEAR / 2 and travel > CLEAR * self._ticker.counts[q]:
+                self._found[j] = response
+                self._check_sign(j, response, clarity > CLEAR)
+            sure = moved and clarity > CLEAR and size * largest > CLEAR * response.breakaway
+            if sure and all(self._proves(pulses, j, *own) for own in unproved):
+                break
+            travels = np.ptp(detrended(pulse.t, pulse.x[:, drive.positions]), axis=0)
+            if (travels > ROOM * drive.reach).any() or (travels / width > 2 * ROOM * drive.top_speed).any():
+                break
+            if size == 1 and not moved:
+                break
+            size, width = (size, 1.4 * width) if moved and size >= USUAL else (min(2 * size, 1), width)
+        if j not in self._found:
+            raise Failure(self._no_answer(pulses[-1], j, size * largest))
+        self._check_sign(j, self._found[j], True)
+        return pulses
+
+    def _pulse(self, j: int, size: float, width: float) -> Generator[Array, None, Pulse]:
+        drive, ticker, rows = self._drive, self._ticker, []
+        began, width = ticker.ticked, max(round(width / ticker.interval), 1) * ticker.interval
+        while (part := int((ticker.ticked - began + ticker.period / 2) / width)) < len(SHAPE):
+            u, neutral = self._pull(), drive.about(ticker.x) + self._base
+            u[j] += size * SHAPE[part]
+            u = np.clip(neutral + u, drive.limits.low, drive.limits.high)
+            rows.append((ticker.ticked, np.where(np.isnan(ticker.measured), ticker.x, ticker.measured), u - neutral))
+            yield u
+        t, x, u = map(np.array, zip(*rows, strict=True))
+        return Pulse(t, drive.plant.space.unwrap(x), u)
+
+    def _pull(self) -> Array:
+        """Once an input's sign is known, it keeps its joint from drifting off."""
+        drive, x, u = self._drive, self._ticker.x, np.zeros(self._drive.plant.nu)
+        way = drive.plant.difference(x, self._start)[drive.positions]
+        for j, response in self._found.items():
+            time, joint = 3 * self._width + response.delay, drive.joints[j]
+            u[j] = -(x[drive.velocities[joint]] / time + way[joint] / (2 * time**2)) / response.push
+        return u
+
+    def _check_sign(self, j: int, response: Response, sure: bool) -> None:
+        if sure and response.push * self._drive.own_push(self._start)[j] < 0:
+            raise Failure(reversed_input(self._drive, j))
+
+    def _no_answer(self, pulse: Pulse, j: int, size: float) -> str:
+        drive, q = self._drive, self._drive.positions[self._drive.joints[j]]
+        name, pulses = self._names[q], f"pulses of {self._names[drive.plant.nx + j]} up to {size:.3g}"
+        travels, counts = np.ptp(detrended(pulse.t, pulse.x), axis=0), self._ticker.counts
+        if travels[q] > ROOM * drive.reach[drive.joints[j]]:
+            return (
+                f"{name} moves, but not in time with {pulses}: check its joint and scale, and let the rig come to rest"
+            )
+        for other in drive.plant.space.positions:
+            if other != q and travels[other] > CLEAR * counts[other] and travels[q] <= counts[q]:
+                moved = f"{pulses} move {self._names[other]}, but {name} does not change"
+                return f"{moved}: check its encoder, and the order of the joints and commands"
+        return f"{pulses} do not move {name}: check that the drive is on and free, its encoder, and max_effort"
+
+    def _proves(self, pulses: list[Pulse], j: int, q: int, v: int, *, last: bool = False) -> bool:
+        """Whether the free joint `q` has followed the driven one as the model says. Its own swing is taken out."""
+        drive, name, driven = self._drive, self._names[q], self._drive.joints[j]
+        t, x, _ = pulses[-1]
+        rates, slopes = drive.accelerations(x)
+        coupling = slopes[:, v, j] / slopes[:, drive.velocities[driven], j]
+        swing = cumulative_trapezoid(cumulative_trapezoid(rates[:, v], t, initial=0), t, initial=0)
+        expected, seen = detrended(t, np.c_[coupling.mean() * x[:, drive.positions[driven]], x[:, q]], swing).T
+        ratio = expected @ seen / (expected @ expected + 1e-300)
+        error = max(np.std(seen - ratio * expected), self._ticker.counts[q] / 3) / (np.linalg.norm(expected) + 1e-300)
+        if last:
+            self._check_offset(np.concatenate([own.x for own in pulses]), q, v)
+        if abs(ratio) < 2 * CLEAR * error:
+            if last and 2 * CLEAR * error < 1 / CLEAR:
+                raise Failure(
+                    f"{name} does not follow the pulses: check its encoder, its scale, and that it swings freely"
+                )
+            return False
+        if last and ratio < 0:
+            raise Failure(f"{name} swings the other way than the model says: change the sign of joints.{name}")
+        if last and not 1 / CLEAR**2 < ratio < CLEAR**2:
+            raise Failure(f"{name} swings {ratio:.2g} times as far as the model says: check the scales of the joints")
+        return True
+
+    def _check_offset(self, x: Array, q: int, v: int) -> None:
+        drive, plant = self._drive, self._drive.plant
+        if not plant.space.periodic[q] or np.ptp(np.unwrap(x[:, q])) > 2 * ASKEW:
+            return
+        poses = np.tile(drive.centre, (360, 1))
+        poses[:, q] = np.unwrap(x[:, q]).mean() + (turns := np.radians(np.arange(-180, 180)))
+        falling = drive.accelerations(poses)[0][:, v]
+        stable = turns[(falling > 0) & (np.roll(falling, -1) <= 0)]
+        if len(stable) and abs(turn := stable[abs(stable).argmin()]) > ASKEW + np.ptp(np.unwrap(x[:, q])):
+            name, where = self._names[q], poses[180, q]
+            raise Failure(
+                f"{name} rests at {where:.3g}, where the model cannot: let it hang, "
+                f"or add {turn:.2f} to the offset of joints.{name}"
+            )
+
+
+def reversed_input(drive: Drive, j: int) -> str:
+    name, joint = drive.plant.names[drive.plant.nx + j], drive.plant.names[drive.positions[drive.joints[j]]]
+    advice = f"change the sign of efforts.{name}, or of joints.{joint} if that counts the wrong way"
+    return f"{name} drives {joint} the other way than the model says: {advice}"

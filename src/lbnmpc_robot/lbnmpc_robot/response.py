@@ -1,0 +1,68 @@
+"""How a joint answers its input, from a few pulses and with no model of the plant."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.delay import mean_input
+from lbnmpc_core.model.actuators import lag_over
+
+DELAYS = np.linspace(0, 2.4, 13)
+"""Those that are tried, in widths of the first pulse."""
+DAMPINGS = np.array([0, 0.1, 0.2, 0.35, 0.6, 1, 1.6, 2.5, 4])
+"""In their reciprocal."""
+BREAKAWAYS = np.array([0, 0.01, 0.02, 0.03, 0.045, 0.065, 0.09, 0.13, 0.18, 0.25, 0.35, 0.5, 0.7])
+"""In shares of the largest input."""
+
+
+class Response(NamedTuple):
+    """The joint's acceleration is `push` times the input of `delay` seconds ago, less `damping` times its speed. Dry
+    friction or a dead zone takes `breakaway` from that input."""
+
+    push: float
+    damping: float
+    delay: float
+    breakaway: float
+
+
+def detrended(t: Array, y: Array, *others: Array) -> Array:
+    """What is left of the columns of `y` beside a constant acceleration, and any `others`."""
+    basis = np.linalg.qr(np.column_stack([np.vander(t - t.mean(), 3), *others]))[0]
+    return np.asarray(y - basis @ (basis.T @ y))
+
+
+class ResponseFit:
+    """The output error of a bank of responses, each with friction and with a dead zone. The motion is linear in the
+    push, which therefore needs no search."""
+
+    def __init__(self, width: float, largest: float) -> None:
+        self._delays = width * DELAYS
+        grid = np.meshgrid(DAMPINGS / width, largest * BREAKAWAYS, [0.0, 1.0])
+        self._damping, self._breakaway, self._dry = (own.ravel() for own in grid)
+        self._xx, self._xy = np.zeros((2, len(DELAYS) * len(self._dry)))
+        self._yy, self._count = 0.0, 0
+
+    def add(self, t: Array, q: Array, u: Array) -> None:
+        """One pulse from about rest. `u[k]` is the input, less what holds the joint, from `t[k]` on."""
+        times, sent = np.r_[t[0] - 1, t], np.r_[0.0, u[:-1]][:, None]
+        acting = np.stack([mean_input(np.maximum(t - delay, t[0] - 1), times, sent) for delay in self._delays], axis=1)
+        friction, dead = self._breakaway * self._dry, self._breakaway * (1 - self._dry)
+        step, paths = np.diff(t).mean(), np.zeros((len(t), len(DELAYS), len(dead)))
+        decay, share = lag_over(step, 1 / np.maximum(self._damping, 1e-6))
+        speed, gain = 0 * paths[0], share * step
+        for k, now in enumerate(acting):
+            free = decay * speed + gain * (now - np.clip(now, -dead, dead))
+            following = free - np.clip(free, -gain * friction, gain * friction)
+            paths[k + 1], speed = paths[k] + step * (speed + following) / 2, following
+        x, y = detrended(t, paths.reshape(len(t), -1)), detrended(t, q)
+        self._xx, self._xy = self._xx + np.einsum("ij,ij->j", x, x), self._xy + y @ x
+        self._yy, self._count = self._yy + float(y @ y), self._count + len(t)
+
+    def best(self) -> tuple[Response, float]:
+        """With the size of the motion that it explains over that of the motion that it leaves."""
+        explained = self._xy**2 / (self._xx + 1e-300)
+        delay, rest = np.divmod(place := explained.argmax(), len(self._dry))
+        push = self._xy[place] / (self._xx[place] + 1e-300)
+        response = Response(*map(float, (push, self._damping[rest], self._delays[delay], self._breakaway[rest])))
+        return response, float(np.sqrt(explained[place] / max(self._yy - explained[place], 1e-300)))
