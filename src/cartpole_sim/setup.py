@@ -12,7 +12,7 @@ setup(
     entry_points={
         "console_scripts": [
             "display = cartpole_sim.display.node:main",
-            "rig = cartpole_sim.rig.node:main",
+            "rig = cartpole_sim.hardware.node:main",
             "simulator = cartpole_sim.simulator.node:main",
         ]
     },

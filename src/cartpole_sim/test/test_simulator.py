@@ -4,7 +4,8 @@ import mujoco
 import numpy as np
 import pytest
 
-from cartpole_sim.display.geometry import JOINTS, tips, urdf
+import lbnmpc
+from cartpole_sim.display.geometry import chain, ends, urdf
 from cartpole_sim.rig.rehearsal import TRUE_PARAMETERS, rehearsal
 from cartpole_sim.rig.rig import MujocoRig
 from cartpole_sim.simulator.simulator import Simulator
@@ -43,10 +44,14 @@ def test_the_rigs_effort_comes_late():
     assert rig.x[2] == pytest.approx(0.3 / np.e / 1.05, abs=0.02)
 
 
-def test_the_urdf_puts_the_pole_where_the_markers_do():
-    assert [joint.get("name") for joint in ElementTree.fromstring(urdf(0.8)).iter("joint")] == JOINTS
-    model = mujoco.MjModel.from_xml_string(urdf(0.8).replace("visual>", "collision>"))
+@pytest.mark.parametrize("name", lbnmpc.plants.SHIPPED)
+def test_the_urdf_puts_each_shipped_plant_where_the_markers_do(name):
+    links = chain(lbnmpc.plants.find(name))
+    assert [joint.get("name") for joint in ElementTree.fromstring(urdf(links)).iter("joint")] == [
+        own.joint for own in links
+    ]
+    model = mujoco.MjModel.from_xml_string(urdf(links).replace("visual>", "collision>"))
     data = mujoco.MjData(model)
     data.qpos[:] = 0.3, 1.0
     mujoco.mj_kinematics(model, data)
-    np.testing.assert_allclose(data.geom_xpos[-1], tips(data.qpos[None], 0.4)[0], atol=1e-9)
+    np.testing.assert_allclose(data.geom_xpos[-1], ends(links, data.qpos[None])[:, 0].mean(axis=0), atol=1e-8)

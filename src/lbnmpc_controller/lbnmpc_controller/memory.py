@@ -7,7 +7,7 @@ from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.files import write_atomically
 from lbnmpc_core.model.file import store
 
-REMEMBERED = ("model_path", "horizon", "state_min", "state_max")
+REMEMBERED = ("model_path", "horizon", "reserve", "state_min", "state_max")
 FILE = "resume.json"
 
 

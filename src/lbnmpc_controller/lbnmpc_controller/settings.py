@@ -75,6 +75,13 @@ class ControllerSettings(Settings):
     rigid: Annotated[Any, BeforeValidator(_names)] = setting(
         None, "States, or `constraints`, whose bounds do not give way in balance; `inputs` keeps no force in reserve."
     )
+    reserve: float = setting(
+        0.0,
+        "The share of each input that an underactuated plant's plan leaves for corrections, beyond its first steps.",
+        ge=0,
+        le=0.9,
+        when={ON_A_ROBOT: 0.25},
+    )
     confidence: float | None = setting(
         None, "The probability with which each soft bound is to hold, given the model's uncertainty.", ge=0.5, lt=1
     )

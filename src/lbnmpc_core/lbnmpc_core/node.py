@@ -6,13 +6,13 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rcl_interfaces.srv import GetParameters, ListParameters, SetParameters
+from rcl_interfaces.srv import GetParameters, ListParameters, SetParameters, SetParametersAtomically
 from rclpy.clock import Clock, ClockType
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
@@ -133,6 +133,13 @@ class SettingsNode(Node, Generic[S]):
         for result in self.call(SetParameters, f"{node}/set_parameters", parameters=parameters).results:
             if not result.successful:
                 raise ValueError(f"{node} refused: {result.reason}")
+
+    def set_together(self, node: str, values: Mapping[str, Any]) -> None:
+        """The same, all or none."""
+        parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        result = self.call(SetParametersAtomically, f"{node}/set_parameters_atomically", parameters=parameters).result
+        if not result.successful:
+            raise ValueError(f"the {node} refused: {result.reason}")
 
     def check_stopping(self, *_: object) -> None:
         if self.stopping.is_set():

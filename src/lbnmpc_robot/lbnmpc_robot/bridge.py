@@ -66,6 +66,7 @@ class Bridge:
         self.responses: Sequence[Response] = ()
         self._signs = np.zeros(self.plant.nu)
         """1 or -1 for each input whose direction has been seen."""
+        self._probed_at = self.plant.start
         self._proved, self._miswired, self._blind = False, "", False
         self.set_model(nominal)
         self.stop_pressed, self.unheard, self._after, self.overruled = False, "", "disarmed", 0
@@ -119,7 +120,7 @@ class Bridge:
         if self._miswired and mode == "control":
             return f"{self._miswired}; or probe again"
         outside = self._limits.outside(self.ticker.x) if mode in ("control", "exciting") else ""
-        return f"{outside}: home first" if outside else self._limits.breach(self.ticker.x.tolist())
+        return f"{outside}: home first" if outside else self._breach()
 
     def arm(self, mode: str = "control") -> None:
         """Start a new episode in one of the modes `ARMED`. This is the only way out of a trip. Homing and exciting
@@ -166,7 +167,7 @@ class Bridge:
             return
         if not tick:
             return
-        if self.mode in ARMED and (breach := self._limits.breach(self.ticker.x.tolist())):
+        if self.mode in ARMED and (breach := self._breach()):
             self.halt(breach)
         elif self.mode != "control":
             self._run_move()
@@ -226,9 +227,14 @@ class Bridge:
         self._interface.stop()
         self._output(self._idle())
 
+    def _breach(self) -> str:
+        """The encoders have to bear a speed out, since a rough model or a motor in its backlash can give a spike."""
+        x = self.ticker.x.tolist()
+        return self._limits.breach(x) and self._limits.breach(self.ticker.speeds(self.plant.dt)[1].tolist())
+
     def _physics(self, model: Model, tuning: Tuning) -> Physics:
         responses, signs = self.responses, np.where(self._signs < 0, -1, 1)
-        drive = Drive(model, self._limits, tuning.delays, self.ticker.period, responses, signs)
+        drive = Drive(model, self._limits, tuning.delays, self.ticker.period, responses, signs, self._probed_at)
         return Physics(tuning, drive, Envelope(drive), responses)
 
     def _redrive(self) -> None:
@@ -291,7 +297,7 @@ class Bridge:
 
     def _take_pulses(self, probe: Probe, failure: str) -> None:
         self.responses, self._miswired, self._proved = probe.responses, failure, probe.thorough and not failure
-        self._signs = np.full(self.plant.nu, float(bool(probe.responses)))
+        self._signs, self._probed_at = np.full(self.plant.nu, float(bool(probe.responses))), self.ticker.x
         self._redrive()
 
     def _guard(self, u: Array) -> None:

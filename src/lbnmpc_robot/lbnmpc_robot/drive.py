@@ -5,6 +5,7 @@ delay are the pulses', and every other force is read off the last moments' motio
 """
 
 from collections.abc import Sequence
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,11 @@ UNKNOWN_DELAY, UNKNOWN_BREAKAWAY = 0.03, 0.15
 """What is allowed for on a rig that is neither probed nor learned: in seconds, and as a share of the largest input."""
 AGREEMENT = 2.0
 """A learned model knows more than the pulses, unless its push differs from theirs by more than this factor."""
+COUPLING = 0.85
+"""The share of the push across joints that the law counts on. With all of it, a small error of the model would be a
+large one of the gain."""
+TIGHTEST = 0.95
+"""The largest correlation in an inertia matrix. Rough masses can give one that no mechanism has."""
 
 
 class Situation(NamedTuple):
@@ -47,16 +53,25 @@ class Situation(NamedTuple):
 
 
 class Drive:
-    """`responses` are those of the inputs to the pulses, if there were any, and `signs` turn inputs round that were
-    found to act the other way. `joints` has the place of each input's own joint among the driven `positions`."""
+    """`responses` are those of the inputs to the pulses, if there were any, in the state `start`. `signs` turn round
+    those that were found to act the other way. `joints` has the place of each input's own joint in `positions`."""
 
     def __init__(
-        self, model: Model, limits: Limits, delays: Array, period: float, responses: Sequence[Response], signs: Array
+        self,
+        model: Model,
+        limits: Limits,
+        delays: Array,
+        period: float,
+        responses: Sequence[Response],
+        signs: Array,
+        start: Array,
     ) -> None:
         self.model, self.plant, self.limits, self.period = model, (plant := model.plant), limits, period
         own, velocities, scales = driven_joints(plant), dict(plant.space.joints), scales_of(plant)
-        self._direct = min(own) >= 0
-        own = [q if q >= 0 else next(iter(limits.limited)) for q in own]
+        if min(own) < 0:  # the equations do not tell, so they are taken in their order
+            own = list(islice(cycle(limits.limited), plant.nu))
+        slopes = linearised(plant, np.r_[plant.start, plant.input_reference][None])[1][0]
+        self._direct = slopes[plant.space.velocities, plant.nx :].any(axis=0).all()
         self.positions = sorted(set(own))
         self.velocities, self.joints = [velocities[q] for q in self.positions], [*map(self.positions.index, own)]
         self.free = [joint for joint in plant.space.joints if joint.position not in own]
@@ -67,24 +82,36 @@ class Drive:
         self._about = np.clip(plant.input_reference, limits.low, limits.high)
         self.largest = np.maximum(limits.high - limits.low, 1e-9) / 2
         self._gain, self.learned = model.actuators.gain * signs, bool(model.verdict and model.verdict.passed)
+        self.ratio, self._coupling = np.ones(plant.nu), 1.0
+        """Of the true push to the model's."""
+        self._own = np.arange(len(self.positions))[:, None] == self.joints
         self.damping, self.breakaway, self.delays = *self._losses(), delays
         if responses:
-            self._measured(responses)
+            self._measured(responses, start)
         self.known = self.learned or bool(responses)
         if not self.known:
             self.delays = np.maximum(delays, UNKNOWN_DELAY)
             self.breakaway = np.maximum(self.breakaway, UNKNOWN_BREAKAWAY * self.largest)
         self.delay = float(self.delays.max())
-        self.lag = (self.delay + period + plant.dt) * (1 if self.known else 2)
+        self.lag = (self.delay + period + 2 * plant.dt) * (1 if self.known else 1.5)
         """The time constant of the speed. With the delay predicted, this leaves room for its error."""
         self._latest: tuple[float, Situation] | None = None
 
-    def _measured(self, responses: Sequence[Response]) -> None:
+    def _measured(self, responses: Sequence[Response], x: Array) -> None:
+        """A joint's push depends less on its own inertia than on how the others give way, so that is fitted first."""
         push, damping, delays, breakaway = np.array(responses).T
-        ratio = push / self.own_push(self.centre)
+        ratio = push / self.own_push(x)
         self.learned &= bool(((ratio > 1 / AGREEMENT) & (ratio < AGREEMENT)).all())
         if not self.learned:
-            self._gain, self.delays, self.damping[self.joints] = self._gain * ratio, delays, damping
+
+            def misfit(coupling: float) -> float:
+                self._coupling = coupling
+                return float(abs(np.log(abs(push / self.own_push(x))).sum()))
+
+            self._coupling = min(np.geomspace(0.6, 1.6, 15) if len(self.positions) > 1 else [1.0], key=misfit)
+            ratio = push / self.own_push(x)
+            self._gain, self.ratio = self._gain * np.sign(ratio), abs(ratio)
+            self.delays, self.damping[self.joints] = delays, damping
         self.breakaway = np.maximum(breakaway, self.breakaway * self.learned)
 
     def _losses(self) -> tuple[Array, Array]:
@@ -114,21 +141,37 @@ class Drive:
         physics = self.model.physics
         return (physics.step(true, u) - true) / physics.dt, physics.jacobians(true, u)[1] / physics.dt * self._gain
 
-    def at_rest(self, x: Array) -> tuple[Array, Array]:
-        """The same for the driven joints alone, were they still."""
+    def inverse_dynamics(self, x: Array) -> tuple[Array, Array]:
+        """By the model, were the driven joints still: what has to be added to `about` to keep them so (count, nu), and
+        to accelerate each (count, nu, joints)."""
         x = x.copy()
         x[:, self.velocities] = 0
-        rates, slopes = self.accelerations(x)
-        return rates[:, self.velocities], slopes[:, self.velocities]
+        rates, slopes = (own[:, self.velocities] for own in self.accelerations(x))
+        inertia = _inverse(slopes)
+        burden = -(inertia @ rates[..., None])[..., 0]
+        if self._own.size > 1 and self._own.shape[0] == self._own.shape[1]:
+            own = abs(inertia[:, np.arange(len(self.joints)), self.joints])
+            most = TIGHTEST * np.sqrt(own[:, :, None] * own[:, None, np.argsort(self.joints)])
+            inertia = np.where(self._own.T, inertia, np.clip(self._coupling * inertia, -most, most))
+        return burden, inertia
+
+    def _law(self, x: Array) -> tuple[Array, Array]:
+        """The load and the push that the law goes by."""
+        burden, inertia = self.inverse_dynamics(x)
+        push = _inverse(inertia) * self.ratio * np.where(self._own, 1, COUPLING)
+        return -(push @ (burden / np.maximum(self.ratio, 1))[..., None])[..., 0], push
+
+    def pushes(self, x: Array) -> Array:
+        """(joints, nu): by the model."""
+        return _inverse(self.inverse_dynamics(x[None])[1])[0]
 
     def own_push(self, x: Array) -> Array:
         """(nu,): of each input on its own joint."""
-        return self.at_rest(x[None])[1][0, self.joints, np.arange(self.plant.nu)]
+        return self.pushes(x)[self.joints, np.arange(self.plant.nu)]
 
     def hold(self, x: Array) -> Array:
         """The input that keeps the driven joints still, by the model's account."""
-        (drift,), (push,) = self.at_rest(x[None])
-        return np.clip(self.about(x) - np.linalg.pinv(push) @ drift, self.limits.low, self.limits.high)
+        return np.clip(self.about(x) + self.inverse_dynamics(x[None])[0][0], self.limits.low, self.limits.high)
 
     def situation(self, ticker: Ticker) -> Situation:
         if not self._latest or self._latest[0] != ticker.ticked:
@@ -136,18 +179,18 @@ class Drive:
         return self._latest[1]
 
     def _observe(self, ticker: Ticker) -> Situation:
-        (then, before), now, x = ticker.earlier(3 * self.lag), ticker.ticked, ticker.x
-        middle = ticker.earlier((now - then) / 2)[1]
-        (load, earlier), (push, pushed) = self.at_rest(np.array([x, middle]))
-        q, v, about, pace = x[self.positions], x[self.velocities], self.about(x), x[self.velocities]
+        """Speeds are means over a step of the model, or backlash and noise would make the law chatter."""
+        x, span = ticker.x, max(self.plant.dt, 2 * ticker.interval)
+        (now, latest), (then, oldest) = ticker.speeds(span), ticker.speeds(span, 3 * self.lag)
+        middle = ticker.earlier((ticker.ticked - then) / 2)[1]
+        (load, earlier), (push, pushed) = self._law(np.array([x, middle]))
+        speed, before, pace = (own[self.velocities] for own in (latest, oldest, ticker.speeds(3 * self.lag + span)[1]))
         if now - then > self.lag:
-            change = self.plant.difference(x, before) / (now - then)
-            pace, sent = change[self.positions], ticker.sent.late(then, now, self.delays)
-            load = load - earlier + change[self.velocities] + self.damping * pace - pushed @ (sent - self.about(middle))
-        situation = Situation(push, about, load, q, v, pace)
-        if not self.delay:
-            return situation
-        return self.after(situation, ticker.sent.late(now, now + self.delay, self.delays), self.delay)
+            sent = ticker.sent.late(then, now, self.delays) - self.about(middle)
+            load = load - earlier + (speed - before) / (now - then) + self.damping * pace - pushed @ sent
+        situation = Situation(push, self.about(x), load, x[self.positions] - (ticker.ticked - now) * speed, speed, pace)
+        ahead = max(ticker.ticked + self.delay - now, 1e-6)
+        return self.after(situation, ticker.sent.late(now, now + ahead, self.delays), ahead)
 
     def after(self, situation: Situation, u: Array, seconds: float) -> Situation:
         push, about, load, q, v, pace = situation
@@ -162,3 +205,7 @@ class Drive:
 
     def off_centre(self, x: Array) -> Array:
         return self.plant.difference(x, self.centre)[self.positions]
+
+
+def _inverse(matrices: Array) -> Array:
+    return np.asarray(1 / matrices if matrices[0].size == 1 and matrices.all() else np.linalg.pinv(matrices))

@@ -23,6 +23,7 @@ class Envelope:
         self._bounds = np.clip(
             [limits.low, limits.high], -drive.model.actuators.saturation, drive.model.actuators.saturation
         )
+        self._coupled = len(drive.positions) > 1
         self.deceleration = np.array(
             [[self._deceleration(i, side) for side in (-1, 1)] for i in range(len(drive.reach))]
         )
@@ -35,9 +36,9 @@ class Envelope:
         joints are held meanwhile."""
         drive, way = self._drive, np.tile(self._drive.centre, (5, 1))
         way[:, drive.positions[joint]] += side * np.linspace(0, drive.reach[joint], len(way))
-        drift, push = drive.at_rest(way)
-        inverse = np.linalg.pinv(push)
-        holding, needed = drive.about(way) - (inverse @ drift[..., None])[..., 0], -side * inverse[..., joint]
+        burden, inertia = drive.inverse_dynamics(way)
+        ratio = np.minimum(drive.ratio, 1) if self._coupled else drive.ratio
+        holding, needed = drive.about(way) + burden / np.maximum(ratio, 1), -side * inertia[..., joint] / ratio
         spare = np.where(needed > 0, self._bounds[1] - holding, holding - self._bounds[0])
         best = ((spare - drive.model.actuators.dead_zone) / (abs(needed) + 1e-300)).min(axis=1)
         return max(BRAKING[drive.learned] * float(np.minimum(best, 1e12).mean()), 1e-9)
@@ -68,7 +69,8 @@ class Envelope:
         return f"{name} is {q:.3g} and would stop at {stop:.3g}, beyond the track [{low:g}, {high:g}]"
 
     def _distance(self, joint: int, v: float) -> float:
-        """Under full effort and the joint's own damping, or as the speed dies away if that is further."""
+        """Under full effort and the joint's own damping, or as the speed dies away if that is further. Joints that move
+        together do that half as fast."""
         best, damping = self.deceleration[joint, int(v > 0)], max(self._drive.damping[joint], 1e-3)
         full = (abs(v) - best / damping * math.log1p(damping * abs(v) / best)) / damping
-        return float(max(full, abs(v) / (1 / self._drive.lag + damping)))
+        return float(max(full, abs(v) / (1 / self._drive.lag / (1 + self._coupled) + damping)))

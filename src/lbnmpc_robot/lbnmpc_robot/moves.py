@@ -114,6 +114,7 @@ class Excite:
         self._swing, self._hardest = Swing(drive, self._fastest), envelope.deceleration.min(axis=1)
         self._size = self._scale * drive.reach * (self.WIDE - SHARE / 2 * bool(self._swing.rate))
         quickest = np.minimum(self._fastest / self._size, np.sqrt(SHARE * self._hardest / self._size))
+        quickest = np.minimum(quickest, self._swing.rate / 4 or np.inf)
         self._rates = quickest * self._rng.uniform([[0.45], [1.3]], [[0.75], [1.9]], (2, len(quickest)))
         self._signs = self._rng.choice([-1, 1], self._rates.shape) * np.array([[0.75], [0.25]])
         self._doublet = (0.0, 0.0, 0, 0.0)
@@ -130,7 +131,7 @@ class Excite:
         u = drive.towards(ticker, speed * min(time / (self.PAUSE * drive.lag), 1))
         began, width, j, size = self._doublet
         if time > began + self.PAUSE * drive.lag:
-            self._doublet = self._draw(time)
+            self._doublet = self._draw(time) if self._swing.amplitude(ticker.x) < self.AMPLITUDE else self._doublet
         elif time < began + 2 * width:
             u[j] = drive.situation(ticker).holding[j] + size * (1 if time < began + width else -1)
         return u
@@ -140,7 +141,7 @@ class Excite:
         drive, rng = self._drive, self._rng
         j = int(rng.integers(drive.plant.nu))
         joint, share = drive.joints[j], self._scale * min(3 * time / self._duration, 1) * min(rng.uniform(0.4, 1.4), 1)
-        pushes = drive.situation(self._ticker).push[:, j]
+        pushes = drive.pushes(self._ticker.x)[:, j] * drive.ratio[j]
         hardest = abs(pushes) * drive.largest[j] + 1e-300
         by_speed = SHARE * drive.top_speed / hardest * (1 + drive.damping * drive.lag)
         longest = min(by_speed.min(), np.sqrt(SHARE / 3 * drive.reach / hardest).min(), 3 * drive.plant.dt)

@@ -15,10 +15,12 @@ from lbnmpc_robot.ticker import Ticker
 SHAPE = (1, -1, -1, 1, 0, 0, 0)
 """Each entry lasts one width. It leaves a free mass where it was and at rest, and then waits for the delay."""
 FIRST, USUAL, MOST_PULSES = 0.04, 0.64, 9
-"""Pulses double from the first share of the largest input. Beyond the usual one a drive may saturate, so if they have
-moved the joint they grow wider instead."""
+"""Pulses double from the first share of the largest input, to half the usual one at least: smaller ones are lost in
+backlash. Beyond the usual one a drive may saturate, so if they have moved the joint they grow wider instead."""
 CLEAR = 3.0
-"""A response is clear if it is this many times what it leaves unexplained, the encoder's count, and the breakaway."""
+"""A response is clear if it is this many times the encoder's count, and its pulse this many times the breakaway."""
+SURE = 1.3
+"""The clarity at which a sign is believed. Noise alone gives up to 1.1."""
 ROOM = 0.1
 """No pulse follows one that took this share of the way from the middle to an end, or twice that of the speed limit."""
 ASKEW = 0.35
@@ -43,7 +45,7 @@ class Probe:
         self._drive, self._ticker, self.thorough, self._names = drive, ticker, thorough, drive.plant.names
         self._start, self._base = ticker.x, base - drive.about(ticker.x)
         self._width, self._found = max(2 * drive.plant.dt, 3 * ticker.period), dict[int, Response]()
-        self._steps = self._run()
+        self._pulls, self._steps = np.zeros(drive.plant.nu), self._run()
 
     def __call__(self, time: float) -> Array | None:
         return next(self._steps, None)
@@ -68,21 +70,24 @@ class Probe:
             pulses.append(pulse := (yield from self._pulse(j, inwards * size * largest, width)))
             fit.add(pulse.t, pulse.x[:, q], pulse.u[:, j])
             (response, clarity), travel = fit.best(), np.ptp(detrended(pulse.t, pulse.x[:, q]))
-            if moved := clarity > CLEAR / 2 and travel > CLEAR * self._ticker.counts[q]:
-                self._found[j] = response
-                self._check_sign(j, response, clarity > CLEAR)
-            sure = moved and clarity > CLEAR and size * largest > CLEAR * response.breakaway
-            if sure and all(self._proves(pulses, j, *own) for own in unproved):
-                break
+            moved = clarity > SURE and travel > CLEAR * self._ticker.counts[q]
+            self._found[j] = response
+            self._pulls[j] = size * largest / 2 * (clarity > SURE**2)
+            sure = moved and size >= USUAL / 2 and size * largest > CLEAR * response.breakaway
             travels = np.ptp(detrended(pulse.t, pulse.x[:, drive.positions]), axis=0)
-            if (travels > ROOM * drive.reach).any() or (travels / width > 2 * ROOM * drive.top_speed).any():
+            wide = (travels > ROOM * drive.reach).any() or (travels / width > 2 * ROOM * drive.top_speed).any()
+            if (sure and all(self._proves(pulses, j, *own) for own in unproved)) or (wide and moved):
                 break
-            if size == 1 and not moved:
+            if size == 1 and travel <= CLEAR * self._ticker.counts[q]:
                 break
+            if wide:
+                continue
             size, width = (size, 1.4 * width) if moved and size >= USUAL else (min(2 * size, 1), width)
-        if j not in self._found:
+        if not moved:
+            del self._found[j]
             raise Failure(self._no_answer(pulses[-1], j, size * largest))
-        self._check_sign(j, self._found[j], True)
+        if self._found[j].push * drive.own_push(self._start)[j] < 0:
+            raise Failure(reversed_input(drive, j))
         return pulses
 
     def _pulse(self, j: int, size: float, width: float) -> Generator[Array, None, Pulse]:
@@ -98,17 +103,13 @@ class Probe:
         return Pulse(t, drive.plant.space.unwrap(x), u)
 
     def _pull(self) -> Array:
-        """Once an input's sign is known, it keeps its joint from drifting off."""
-        drive, x, u = self._drive, self._ticker.x, np.zeros(self._drive.plant.nu)
+        """Once an input's sign is known, it keeps its joint from drifting off, with up to half a pulse."""
+        drive, x, u = self._drive, self._ticker.speeds(self._width)[1], np.zeros(self._drive.plant.nu)
         way = drive.plant.difference(x, self._start)[drive.positions]
         for j, response in self._found.items():
             time, joint = 3 * self._width + response.delay, drive.joints[j]
-            u[j] = -(x[drive.velocities[joint]] / time + way[joint] / (2 * time**2)) / response.push
-        return u
-
-    def _check_sign(self, j: int, response: Response, sure: bool) -> None:
-        if sure and response.push * self._drive.own_push(self._start)[j] < 0:
-            raise Failure(reversed_input(self._drive, j))
+            u[j] = -(x[drive.velocities[joint]] / time + way[joint] / (2 * time**2)) / (response.push or np.inf)
+        return np.clip(u, -self._pulls, self._pulls)
 
     def _no_answer(self, pulse: Pulse, j: int, size: float) -> str:
         drive, q = self._drive, self._drive.positions[self._drive.joints[j]]

@@ -14,6 +14,8 @@ DAMPINGS = np.array([0, 0.1, 0.2, 0.35, 0.6, 1, 1.6, 2.5, 4])
 """In their reciprocal."""
 BREAKAWAYS = np.array([0, 0.01, 0.02, 0.03, 0.045, 0.065, 0.09, 0.13, 0.18, 0.25, 0.35, 0.5, 0.7])
 """In shares of the largest input."""
+KEPT = 0.5
+"""The weight of a pulse beside the next, which is larger and so shows more."""
 
 
 class Response(NamedTuple):
@@ -41,7 +43,7 @@ class ResponseFit:
         grid = np.meshgrid(DAMPINGS / width, largest * BREAKAWAYS, [0.0, 1.0])
         self._damping, self._breakaway, self._dry = (own.ravel() for own in grid)
         self._xx, self._xy = np.zeros((2, len(DELAYS) * len(self._dry)))
-        self._yy, self._count = 0.0, 0
+        self._yy = 0.0
 
     def add(self, t: Array, q: Array, u: Array) -> None:
         """One pulse from about rest. `u[k]` is the input, less what holds the joint, from `t[k]` on."""
@@ -56,13 +58,15 @@ class ResponseFit:
             following = free - np.clip(free, -gain * friction, gain * friction)
             paths[k + 1], speed = paths[k] + step * (speed + following) / 2, following
         x, y = detrended(t, paths.reshape(len(t), -1)), detrended(t, q)
-        self._xx, self._xy = self._xx + np.einsum("ij,ij->j", x, x), self._xy + y @ x
-        self._yy, self._count = self._yy + float(y @ y), self._count + len(t)
+        self._xx, self._xy = KEPT * self._xx + np.einsum("ij,ij->j", x, x), KEPT * self._xy + y @ x
+        self._yy = KEPT * self._yy + float(y @ y)
 
     def best(self) -> tuple[Response, float]:
-        """With the size of the motion that it explains over that of the motion that it leaves."""
+        """With its clarity: how many times more motion is left unexplained by the best response of the other sign. A
+        late push one way can look like a prompt one the other way."""
         explained = self._xy**2 / (self._xx + 1e-300)
         delay, rest = np.divmod(place := explained.argmax(), len(self._dry))
         push = self._xy[place] / (self._xx[place] + 1e-300)
         response = Response(*map(float, (push, self._damping[rest], self._delays[delay], self._breakaway[rest])))
-        return response, float(np.sqrt(explained[place] / max(self._yy - explained[place], 1e-300)))
+        left = self._yy - np.array([explained[self._xy * push < 0].max(initial=0), explained[place]])
+        return response, float(np.sqrt(max(left[0], 0) / max(left[1], 1e-300)))

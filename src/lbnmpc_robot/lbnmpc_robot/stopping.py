@@ -25,7 +25,7 @@ class Brake:
 
     def __call__(self, time: float) -> Array | None:
         drive, settling = self._drive, time < self._drive.lag + self._drive.delay
-        pace = abs(self._ticker.x[drive.velocities] / drive.top_speed).max()
+        pace = abs(self._ticker.speeds(drive.plant.dt)[1][drive.velocities] / drive.top_speed).max()
         self._slowest = pace if settling else min(self._slowest, pace)
         self.failed = not self._proved and pace > self._slowest + CREEP
         still = max(pace / 2, abs(drive.situation(self._ticker).pace / drive.top_speed).max()) < STILL

@@ -15,12 +15,13 @@ from lbnmpc_core.delay import History
 from lbnmpc_core.estimation.estimator import Estimator
 from lbnmpc_core.messages import Tick
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants.scales import scales_of
 from lbnmpc_robot.joints import Joints
 from lbnmpc_robot.settings import BridgeSettings
 
 SETTLING = 5
 """Ticks that the estimator needs before its velocities mean anything."""
-MEMORY = 40
+MEMORY = 60
 """Steps of the model for which estimates are remembered."""
 JUMP = 3.0
 """No joint gets to this many times its speed limit, since it trips at the limit."""
@@ -46,6 +47,8 @@ class Ticker:
         speeds = ((q, settings.max_speed.get(plant.names[v])) for q, v in plant.space.joints)
         self._speeds, self.interval = [(q, speed) for q, speed in speeds if speed], self.period
         self._memory, self._given = MEMORY * model.dt, self.estimator.counts
+        positions = np.isin(np.arange(plant.nx), plant.space.positions)
+        self._astray = np.where(positions, scales_of(plant)[: plant.nx] / 2, np.inf)
         self._finest = np.full(plant.nx, np.inf)
         self.stamp = self.ticked = self._heard = -math.inf
         self.forget("no joint state has come")
@@ -67,6 +70,19 @@ class Ticker:
     def earlier(self, seconds: float) -> tuple[float, Array]:
         """The stamp and the estimate of the tick about that long ago, or of the first that is remembered."""
         return self._past[max(len(self._past) - 1 - round(seconds / self.interval), 0)]
+
+    def speeds(self, span: float, ago: float = 0.0) -> tuple[float, Array]:
+        """The middle of the span that ended so long ago, and a state whose velocities are the joints' means in it.
+        They owe little to the model."""
+        (end, last), (start, first), space = (
+            self.earlier(ago),
+            self.earlier(ago + max(span, self.interval)),
+            self._plant.space,
+        )
+        x = last.copy()
+        if end > start:
+            x[space.velocities] = space.difference(last, first)[space.positions] / (end - start)
+        return (start + end) / 2, x
 
     def reckon(self, position: int, x: Array) -> None:
         """Until `forget`, this joint's encoder is ignored, and the model carries it on from the state `x`."""
@@ -157,6 +173,9 @@ class Ticker:
         self._past.append((stamp, self.x))
         self._due = max(self._due + self.period, stamp + self.period / 2)
         self._began = self._began if self.step else stamp
-        if not math.isfinite(sum(self.x.tolist())):
-            raise Blind("the estimate is not finite")
+        if (
+            not math.isfinite(sum(self.x.tolist()))
+            or (abs(self._plant.difference(self.x, measured)) > self._astray).any()
+        ):
+            raise Blind("the estimate has left the encoders: check that the model's masses and inertias are possible")
         return Tick(self.episode, self.step, stamp - self._began, self.x, applied, measured)

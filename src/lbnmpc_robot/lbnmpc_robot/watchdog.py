@@ -58,22 +58,9 @@ class FrozenWatch:
 
     def _moved(self, drive: Drive, q: int, v: int, before: Array) -> bool:
         ticker, own, step = self._ticker, self._reckonings[q], self._ticker.interval
-        x = ticker.x.copy()
-        x[[v, *drive.velocities]] = 0
-        aside = x.copy()
-        aside[q] += STICKY
-        (rates, other), (slopes, _) = drive.accelerations(np.array([x, aside]))
-        if q in drive.positions:
-            joint = drive.positions.index(q)
-            sent = ticker.sent.late(ticker.ticked - step, ticker.ticked, drive.delays) - drive.about(x)
-            friction = abs(slopes[v]) @ (2 * drive.breakaway + 3 * SLIGHT * drive.largest)
-            damping, way = drive.damping[joint] + (not drive.known) / drive.lag, drive.reach[joint]
-        else:  # it goes by what the driven joints really did
-            done = (ticker.x - before)[drive.velocities] / step - rates[drive.velocities]
-            sent = np.linalg.pinv(slopes[drive.velocities]) @ done
-            friction, damping, way = abs(other[v] - rates[v]), 1 / (4 * drive.lag), math.pi
-        friction += ROUGH / (1 + drive.learned) * abs(rates[v])
-        own.speed = _shrunk(own.speed + step * (rates[v] + slopes[v] @ sent), step * friction) / (1 + step * damping)
+        done = (ticker.x - before)[drive.velocities] / step
+        force, friction, damping, way = (_of_driven if q in drive.positions else _of_free)(drive, ticker, q, v, done)
+        own.speed = _shrunk(own.speed + step * force, step * friction) / (1 + step * damping)
         own.way += step * own.speed
         if not own.speed:
             self._reckonings[q] = _Reckoning(ticker.ticked, ticker.x, 0.0)
@@ -88,6 +75,29 @@ class FrozenWatch:
         return x + model.zeros
 
 
+def _of_driven(drive: Drive, ticker: Ticker, q: int, v: int, done: Array) -> tuple[float, float, float, float]:
+    """Its acceleration, the most that friction and error may take of that, its damping, and its way to an end. The
+    driven joints have `done` these accelerations."""
+    joint, ((burden,), (inertia,)) = drive.positions.index(q), drive.inverse_dynamics(ticker.x[None])
+    done[joint], own = 0, np.equal(drive.joints, joint)
+    sent = ticker.sent.late(ticker.ticked - ticker.interval, ticker.ticked, drive.delays) - drive.about(ticker.x)
+    doubt = (ROUGH / (1 + drive.learned) + abs(1 - 1 / drive.ratio)) * (abs(burden) + abs(inertia @ done))
+    mobility = own * inertia[:, joint] / (own @ inertia[:, joint] ** 2 + 1e-300)
+    mobility *= drive.ratio if len(done) == 1 else np.minimum(drive.ratio, 1)
+    friction = abs(mobility) @ (2 * drive.breakaway + 3 * SLIGHT * drive.largest + doubt)
+    damping = drive.damping[joint] + (not drive.known) / drive.lag
+    return mobility @ (sent - burden - inertia @ done), friction, damping, drive.reach[joint]
+
+
+def _of_free(drive: Drive, ticker: Ticker, q: int, v: int, done: Array) -> tuple[float, float, float, float]:
+    """The same, by what the driven joints really did."""
+    x = np.array(2 * [ticker.x])
+    x[:, v], x[1, q] = 0, x[1, q] + STICKY
+    (rates, aside), (slopes, _) = drive.accelerations(x)
+    force = rates[v] + slopes[v] @ np.linalg.pinv(slopes[drive.velocities]) @ (done - rates[drive.velocities])
+    return force, abs(aside[v] - rates[v]) + ROUGH / (1 + drive.learned) * abs(rates[v]), 1 / (4 * drive.lag), math.pi
+
+
 def _shrunk(value: float, by: float) -> float:
     return math.copysign(max(abs(value) - by, 0), value)
 
@@ -95,15 +105,16 @@ def _shrunk(value: float, by: float) -> float:
 def direction(drive: Drive, ticker: Ticker, j: int) -> int:
     """1 if a strong input `j` has just sped its joint up the way that it should, -1 if the other way, and else 0. No
     loss can speed a joint up, and no unknown delay matters while the input has had one sign for long enough."""
-    (then, before), now, joint = ticker.earlier(UNKNOWN_DELAY), ticker.ticked, drive.joints[j]
+    joint, now, span = drive.joints[j], ticker.ticked, drive.plant.dt
     v, top = drive.velocities[joint], drive.top_speed[joint]
-    gained = ticker.x[v] - before[v]
-    if now == then or abs(gained) < 2 * SLIGHT * top or abs(ticker.x[v]) < abs(before[v]) + SLIGHT * top:
+    (then, before), (_, latest) = ticker.speeds(span, UNKNOWN_DELAY), ticker.speeds(span)
+    gained = latest[v] - before[v]
+    if abs(gained) < 2 * SLIGHT * top or abs(latest[v]) < abs(before[v]) + SLIGHT * top:
         return 0
     starts = np.arange(then - 3 * UNKNOWN_DELAY, now - ticker.period / 2, ticker.period)
     sent = np.array([ticker.sent.mean(start, start + ticker.period)[j] for start in starts])
     shares = (sent - drive.hold(ticker.x)[j]) / drive.largest[j] * np.sign(drive.own_push(ticker.x)[j] * gained)
     for sign in (1, -1):
-        if (sign * shares).min() > -2 * SLIGHT and (sign * shares[starts >= then - UNKNOWN_DELAY]).mean() > 0.1:
+        if (sign * shares).min() > -2 * SLIGHT and (sign * shares[starts >= then]).mean() > 0.1:
             return sign
     return 0

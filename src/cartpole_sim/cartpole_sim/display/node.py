@@ -9,7 +9,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import ColorRGBA, Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
-from cartpole_sim.display.geometry import FRAME, JOINTS, tips, urdf
+from cartpole_sim.display.geometry import FRAME, chain, ends, urdf
 from cartpole_sim.display.settings import DisplaySettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.node import LATCHED, LATEST, SettingsNode, run
@@ -22,8 +22,9 @@ class DisplayNode(SettingsNode[DisplaySettings]):
     def __init__(self) -> None:
         super().__init__("display", DisplaySettings)
         self._latest: dict[type, Any] = {}
+        self._links = chain(self.settings.make_plant(), self.settings.length)
         self._description = self.create_publisher(String, "~/robot_description", LATCHED)
-        self._description.publish(String(data=urdf(self.settings.length)))
+        self._description.publish(String(data=urdf(self._links)))
         self._joints = self.create_publisher(JointState, "~/joint_states", LATEST)
         self._markers = self.create_publisher(MarkerArray, "~/markers", LATEST)
         for kind, topic in {State: "state", Plan: "plan"}.items():
@@ -35,17 +36,19 @@ class DisplayNode(SettingsNode[DisplaySettings]):
         if state is None or len(state.x) < 2:
             return
         header = Header(stamp=self.get_clock().now().to_msg(), frame_id=FRAME)
-        self._joints.publish(JointState(header=header, name=JOINTS, position=state.x[:2]))
-        pole = np.array([[state.x[0], 0, 0], *tips(np.array([state.x]), self.settings.length)])
+        self._joints.publish(JointState(header=header, name=[link.joint for link in self._links], position=state.x[:2]))
+        pole, sliding = ends(self._links, np.array([state.x]))[:, 0], self._links[0].kind == "prismatic"
+        pole = pole if sliding else np.r_[np.zeros((1, 3)), pole]
         planned = np.reshape(plan.states, (-1, plan.nx)) if plan else np.zeros((0, 2))
         lines = [
             _line(header, "pole", pole, _ORANGE),
-            _line(header, "plan", tips(planned, self.settings.length), _BLUE),
+            _line(header, "plan", ends(self._links, planned)[-1], _BLUE),
         ]
-        # Two standard deviations of the cart's position, to either side.
+        # Two standard deviations of the first joint's position, to either side.
         spread = 2 * np.array(plan.deviations[:: plan.nx]) if plan else np.zeros(0)
-        path = tips(planned[: len(spread)], self.settings.length)
-        lines += [_line(header, name, path + np.outer(spread, [side, 0, 0]), _PALE) for name, side in _SIDES.items()]
+        for name, side in _SIDES.items():
+            moved = planned[: len(spread), :2] + np.outer(spread, [side, 0])
+            lines.append(_line(header, name, ends(self._links, moved)[-1], _PALE))
         self._markers.publish(MarkerArray(markers=lines))
 
 

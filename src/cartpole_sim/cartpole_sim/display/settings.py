@@ -1,8 +1,10 @@
 """What can be set on the display node."""
 
-from lbnmpc_core.settings import Settings, setting
+from lbnmpc_core.settings import PlantSettings, setting
 
 
-class DisplaySettings(Settings):
-    length: float = setting(0.8, "Of the pole as it is drawn.", "m", fixed=True, gt=0)
+class DisplaySettings(PlantSettings):
+    length: float | None = setting(
+        None, "Of the last link as it is drawn. By default the plant's.", "m", fixed=True, gt=0
+    )
     rate: float = setting(30.0, "Pictures a second.", "Hz", fixed=True, gt=0, le=100)

@@ -68,8 +68,10 @@ class LearnerNode(SettingsNode[LearnerNodeSettings]):
         if self._learner.due or self._asked:
             self.spin_until(lambda: False, CATCH_UP)
             self._asked, self._status.verdict = False, ""
-            self._status.verdict = json.dumps(asdict(self._supervisor.train(self.check_stopping)))
-            self._status.trainings += 1
+            try:
+                self._status.verdict = json.dumps(asdict(self._supervisor.train(self.check_stopping)))
+            finally:
+                self._status.trainings += 1
 
     @property
     def _wanted(self) -> bool:

@@ -11,8 +11,8 @@ from lbnmpc_robot.limits import PLANNED, Limits
 
 FURTHER = (1, 1.5, 2.25, 3.5)
 """Horizons that are tried, as multiples of the one that the controller would choose."""
-SHARES = (PLANNED, 0.9)
-"""Of the track and the speed limits, for the controller to plan within."""
+SHARES, LEAST_RESERVE = (PLANNED, 0.9), 0.1
+"""Of the track and the speed limits, for the controller to plan within. The second goes with less reserve."""
 MORE = 1.5
 """A task that fails is tried with each limit this many times as wide."""
 
@@ -32,7 +32,11 @@ def _candidates(stage: Stage) -> Iterator[dict[str, Any]]:
     """Bounds that the user has set on the controller stay."""
     bounds = [_state_bounds(stage.limits, share) for share in SHARES]
     given = {name: getattr(stage.control, name) for name in bounds[0]}
-    bounds = bounds if given in bounds else [given]
+    bounds = bounds if given in bounds else [given, given]
+    bounds = [
+        bounds[0] | {"reserve": stage.control.reserve},
+        bounds[1] | {"reserve": min(stage.control.reserve, LEAST_RESERVE)},
+    ]
     chosen = stage.controller(bounds[0] | {"horizon": None}).horizon
     horizons = [stage.control.horizon, *(min(round(chosen * factor), LONGEST) for factor in FURTHER)]
     for horizon in dict.fromkeys(filter(None, horizons)):
@@ -60,7 +64,7 @@ def remedies(stage: Stage, progress: Callable[[str], None]) -> list[str]:
         progress(f"Rehearsing with more {' and '.join(names)}")
         settings = bridge.changed({name: wider[name] for name in names})
         control = stage.control.changed(
-            Limits(stage.model.plant, settings).for_controller(SHARES[-1]) | {"horizon": None}
+            Limits(stage.model.plant, settings).for_controller(SHARES[-1]) | {"horizon": None, "reserve": LEAST_RESERVE}
         )
         other = Stage(stage.model, settings, control, stage.responses)
         horizon = min(round(other.controller({}).horizon * FURTHER[1]), LONGEST)

@@ -52,7 +52,7 @@ def simulation(sections: Sections, runs: Path) -> Graph:
     inherited = {
         "simulator": simulated | {"paused": "episodes" in sections},
         **dict.fromkeys(("controller", "logger", "learner"), nominal),
-        "display": {},
+        "display": simulated,
         "episodes": simulated | {"wait_for_learner": "learner" in sections},
     }
     return _prepare(sections, runs, inherited, always=("simulator", "controller", "logger"))
@@ -66,7 +66,7 @@ def robot(sections: Sections, runs: Path) -> Graph:
         "bridge": nominal,
         "controller": nominal | _for_controller(bridge, bounds) | {"memory": _memory(sections, runs)},
         **dict.fromkeys(("logger", "learner"), nominal),
-        "display": {},
+        "display": nominal,
         "operator": nominal | {"period": bridge.tick, "bounds": bounds, "wait_for_learner": "learner" in sections},
     }
     return _prepare(sections, runs, inherited, always=("bridge", "controller", "logger"))
@@ -75,7 +75,7 @@ def robot(sections: Sections, runs: Path) -> Graph:
 def recording(sections: Sections, runs: Path) -> Graph:
     nominal = _nominal(sections)
     wanted = {name: values for name, values in sections.items() if name not in ("controller", "learner")}
-    inherited = {"rig": {}, "bridge": nominal, "logger": nominal, "display": {}}
+    inherited = {"rig": {}, "bridge": nominal, "logger": nominal, "display": nominal}
     return _prepare(wanted, runs, inherited, always=("bridge", "logger"))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cartpole_sim.display.settings import DisplaySettings
-from cartpole_sim.rig.settings import RigSettings
+from cartpole_sim.hardware.settings import RigSettings
 from cartpole_sim.simulator.settings import SimulatorSettings
 from gp_learner.settings import LearnerNodeSettings, LoggerSettings
 from lbnmpc.graph.conducting import EpisodeSettings, OperatorSettings
@@ -31,7 +31,7 @@ PROGRAMS = {
     "learner": Program("gp_learner.learner.node", LearnerNodeSettings),
     "episodes": Program("lbnmpc.episodes.node.simulated", EpisodeSettings),
     "bridge": Program("lbnmpc_robot.node", BridgeSettings),
-    "rig": Program("cartpole_sim.rig.node", RigSettings),
+    "rig": Program("cartpole_sim.hardware.node", RigSettings),
     "display": Program("cartpole_sim.display.node", DisplaySettings),
     "operator": Program("lbnmpc.episodes.node.operated", OperatorSettings),
 }

@@ -74,7 +74,8 @@ def _commission(specimen: Specimen, seed: int) -> tuple[dict[str, Any], str]:
         except ValueError as error:
             return {task.name: {"completed": False, "hits": 0, "cost": np.inf}}, f"error: {error}"
         with robot:
-            notes = [robot.commission().reason]
+            report = robot.commission()
+            notes = [f"{'passed' if report.ok else 'failed'} after {report.seconds:.0f} s: {report.reason}"]
             try:
                 robot.arm()
             except Refused as error:

@@ -37,6 +37,7 @@ def write_report(folder: Path, result: Commissioning, plant: Plant) -> Path:
         rows = [
             {
                 "horizon": own.changes["horizon"],
+                "reserve": own.changes["reserve"],
                 "upper bounds": ", ".join(f"{bound:.3g}" for bound in own.changes["state_max"]),
                 "arrived": f"{len(own.runs) - own.failures} of {len(own.runs)}",
                 "slowest, s": own.seconds,

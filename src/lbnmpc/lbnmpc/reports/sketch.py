@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartpole_sim.display.geometry import tips
+from cartpole_sim.display.geometry import cart, ends
 from lbnmpc.reports.figures import label
 from lbnmpc.reports.page import Animation, Scene
 from lbnmpc_core.arrays import Array
@@ -23,13 +23,13 @@ class Sketch:
     def __init__(self, plant: Plant, states: Array) -> None:
         self._plant, self._shown = plant, plant.space.coordinates
         self._reach = np.nanmax(abs(states - plant.goal), axis=0, initial=1e-9)
-        self.cart = plant.names == cartpole.names and "l" in plant.values
+        self.cart = plant.names[: plant.nx] == cartpole.names[:4] and "l" in plant.values
 
     def lines(self, x: Array) -> list[Array]:
         """What moves, as arrays (points, 2) with the second axis up."""
         if self.cart:
             length = self._plant.values["l"]
-            return [length * _CART + [x[0], 0], np.array([[x[0], 0], tips(x[None], length)[0, ::2]])]
+            return [length * _CART + [x[0], 0], ends(cart(length), x[None])[:, 0, ::2]]
         gauges, error = [], x - self._plant.goal
         for place, i in enumerate(self._shown):
             hand, slid = [[0, 0], [-np.sin(error[i]), np.cos(error[i])]], error[i] / self._reach[i]

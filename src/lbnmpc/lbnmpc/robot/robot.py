@@ -122,7 +122,7 @@ class Robot:
         self._finish()
 
     def excite(self) -> None:
-        """Move it about for `excite_for` seconds with no controller, and disarm. `mode` and `reason` say how it ended."""
+        """Move it about with no controller, and disarm. `mode` and `reason` say how it ended."""
         self._start("exciting")
         self._finish()
 

@@ -12,9 +12,7 @@ from typing import Any
 
 import numpy as np
 from lbnmpc_msgs.msg import BridgeStatus, ModelInUse, State
-from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.duration import Duration
-from rclpy.parameter import Parameter
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
@@ -181,12 +179,7 @@ class TunerNode(SettingsNode[Settings]):
 
     def _set(self, values: dict[str, Any]) -> None:
         """All at once, since half of two stable controllers need not be stable."""
-        parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
-        result = self.call(
-            SetParametersAtomically, "controller/set_parameters_atomically", parameters=parameters
-        ).result
-        if not result.successful:
-            raise ValueError(f"the controller refused: {result.reason}")
+        self.set_together("controller", values)
 
     def _answer(self, method: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         self._busy = True

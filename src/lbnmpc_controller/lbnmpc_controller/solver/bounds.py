@@ -33,6 +33,11 @@ def bound_records(problem: Problem, penalty: float) -> tuple[np.ndarray, np.ndar
     limits = np.stack([*[problem.bounds] * problem.horizon, problem.terminal_bounds])
     limits[0, :nx] = np.inf  # the present state is not ours to choose
     limits[0, nx + nu :][:nu] *= problem.share
+    # A swing-up that is planned with the whole input falls short on a drive that is any weaker, swing after swing.
+    built_up = np.minimum(np.arange(problem.horizon + 1) / (RESERVED_AFTER * problem.sizing.time_scale), 1)
+    inputs = limits[:, nx : nx + nu]
+    room = np.nan_to_num(inputs - np.clip(problem.input_reference, *inputs[0].T)[:, None], posinf=0, neginf=0)
+    inputs -= problem.reserve * built_up[:, None, None] * room
     bounds = _records(limits, np.stack([*[problem.units] * problem.horizon, problem.terminal_units]))
     stage, index = bounds["stage"], bounds["index"]
     stiffness, bounds["cushion"] = np.where(
@@ -44,9 +49,7 @@ def bound_records(problem: Problem, penalty: float) -> tuple[np.ndarray, np.ndar
 
     reserves = bounds[(index >= nx) & (index < nx + nu) & (stage > 0) & problem.reserving]
     reserves["penalty"], reserves["give"] = RESERVE.stiffness, 1 / RESERVE.stiffness
-    reserves["cushion"] = RESERVE.cushion * np.minimum(
-        reserves["stage"] / (RESERVED_AFTER * problem.sizing.time_scale), 1
-    )
+    reserves["cushion"] = RESERVE.cushion * built_up[reserves["stage"]]
 
     turning = np.full((problem.horizon + 1, nx, 2), np.inf)
     turning[:0:-4, problem.space.periodic & problem.weighted & bounds["give"].any()] = -FALLEN, FALLEN

@@ -28,5 +28,5 @@ def driven_joints(plant: Plant) -> list[int]:
 
 
 def fully_actuated(plant: Plant) -> bool:
-    """Whether each joint has an input of its own."""
-    return bool(plant.space.joints) and set(plant.space.positions) <= set(driven_joints(plant))
+    """Whether there is an input for each joint."""
+    return plant.nu >= len(plant.space.joints) > 0

@@ -7,10 +7,10 @@ from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from cartpole_sim.hardware.choice import design_of
+from cartpole_sim.hardware.settings import RigSettings
 from cartpole_sim.rig.design import STEP
-from cartpole_sim.rig.rehearsal import rehearsal
 from cartpole_sim.rig.rig import MujocoRig
-from cartpole_sim.rig.settings import RigSettings
 from lbnmpc_core.node import LATEST, SettingsNode, run
 from lbnmpc_core.scheduling import take_priority
 
@@ -21,7 +21,7 @@ CATCH_UP = 20
 class RigNode(SettingsNode[RigSettings]):
     def __init__(self) -> None:
         super().__init__("rig", RigSettings)
-        self._rig, self._origin = MujocoRig(rehearsal(), self.settings.seed), time.monotonic()
+        self._rig, self._origin = MujocoRig(design_of(self.settings), self.settings.seed), time.monotonic()
         self._epoch = time.time_ns()
         self._joints = self.create_publisher(JointState, "joint_states", LATEST)
         self._message = JointState(name=list(self._rig.read()))
@@ -40,7 +40,7 @@ class RigNode(SettingsNode[RigSettings]):
 
     def _on_command(self, message: Float64MultiArray) -> None:
         self._catch_up()
-        if len(message.data) == 1 and math.isfinite(message.data[0]):
+        if len(message.data) == len(self._rig.u) and all(map(math.isfinite, message.data)):
             self._rig.write(message.data)
 
     def _on_timer(self) -> None:
