@@ -53,7 +53,7 @@ def ended(robot, rig, **more):
 
 
 def stopped(specimen, seed, runs):
-    """`sunk` is how far a driven joint has moved from where the brake brought it to rest, or from the stop if it was slow."""
+    """`sunk` is how far a driven joint goes after the brake, or after the stop if it was slow."""
     robot, rig = under_way(specimen, seed, runs)
     driven, slow = len(specimen.commands), abs(rig.x[2:]).max() < 0.5
     before = rig.x[:driven]
@@ -70,10 +70,12 @@ def silent(specimen, seed, runs):
 
 
 def frozen(specimen, seed, runs, axis=0):
-    """`late` is from when the joint has truly gone ten counts and a fiftieth of its way, until the trip."""
+    """The reference then steps. `late` is from when the joint has truly gone ten counts and a fiftieth of its way,
+    until the trip."""
     robot, rig = under_way(specimen, seed, runs)
     own, where, moved = specimen.design.axes[axis], rig.x[axis], None
     rig.frozen, end = {own.name: rig.read()[own.name]}, rig.time + AFTER
+    robot.run(0, specimen.tasks[1].reference(0))
     while robot.mode == "control" and rig.time < end:
         robot.run(specimen.period)
         if abs(rig.x[axis] - where) > max(10 * own.count, 0.02 * min(own.stop, np.pi)):

@@ -76,6 +76,7 @@ class Bridge:
         self._overruling = (-math.inf, -math.inf)
         self._watch: FrozenWatch | None = None
         self._fade: Fade | None = None
+        self._move: Move | None = None
         self._last_holding: Array | None = None
         self._enter("disarmed", "")
         self._output(self._interface.safe)
@@ -96,11 +97,11 @@ class Bridge:
     @property
     def holding(self) -> bool:
         """Whether it still drives a plant that is disarmed or has tripped."""
-        return self.mode not in DRIVING and bool(self._move or self._fade)
+        return self.mode not in DRIVING and bool(self._fade or (self._move and getattr(self._move, "active", True)))
 
     @property
     def lowering(self) -> bool:
-        return isinstance(self._move, Lower) or bool(self._fade)
+        return isinstance(self._move, Lower) or self._fade is not None
 
     @property
     def explanation(self) -> str:
@@ -155,7 +156,7 @@ class Bridge:
         if self.mode in DRIVING:
             raise Refused(f"it is in the mode {self.mode}: disarm first")
         if isinstance(self._move, Hold):
-            self._enter(self.mode, self.reason, Lower(self._drive, self.ticker))
+            self._enter(self.mode, self.reason, Lower(self._drive, self.ticker) if self.holding else None)
 
     def on_joint_state(
         self, stamp: float, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float]
@@ -173,11 +174,8 @@ class Bridge:
             self._run_move()
         self._asked = self._asked or self._clock()
         self._publish(tick)
-        if (
-            self._watch
-            and (self.mode in DRIVING or self._move)
-            and not (self._blind or isinstance(self._move, Probe | Lower))
-        ):
+        watched = (self.mode in DRIVING or self.holding) and not (self.lowering or isinstance(self._move, Probe))
+        if self._watch and watched and not self._blind:
             self._check_sensors(self._watch)
         else:
             self._watch = self._watch and FrozenWatch(self.ticker)
@@ -209,7 +207,11 @@ class Bridge:
         """With no good state there is nothing to brake by. A plant that would fall, and declares no safe input of its
         own, is let down gradually."""
         fade, held = self._fade, self._last_holding
-        driven = (self.mode in DRIVING or self._move) and not self._interface.servo and not self._limits.safe.any()
+        driven = (
+            (self.mode in DRIVING or (self._move and self.holding))
+            and not self._interface.servo
+            and not self._limits.safe.any()
+        )
         if driven and np.isfinite(self.ticker.x).all() and falls(self._drive, self.ticker.x):
             holding = self._drive.hold(self.ticker.x) if held is None else held
             fade = Fade(np.clip(holding, self._limits.low, self._limits.high), self._limits.safe, self._clock())
@@ -218,10 +220,11 @@ class Bridge:
     def let_go(self, problem: str, fade: Fade | None = None) -> None:
         """The safe input at once, and a trip if it was driving."""
         tripped = (self.mode == "braking" and self._after == "tripped") or self.mode == "tripped"
-        if self.mode in DRIVING or self._move:
+        if self.mode in DRIVING or (self._move and self.holding):
             self._enter("tripped", self.reason if tripped else problem)
             if not tripped:
                 self._on_trip(problem)
+        self._move = None
         self._fade, self._blind = fade, False
         self.ticker.forget(problem)
         self._interface.stop()
@@ -273,7 +276,7 @@ class Bridge:
             self._guard(u)
         else:
             self._apply(u)
-            if isinstance(move, Hold):
+            if isinstance(move, Hold) and move.active:
                 self._last_holding = self._drive.situation(self.ticker).holding
 
     def _finish(self, move: Move) -> None:

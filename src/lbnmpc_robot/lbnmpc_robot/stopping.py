@@ -3,7 +3,6 @@
 import numpy as np
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.stepper import Stepper
 from lbnmpc_robot.drive import Drive
 from lbnmpc_robot.limits import CREEP
 from lbnmpc_robot.ticker import Ticker
@@ -35,48 +34,40 @@ class Brake:
 
 
 class Hold:
-    """Keeps the driven joints where they are, for as long as the plant would not stay by itself. That is so under
-    gravity, and while a swinging load would pull a cart off its track."""
+    """Keeps the driven joints where they are, if the plant would fall. Otherwise it sends the safe input, and watches
+    until they have come to rest. If they run off, as on a slope or behind a swinging load, it is `active` again."""
 
-    STEPS, FURTHER = 120, 5
-    """It foretells so many of the model's steps with no drive, and carries any drift on so many times as long."""
+    ASTRAY, INSIDE = 0.25, 0.8
+    """Shares of the way from the middle to an end: how far a joint may run, and the furthest out that it is caught."""
+    REST = 60
+    """Steps of the model."""
 
     def __init__(self, drive: Drive, ticker: Ticker) -> None:
-        self._drive, self._ticker, self._due = drive, ticker, 0.0
-        self._pose, self._stepper = ticker.x, Stepper(drive.model.physics, drive.model.dt)
+        self._drive, self._ticker = drive, ticker
+        self._place = self._resting = drive.off_centre(ticker.x)
+        burden, self._since = abs(drive.situation(ticker).holding - drive.limits.safe), 0.0
+        needed = not drive.free and (burden > 2 * drive.breakaway + SLIGHT * drive.largest).any()
+        self.active = bool(needed or falls(drive, ticker.x))
 
     def __call__(self, time: float) -> Array | None:
         drive, ticker = self._drive, self._ticker
-        if time >= self._due:
-            if self._stays():
-                return None
-            self._due = time + drive.lag
-        way = drive.plant.difference(self._pose, ticker.x)[drive.positions]
-        return drive.towards(ticker, np.clip(way / (4 * drive.lag), -CREEP * drive.top_speed, CREEP * drive.top_speed))
-
-    def _stays(self) -> bool:
-        drive, situation = self._drive, self._drive.situation(self._ticker)
-        if (abs(situation.holding - drive.limits.safe) > 2 * drive.breakaway + SLIGHT * drive.largest).any():
-            return False
-        if not drive.free and falls(drive, self._ticker.x):
-            return False
-        x, u, path = self._ticker.x - drive.model.zeros, drive.model.actuators.effect(drive.limits.safe), []
-        x[drive.velocities] = situation.pace
-        for _ in range(self.STEPS):
-            path.append(x := self._stepper(x, u))
-        ways = np.array(path)[:, drive.positions] - path[0][drive.positions]
-        drift = 2 * self.FURTHER * (ways[self.STEPS // 2 :].mean(axis=0) - ways[: self.STEPS // 2].mean(axis=0))
-        ways, here = np.r_[ways, ways + drift], drive.off_centre(self._ticker.x)
-        tracked = np.isin(drive.positions, list(drive.limits.track))
-        room = np.maximum(drive.reach, abs(here) + SLIGHT * drive.reach)
-        return bool((abs(here + ways) <= room)[:, tracked].all())
+        here = drive.off_centre(ticker.x)
+        if self.active:
+            speed = np.clip((self._place - here) / (4 * drive.lag), -CREEP * drive.top_speed, CREEP * drive.top_speed)
+            return drive.towards(ticker, speed)
+        if (abs(here - self._resting) > SLIGHT / 4 * drive.reach + 2 * ticker.counts[drive.positions]).any():
+            self._resting, self._since = here, time
+        outwards = abs(here) > np.maximum(self.INSIDE * drive.reach, abs(self._place) + SLIGHT * drive.reach)
+        if (outwards | (abs(here - self._place) > (self.ASTRAY if drive.free else SLIGHT) * drive.reach)).any():
+            self._place, self.active = here if drive.free else self._place, True
+        return drive.limits.safe if time < self._since + self.REST * drive.plant.dt else None
 
 
 def falls(drive: Drive, x: Array) -> bool:
     """Whether the model needs a felt input to keep this pose, with any free joints where they start."""
     pose = drive.centre.copy()
     pose[drive.positions] = x[drive.positions]
-    return bool((abs(drive.hold(pose) - drive.limits.safe) > SLIGHT / 2 * drive.largest).any())
+    return bool((abs(drive.hold(pose) - drive.limits.safe) > SLIGHT * drive.largest).any())
 
 
 class Lower:

@@ -71,6 +71,11 @@ class Ticker:
         """The stamp and the estimate of the tick about that long ago, or of the first that is remembered."""
         return self._past[max(len(self._past) - 1 - round(seconds / self.interval), 0)]
 
+    def since(self, seconds: float) -> tuple[Array, Array]:
+        """The stamps and the estimates of that long ago and since."""
+        t, x = zip(*list(self._past)[-1 - round(seconds / self.interval) :], strict=True)
+        return np.array(t), np.array(x)
+
     def speeds(self, span: float, ago: float = 0.0) -> tuple[float, Array]:
         """The middle of the span that ended so long ago, and a state whose velocities are the joints' means in it.
         They owe little to the model."""

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.integrate import cumulative_trapezoid
 
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.stepper import Stepper
@@ -19,6 +20,9 @@ ROUGH = 0.5
 """The share by which a rough model's gravity may be off. That of a learned one is half as much."""
 STICKY = 0.1
 """A free joint's friction may hold it against the pull of so many radians."""
+WINDOW, FALLEN = 10, 8.0
+"""A pendulum is watched over so many of the plant's steps. On a base that is still it falls within so many of its time
+constants."""
 
 
 @dataclass
@@ -52,7 +56,9 @@ class FrozenWatch:
                 doubt = 2 * ticker.counts[q] / ticker.interval + hardest * ticker.interval
                 speed = _shrunk(self._steps[q] / ticker.interval, doubt)
                 self._reckonings[q] = _Reckoning(ticker.ticked - ticker.interval, before, speed)
-            elif self._moved(drive, q, v, before) and ticker.ticked - self._changed[q] >= REPEATS:
+            elif ticker.ticked - self._changed[q] < REPEATS:
+                self._moved(drive, q, v, before)
+            elif self._moved(drive, q, v, before) or _carried(drive, ticker, q, ticker.ticked - self._changed[q]):
                 return q
         return None
 
@@ -84,7 +90,7 @@ def _of_driven(drive: Drive, ticker: Ticker, q: int, v: int, done: Array) -> tup
     doubt = (ROUGH / (1 + drive.learned) + abs(1 - 1 / drive.ratio)) * (abs(burden) + abs(inertia @ done))
     mobility = own * inertia[:, joint] / (own @ inertia[:, joint] ** 2 + 1e-300)
     mobility *= drive.ratio if len(done) == 1 else np.minimum(drive.ratio, 1)
-    friction = abs(mobility) @ (2 * drive.breakaway + 3 * SLIGHT * drive.largest + doubt)
+    friction = abs(mobility) @ (2 * drive.breakaway + (4 - drive.learned) * SLIGHT * drive.largest + doubt)
     damping = drive.damping[joint] + (not drive.known) / drive.lag
     return mobility @ (sent - burden - inertia @ done), friction, damping, drive.reach[joint]
 
@@ -96,6 +102,29 @@ def _of_free(drive: Drive, ticker: Ticker, q: int, v: int, done: Array) -> tuple
     (rates, aside), (slopes, _) = drive.accelerations(x)
     force = rates[v] + slopes[v] @ np.linalg.pinv(slopes[drive.velocities]) @ (done - rates[drive.velocities])
     return force, abs(aside[v] - rates[v]) + ROUGH / (1 + drive.learned) * abs(rates[v]), 1 / (4 * drive.lag), math.pi
+
+
+def _carried(drive: Drive, ticker: Ticker, q: int, seconds: float) -> bool:
+    """Whether a pendulum shows that its base has moved in these seconds. That holds whatever the base's friction, which
+    may be more than any command that keeps a balance. It needs the learned model."""
+    if not (drive.learned and len(drive.free) == len(drive.positions) == 1 and q in drive.positions):
+        return False
+    ((angle, speed),), (base,) = drive.free, drive.velocities
+    t, x = ticker.since(min(seconds, WINDOW * drive.plant.dt))
+    if len(t) < 4:
+        return False
+    x = np.r_[x, x[-1:] + STICKY * np.eye(x.shape[1])[angle]]
+    x[:, base] = 0
+    rates, slopes = drive.accelerations(x)
+    falling = rates[:, speed] - slopes[:, speed, 0] / slopes[:, base, 0] * rates[:, base]
+    stiffness, falling, swing = (falling[-1] - falling[-2]) / STICKY, falling[:-1], x[:-1, angle]
+    noise = max(ticker.counts[angle], 2 * np.broadcast_to(drive.model.sensor_noise, x.shape[1])[angle])
+    if stiffness * seconds**2 > FALLEN**2 and np.ptp(swing) > 2 * noise:
+        return True
+    left = swing - cumulative_trapezoid(cumulative_trapezoid(falling, t, initial=0), t, initial=0)
+    bend = abs(np.polyfit(t - t[0], left, 2)[0]) * 2
+    doubt = abs(stiffness) * STICKY / 4 + ROUGH / 2 * abs(falling).max()
+    return bool((bend - doubt) * (t[-1] - t[0]) ** 2 / 8 > 2 * noise)
 
 
 def _shrunk(value: float, by: float) -> float:
