@@ -57,14 +57,15 @@ class FrozenWatch:
                 speed = _shrunk(self._steps[q] / ticker.interval, doubt)
                 self._reckonings[q] = _Reckoning(ticker.ticked - ticker.interval, before, speed)
             elif ticker.ticked - self._changed[q] < REPEATS:
-                self._moved(drive, q, v, before)
-            elif self._moved(drive, q, v, before) or _carried(drive, ticker, q, ticker.ticked - self._changed[q]):
+                self._moved(drive, q, v)
+            elif self._moved(drive, q, v) or _carried(drive, ticker, q, ticker.ticked - self._changed[q]):
                 return q
         return None
 
-    def _moved(self, drive: Drive, q: int, v: int, before: Array) -> bool:
+    def _moved(self, drive: Drive, q: int, v: int) -> bool:
         ticker, own, step = self._ticker, self._reckonings[q], self._ticker.interval
-        done = (ticker.x - before)[drive.velocities] / step
+        span = 2 * drive.plant.dt
+        done = (ticker.speeds(span)[1] - ticker.speeds(span, step)[1])[drive.velocities] / step
         force, friction, damping, way = (_of_driven if q in drive.positions else _of_free)(drive, ticker, q, v, done)
         own.speed = _shrunk(own.speed + step * force, step * friction) / (1 + step * damping)
         own.way += step * own.speed
@@ -119,8 +120,10 @@ def _carried(drive: Drive, ticker: Ticker, q: int, seconds: float) -> bool:
     falling = rates[:, speed] - slopes[:, speed, 0] / slopes[:, base, 0] * rates[:, base]
     stiffness, falling, swing = (falling[-1] - falling[-2]) / STICKY, falling[:-1], x[:-1, angle]
     noise = max(ticker.counts[angle], 2 * np.broadcast_to(drive.model.sensor_noise, x.shape[1])[angle])
-    if stiffness * seconds**2 > FALLEN**2 and np.ptp(swing) > 2 * noise:
-        return True
+    if stiffness * seconds**2 > FALLEN**2:
+        times, balanced = ticker.since(FALLEN / stiffness**0.5)
+        if stiffness * np.ptp(times) ** 2 > (FALLEN - 1) ** 2 and 2 * noise < np.ptp(balanced[:, angle]) < STICKY:
+            return True
     left = swing - cumulative_trapezoid(cumulative_trapezoid(falling, t, initial=0), t, initial=0)
     bend = abs(np.polyfit(t - t[0], left, 2)[0]) * 2
     doubt = abs(stiffness) * STICKY / 4 + ROUGH / 2 * abs(falling).max()
