@@ -61,9 +61,9 @@ def test_it_learns_from_its_own_control_and_rolls_back(tmp_path):
 def test_a_stop_trips_until_it_is_armed_again(tmp_path):
     with robot_on(rig := hopper.Rig(), tmp_path) as robot:
         robot.arm()
-        robot.run(0.3)
+        robot.run(0.3, reference=[1, 0])
         robot.stop()
-        assert (robot.mode, rig.commands[-1], abs(rig.climb) < 0.1) == ("tripped", hopper.SAFE, True)
+        assert (robot.mode, robot.holding, abs(rig.climb) < 0.1) == ("tripped", True, True)
         robot.run(0.05)
         assert "stop" in robot.reason
         robot.arm()
@@ -94,7 +94,7 @@ def test_mistakes_are_named(tmp_path):
         for call, message in [
             (lambda: robot.run(-1), "seconds"),
             (lambda: robot.run(1, reference=[1]), "2 finite numbers"),
-            (lambda: robot.configure(horizon=3), "cannot change"),
+            (lambda: robot.configure(period=0.02), "cannot change"),
             (robot.roll_back, "no earlier model"),
         ]:
             with pytest.raises(ValueError, match=message):
@@ -208,7 +208,8 @@ def test_a_wrong_sign_fails_commissioning_and_a_joint_named_twice_is_refused(tmp
     joints = read_sections(SHIPPED / "mujoco.yaml")["bridge"]["joints"]
     with Rehearsal(tmp_path, joints=joints | {"theta": joints["theta"] | {"sign": 1}}) as robot:
         report = robot.commission()
-        assert (report.ok, robot.version, report.verdict.column) == (False, 0, "theta")
+        assert (report.ok, robot.version, robot.mode) == (False, 0, "tripped")
+        assert "change the sign of joints.theta" in report.reason
     with pytest.raises(ValueError, match="named for two positions"):
         Rehearsal(tmp_path, joints=joints | {"theta": joints["p"]})
 

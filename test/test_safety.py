@@ -24,7 +24,8 @@ LIMITS = {"max_effort": {"F": 20}, "max_speed": {"v": 2}, "track": {"p": [-2, 2]
 
 
 class Robot:
-    """A cart of 1.1 kg that holds its last effort, as ros2_control does, and a controller that drives it at `speed`."""
+    """A cart of 1.1 kg with a light pole, which holds its last effort as ros2_control does, and a controller that
+    drives it at `speed`."""
 
     def __init__(self, probe):
         self.probe, self.node, self.ticks = probe, probe.node, 1
@@ -45,12 +46,15 @@ class Robot:
 
     def mend(self):
         self.p, self.v, self.efforts, self.speed = 0.0, 0.0, [0.0], 0.3
+        self.angle = self.rate = 0.0
         self.sense = self.command = lambda message: message
 
     def tick(self):
-        self.v += 0.01 * self.efforts[-1] / 1.1
+        self.v += 0.01 * (a := self.efforts[-1] / 1.1)
+        self.rate += 0.01 * (2 * a * math.cos(self.angle) - 19.6 * math.sin(self.angle) - 4 * self.rate)
+        self.angle += 0.01 * self.rate
         self.p, self.ticks = self.p + 0.01 * self.v, self.ticks + 1
-        joints = [("gripper", 7.0), ("pivot", 0.0), ("slider", self.p)]
+        joints = [("gripper", 7.0), ("pivot", self.angle), ("slider", self.p)]
         names, positions = zip(*joints[:: (-1) ** self.ticks], strict=True)
         message = JointState(name=names, position=positions, velocity=[math.nan] * 3)
         message.header.stamp = Time(nanoseconds=self.ticks * 10**7).to_msg()
@@ -113,7 +117,7 @@ def test_it_starts_disarmed_and_will_not_arm_without_the_rigs_own_limits(tmp_pat
 def test_joints_are_matched_by_name_and_velocities_estimated(rig):
     rig.drive()
     state = rig.probe.next("state", lambda state: abs(state.x[2] - 0.3) < 0.02)
-    assert state.x[1] == pytest.approx(math.pi, abs=0.01)
+    assert state.x[1] == pytest.approx(math.pi - rig.angle, abs=0.05)
     assert math.isnan(state.measured[2])
     assert rig.call("disarm").success
     assert rig.ends("disarmed") == "disarm was called"
@@ -155,6 +159,21 @@ def test_the_stop_brakes_and_holds_until_it_is_released(rig):
     rig.probe.until(lambda: rig.stop.publish(Bool(data=False)) or rig.call("home").success)
     assert rig.ends("disarmed") == "homing is over"
     assert abs(rig.p) < 0.05
+
+
+def test_a_trip_calls_the_service_that_is_named_which_must_be_there_to_arm(tmp_path):
+    with bridged(tmp_path, LIMITS | {"trip_service": "brakes"}) as rig:
+        assert "nobody serves the trip_service" in rig.call("arm").message
+        calls = []
+        rig.node.create_service(Trigger, "brakes", lambda _, response: calls.append(rig.v) or response)
+        rig.drive()
+        rig.call("disarm")
+        rig.ends("disarmed")
+        rig.drive()
+        assert not calls
+        rig.command = changed(u=[math.inf])
+        rig.ends("tripped")
+        assert len(rig.probe.until(lambda: calls)) == 1
 
 
 def test_with_nobody_listening_to_its_commands_it_trips_logs_nothing_and_will_not_arm(rig):

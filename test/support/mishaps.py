@@ -4,6 +4,7 @@ import numpy as np
 
 import lbnmpc
 from cartpole_sim.rig.rig import MujocoRig
+from lbnmpc.ground.trials import placed
 from lbnmpc_robot.bridge import Refused
 
 AFTER = 10.0
@@ -16,10 +17,8 @@ class Rig(MujocoRig):
 
     def __init__(self, specimen, seed):
         super().__init__(specimen.design, seed)
-        start, self.rng = np.array(specimen.tasks[0].start[:2], float), np.random.default_rng(seed)
-        if not specimen.design.axes[-1].drive:
-            start[0] = self.rng.uniform(-0.5, 0.5) * specimen.design.axes[0].stop
-        self.place(start)
+        placed(self, specimen, seed)
+        self.rng = np.random.default_rng([seed, 2])
         self.frozen, self.at, self.path = {}, (np.inf, None), []
 
     def read(self):

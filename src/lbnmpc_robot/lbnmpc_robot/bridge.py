@@ -318,13 +318,16 @@ class Bridge:
 
     def _check_sensors(self, watch: FrozenWatch) -> None:
         drive, ticker = self._drive, self.ticker
-        for j in np.flatnonzero(self._signs == 0).tolist():
-            self._signs[j] = direction(drive, ticker, j)
-            if self._signs[j] < 0:
+        j, sign = (0, 0) if self._signs.all() else direction(drive, ticker)
+        if sign and not self._signs[j]:
+            self._signs[j] = sign
+            if sign < 0:
                 self._miswired = reversed_input(drive, j)
                 self._redrive()
                 self._brake_anew(self._miswired)
-        if (frozen := watch.check(drive)) is None or (frozen not in drive.positions and self.mode not in ARMED):
+        if (frozen := watch.check(drive)) is None or (
+            frozen not in drive.positions and self.mode not in ("control", "exciting")
+        ):
             return
         if frozen in drive.positions:
             ticker.reckon(frozen, watch.reckoned(drive, frozen))

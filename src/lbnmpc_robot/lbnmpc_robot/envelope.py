@@ -13,6 +13,8 @@ BRAKING = {False: 0.6, True: 0.8}
 then the drive may saturate early."""
 FASTEST = 0.92
 """The share of a speed limit that no command may lead beyond. The rest is for the error of that forecast."""
+INSET = 0.04
+"""The same for the track, as a share of the way from the middle to an end."""
 
 
 class Envelope:
@@ -28,7 +30,7 @@ class Envelope:
             [[self._deceleration(i, side) for side in (-1, 1)] for i in range(len(drive.reach))]
         )
         tracked = np.isin(drive.positions, list(limits.track))[:, None]
-        self._ends = np.where(tracked, drive.ends, [-np.inf, np.inf]).tolist()
+        self._ends = np.where(tracked, drive.ends + INSET * np.outer(drive.reach, [1, -1]), [-np.inf, np.inf]).tolist()
         self._hardest = (2 * self.deceleration.max(axis=1)).tolist()
 
     def _deceleration(self, joint: int, side: int) -> float:
@@ -66,11 +68,15 @@ class Envelope:
         name = self._names[drive.positions[joint]]
         if self.deceleration[joint, int(v > 0)] <= 1e-9:
             return f"max_effort is too small to stop {name}, by the model's account"
-        return f"{name} is {q:.3g} and would stop at {stop:.3g}, beyond the track [{low:g}, {high:g}]"
+        return f"{name} is {q:.3g} and would stop at {stop:.3g}, near or beyond the track {drive.ends[joint].tolist()}"
 
     def _distance(self, joint: int, v: float) -> float:
-        """Under full effort and the joint's own damping, or as the speed dies away if that is further. Joints that move
-        together do that half as fast."""
+        """Under full effort and the joint's own damping, and then as the speed dies away. Joints that move together do
+        that half as fast."""
         best, damping = self.deceleration[joint, int(v > 0)], max(self._drive.damping[joint], 1e-3)
-        full = (abs(v) - best / damping * math.log1p(damping * abs(v) / best)) / damping
-        return float(max(full, abs(v) / (1 / self._drive.lag / (1 + self._coupled) + damping)))
+        rate = 1 / self._drive.lag / (1 + self._coupled)
+        slow = min(abs(v), best / rate)
+        full = (
+            abs(v) - slow - best / damping * math.log((best + damping * abs(v)) / (best + damping * slow))
+        ) / damping
+        return float(full + slow / (rate + damping))

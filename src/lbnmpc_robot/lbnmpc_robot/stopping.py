@@ -14,8 +14,8 @@ SLIGHT = 0.02
 
 
 class Brake:
-    """Full effort against the motion, and then less, to rest. Unless the signs are `proved`, it gives up if the speed
-    grows, and has then `failed`."""
+    """Full effort against the motion, and then less, to rest. Unless the sign is `proved`, it gives up if the speed
+    grows, and has then `failed`. That goes for one joint alone: of several, one may well speed another up."""
 
     LONGEST = 1.5
 
@@ -26,7 +26,7 @@ class Brake:
         drive, settling = self._drive, time < self._drive.lag + self._drive.delay
         pace = abs(self._ticker.speeds(drive.plant.dt)[1][drive.velocities] / drive.top_speed).max()
         self._slowest = pace if settling else min(self._slowest, pace)
-        self.failed = not self._proved and pace > self._slowest + CREEP
+        self.failed = not self._proved and len(drive.positions) == 1 and pace > self._slowest + CREEP
         still = max(pace / 2, abs(drive.situation(self._ticker).pace / drive.top_speed).max()) < STILL
         if time > self.LONGEST or self.failed or (still and not settling):
             return None

@@ -20,7 +20,7 @@ ROUGH = 0.5
 """The share by which a rough model's gravity may be off. That of a learned one is half as much."""
 STICKY = 0.1
 """A free joint's friction may hold it against the pull of so many radians."""
-WINDOW, FALLEN = 10, 8.0
+WINDOWS, FALLEN = (10, 16, 30), 7.0
 """A pendulum is watched over so many of the plant's steps. On a base that is still it falls within so many of its time
 constants."""
 
@@ -111,7 +111,7 @@ def _carried(drive: Drive, ticker: Ticker, q: int, seconds: float) -> bool:
     if not (drive.learned and len(drive.free) == len(drive.positions) == 1 and q in drive.positions):
         return False
     ((angle, speed),), (base,) = drive.free, drive.velocities
-    t, x = ticker.since(min(seconds, WINDOW * drive.plant.dt))
+    t, x = ticker.since(seconds)
     if len(t) < 4:
         return False
     x = np.r_[x, x[-1:] + STICKY * np.eye(x.shape[1])[angle]]
@@ -120,33 +120,41 @@ def _carried(drive: Drive, ticker: Ticker, q: int, seconds: float) -> bool:
     falling = rates[:, speed] - slopes[:, speed, 0] / slopes[:, base, 0] * rates[:, base]
     stiffness, falling, swing = (falling[-1] - falling[-2]) / STICKY, falling[:-1], x[:-1, angle]
     noise = max(ticker.counts[angle], 2 * np.broadcast_to(drive.model.sensor_noise, x.shape[1])[angle])
-    if stiffness * seconds**2 > FALLEN**2:
-        times, balanced = ticker.since(FALLEN / stiffness**0.5)
-        if stiffness * np.ptp(times) ** 2 > (FALLEN - 1) ** 2 and 2 * noise < np.ptp(balanced[:, angle]) < STICKY:
-            return True
+    if stiffness * np.ptp(t) ** 2 > FALLEN**2 and 2 * noise < np.ptp(swing) < STICKY:
+        return True
     left = swing - cumulative_trapezoid(cumulative_trapezoid(falling, t, initial=0), t, initial=0)
-    bend = abs(np.polyfit(t - t[0], left, 2)[0]) * 2
-    doubt = abs(stiffness) * STICKY / 4 + ROUGH / 2 * abs(falling).max()
-    return bool((bend - doubt) * (t[-1] - t[0]) ** 2 / 8 > 2 * noise)
+    for last in (t > t[-1] - steps * drive.plant.dt for steps in WINDOWS):
+        bend = abs(np.polyfit(t[last] - t[-1], left[last], 2)[0]) * 2 if last.sum() > 3 else 0
+        doubt = abs(stiffness) * STICKY / 5 + ROUGH / 3 * abs(falling[last]).max()
+        if (bend - doubt) * np.ptp(t[last]) ** 2 / 8 > 1.5 * noise:
+            return True
+    return False
 
 
 def _shrunk(value: float, by: float) -> float:
     return math.copysign(max(abs(value) - by, 0), value)
 
 
-def direction(drive: Drive, ticker: Ticker, j: int) -> int:
-    """1 if a strong input `j` has just sped its joint up the way that it should, -1 if the other way, and else 0. No
-    loss can speed a joint up, and no unknown delay matters while the input has had one sign for long enough."""
-    joint, now, span = drive.joints[j], ticker.ticked, drive.plant.dt
-    v, top = drive.velocities[joint], drive.top_speed[joint]
+def direction(drive: Drive, ticker: Ticker) -> tuple[int, int]:
+    """The input that has just done most of the work, with 1 if it drove its joint the way that it should, -1 if the
+    other way, and 0 if that cannot be told. No loss can add energy, and no unknown delay matters while the input has
+    had one sign for long enough."""
+    span, now = drive.plant.dt, ticker.ticked
     (then, before), (_, latest) = ticker.speeds(span, UNKNOWN_DELAY), ticker.speeds(span)
-    gained = latest[v] - before[v]
-    if abs(gained) < 2 * SLIGHT * top or abs(latest[v]) < abs(before[v]) + SLIGHT * top:
-        return 0
+    speeds = np.array([before, latest])[:, drive.velocities]
+    if (np.diff(abs(speeds), axis=0) < 2 * SLIGHT * drive.top_speed).all():
+        return 0, 0
+    (burden,), (inertia,) = drive.inverse_dynamics(ticker.x[None])
+    along = speeds[:, drive.joints] * np.sign(inertia[np.arange(len(burden)), drive.joints])
+    energies = (along * (speeds @ inertia.T)).sum(axis=1)
     starts = np.arange(then - 3 * UNKNOWN_DELAY, now - ticker.period / 2, ticker.period)
-    sent = np.array([ticker.sent.mean(start, start + ticker.period)[j] for start in starts])
-    shares = (sent - drive.hold(ticker.x)[j]) / drive.largest[j] * np.sign(drive.own_push(ticker.x)[j] * gained)
-    for sign in (1, -1):
-        if (sign * shares).min() > -2 * SLIGHT and (sign * shares[starts >= then]).mean() > 0.1:
-            return sign
-    return 0
+    sent = (
+        np.array([ticker.sent.mean(start, start + ticker.period) for start in starts]) - drive.about(ticker.x) - burden
+    )
+    doubt, recent = 2 * SLIGHT * drive.largest + ROUGH * abs(burden), sent[starts >= then].mean(axis=0)
+    j = int(abs(powers := recent * along[1]).argmax())
+    steady = (sent[:, j] * np.sign(recent[j]) > -doubt[j]).all() and abs(recent[j]) > doubt[
+        j
+    ] + 3 * SLIGHT * drive.largest[j]
+    alone = abs(powers[j]) > 0.75 * abs(powers).sum() and speeds[0, drive.joints[j]] * speeds[1, drive.joints[j]] >= 0
+    return j, int(np.sign(powers[j])) if steady and alone and energies[1] > 1.5 * energies[0] else 0

@@ -46,7 +46,7 @@ def test_a_cart_outside_its_track_must_be_homed(tmp_path):
 def test_homing_that_falls_short_says_so(tmp_path):
     with Rehearsal(tmp_path, track={"p": [-0.5, 1.5]}, max_effort={"F": 0.2}) as robot:
         robot.home()
-        assert "gave up" in robot.reason
+        assert (robot.mode, "do not move p" in robot.reason) == ("tripped", True)
 
 
 def test_under_a_wrong_sign_the_brake_lets_go(tmp_path):
@@ -106,8 +106,8 @@ def test_joint_states_that_queued_up_behind_a_stall_are_not_acted_on():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"command_interface": "velocity"}, "velocity commands is not supported"),
-        ({"command_topic": "/position_controller/commands"}, "position commands is not supported"),
+        ({"command_interface": "velocity"}, "F of cartpole must be a joint's velocity or acceleration"),
+        ({"command_topic": "/position_controller/commands"}, "say which with command_interface"),
         ({"joints": {"thetta": "pivot"}}, "did you mean 'theta'"),
         ({"track": {"p": [1, -1]}}, "low, high"),
         ({"max_effort": {"F": 0}}, "max_effort.F"),

@@ -84,15 +84,15 @@ class Stage:
         controller.give_way()
         return controller
 
-    def rehearse(self, changes: dict[str, Any], allowed: int = len(GAINS)) -> Rehearsal:
-        """It ends early after more failures than are `allowed`."""
+    def rehearse(self, changes: dict[str, Any]) -> Rehearsal:
+        """It ends early if the model itself fails."""
         controller, runs = self.controller(changes), list[Run]()
         for seed, gain in enumerate(GAINS):
             with np.errstate(all="ignore"):
                 runs.append(
                     self._run(controller, replace(self.model, gain=tuple(gain * self.model.actuators.gain)), seed)
                 )
-            if Rehearsal(changes, runs).failures > allowed:
+            if runs[0].seconds == np.inf:
                 break
         return Rehearsal(changes, runs)
 

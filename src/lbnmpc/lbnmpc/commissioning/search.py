@@ -1,6 +1,7 @@
 """The controller's settings with which the rehearsal goes best, or the limit that stands in the way."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from lbnmpc.commissioning.rehearsal import GAINS, Rehearsal, Stage
 from lbnmpc_controller.horizon import LONGEST
 from lbnmpc_robot.limits import PLANNED, Limits
+from lbnmpc_robot.settings import BridgeSettings
 
 FURTHER = (1, 1.5, 2.25, 3.5)
 """Horizons that are tried, as multiples of the one that the controller would choose."""
 SHARES, LEAST_RESERVE = (PLANNED, 0.9), 0.1
 """Of the track and the speed limits, for the controller to plan within. The second goes with less reserve."""
-MORE = 1.5
-"""A task that fails is tried with each limit this many times as wide."""
+MORE = (1.5, 4.0)
+"""A task that fails is tried with each limit so many times as wide."""
 
 
 def search(stage: Stage, progress: Callable[[str], None]) -> list[Rehearsal]:
@@ -22,7 +24,7 @@ def search(stage: Stage, progress: Callable[[str], None]) -> list[Rehearsal]:
     tried: list[Rehearsal] = []
     for changes in _candidates(stage):
         progress(f"Rehearsing the task with a horizon of {changes['horizon']}")
-        tried.append(stage.rehearse(changes, min((own.failures for own in tried), default=len(GAINS))))
+        tried.append(stage.rehearse(changes))
         if tried[-1].seconds < stage.duration / 2 and not any(run.overruled for run in tried[-1].runs):
             break
     return sorted(tried, key=lambda own: (own.failures + len(GAINS) - len(own.runs), own.cost))
@@ -48,26 +50,37 @@ def _state_bounds(limits: Limits, share: float) -> dict[str, Any]:
 
 
 def remedies(stage: Stage, progress: Callable[[str], None]) -> list[str]:
-    """The bridge's limits of which more would let the task succeed, each in words."""
-    bridge, found = stage.bridge, list[str]()
-    wider = {
-        "max_effort": {name: MORE * value for name, value in bridge.max_effort.items()},
-        "max_speed": {name: MORE * value for name, value in bridge.max_speed.items()},
+    """The least widenings of the bridge's limits with which the task succeeds, each in words."""
+    together = list[str]()
+    for factor in MORE:
+        wider = _wider(stage.bridge, factor)
+        progress(f"Rehearsing with limits that are {factor:g} times as wide")
+        if together or _succeeds(stage, wider):
+            together = together or [f"{factor:g} times each of {', '.join(wider)}"]
+            if alone := [name for name in wider if _succeeds(stage, {name: wider[name]})]:
+                return [f"{factor:g} times the {name}" for name in alone] + together * (factor != MORE[0])
+    return together
+
+
+def _wider(bridge: BridgeSettings, factor: float) -> dict[str, Any]:
+    return {
+        "max_effort": {name: factor * value for name, value in bridge.max_effort.items()},
+        "max_speed": {name: factor * value for name, value in bridge.max_speed.items()},
         "track": {
-            name: (np.mean(ends) + MORE * np.subtract(ends, np.mean(ends))).tolist()
+            name: (np.mean(ends) + factor * np.subtract(ends, np.mean(ends))).tolist()
             for name, ends in bridge.track.items()
         },
     }
-    for names in [*([name] for name in wider), list(wider)]:
-        if found and len(names) > 1:
-            break
-        progress(f"Rehearsing with more {' and '.join(names)}")
-        settings = bridge.changed({name: wider[name] for name in names})
-        control = stage.control.changed(
-            Limits(stage.model.plant, settings).for_controller(SHARES[-1]) | {"horizon": None, "reserve": LEAST_RESERVE}
-        )
-        other = Stage(stage.model, settings, control, stage.responses)
-        horizon = min(round(other.controller({}).horizon * FURTHER[1]), LONGEST)
-        if not other.rehearse({"horizon": horizon}, 0).failures:
-            found.append(f"{MORE:g} times the {' and '.join(names)}")
-    return found
+
+
+def _succeeds(stage: Stage, limits: dict[str, Any]) -> bool:
+    settings = stage.bridge.changed(limits)
+    bounds = Limits(stage.model.plant, settings).for_controller(SHARES[-1])
+    control = stage.control.changed(bounds | {"horizon": None, "reserve": LEAST_RESERVE})
+    other = Stage(
+        replace(stage.model, saturation=np.inf) if "max_effort" in limits else stage.model,
+        settings,
+        control,
+        stage.responses,
+    )
+    return not other.rehearse({"horizon": min(round(other.controller({}).horizon * FURTHER[1]), LONGEST)}).failures

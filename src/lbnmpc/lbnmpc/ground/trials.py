@@ -39,7 +39,12 @@ def run_trial(trial: Trial) -> Outcome:
         if trial.way == IDEAL:
             tasks, note = {task.name: ideally(specimen, task, trial.seed) for task in specimen.tasks}, ""
         elif trial.way == COMMISSIONED:
-            tasks, note = _commission(specimen, trial.seed)
+            with tempfile.TemporaryDirectory() as runs:
+                row = commissioned(specimen, trial.seed, runs)
+            tasks, note = (
+                {specimen.tasks[0].name: {key: row[key] for key in ("completed", "hits", "cost")}},
+                row["note"],
+            )
         else:
             model, note = _model(specimen, trial)
             tasks = {task.name: by_the_encoders(specimen, model, task, trial.seed) for task in specimen.tasks}
@@ -61,28 +66,27 @@ def _model(specimen: Specimen, trial: Trial) -> tuple[Model, str]:
     return model, f"{outcome}: {model.verdict.reason}"
 
 
-def _commission(specimen: Specimen, seed: int) -> tuple[dict[str, Any], str]:
-    """From its YAML and a start off the middle of its track, to the first task at the first `arm`."""
-    rig, task, count = MujocoRig(specimen.design, seed), specimen.tasks[0], len(specimen.design.axes)
-    trace, start, off = Trace(rig), np.array(task.start[:count], float), np.random.default_rng(seed).uniform(-0.5, 0.5)
-    if not specimen.design.axes[-1].drive:  # an arm would not stay there
-        start[0] = off * specimen.design.axes[0].stop
+def placed(rig: MujocoRig, specimen: Specimen, seed: int) -> None:
+    """Put it at rest, and off the middle of its track if it would stay there."""
+    start = np.array(specimen.tasks[0].start[: len(specimen.design.axes)], float)
+    if not specimen.design.axes[-1].drive:
+        start[0] = np.random.default_rng(seed).uniform(-0.5, 0.5) * specimen.design.axes[0].stop
     rig.place(start)
-    with tempfile.TemporaryDirectory() as runs:
+
+
+def commissioned(specimen: Specimen, seed: int, runs: str) -> dict[str, Any]:
+    """From its YAML to the first task at the first `arm`, which is tried even if commissioning has failed."""
+    rig, task = MujocoRig(specimen.design, seed), specimen.tasks[0]
+    placed(rig, specimen, seed)
+    with Robot(specimen.config, trace := Trace(rig), runs=runs) as robot:
+        notes = [(report := robot.commission()).reason]
         try:
-            robot = Robot(specimen.config, trace, runs=runs)
-        except ValueError as error:
-            return {task.name: {"completed": False, "hits": 0, "cost": np.inf}}, f"error: {error}"
-        with robot:
-            report = robot.commission()
-            notes = [f"{'passed' if report.ok else 'failed'} after {report.seconds:.0f} s: {report.reason}"]
-            try:
-                robot.arm()
-            except Refused as error:
-                notes.append(f"it would not arm: {error}")
-            trace.clear()
-            robot.run(task.duration, task.reference(0))
-            result = judge(specimen, task, trace.episode, rig.hits)
-            result["completed"] &= robot.mode == "control"
-            notes += [f"{robot.mode}: {robot.reason}"] * (robot.mode != "control")
-    return {task.name: result}, "; ".join(notes)
+            robot.arm()
+        except Refused as error:
+            notes.append(f"it would not arm: {error}")
+        trace.clear()
+        robot.run(task.duration, task.reference(0))
+        result = judge(specimen, task, trace.episode, rig.hits)
+        result["completed"] &= robot.mode == "control"
+        notes += [f"{robot.mode}: {robot.reason}"] * (robot.mode != "control")
+    return result | {"passed": report.ok, "seconds": report.seconds, "note": "; ".join(notes)}
