@@ -1,4 +1,4 @@
-"""Commissioning on the proving ground: the first task, mishaps, and whether a rig that failed can be swung up at all."""
+"""Commissioning on the proving ground: the first task, mishaps, and whether a rig that failed could succeed."""
 
 import argparse
 import itertools
@@ -7,8 +7,6 @@ import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "test/support"))
 
 import casadi as ca
 import mishaps

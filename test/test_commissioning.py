@@ -26,7 +26,7 @@ from lbnmpc_robot.response import ResponseFit
 
 @pytest.fixture(scope="module", params=FAMILIES)
 def commissioned(request, tmp_path_factory):
-    specimen, runs = draw(request.param, 1 + (request.param == "arm")), tmp_path_factory.mktemp("runs")
+    specimen, runs = draw(request.param, 2), tmp_path_factory.mktemp("runs")
     robot, rig = mishaps.started(specimen, 0, runs)
     with robot:
         report, task = robot.commission(), specimen.tasks[0]
@@ -215,3 +215,41 @@ def test_the_command_asks_and_commissions_a_graph_whose_controller_resumes_after
 
 def test_the_demo_offers_each_family():
     assert tuple(FAMILIES) == demo.FAMILIES
+
+
+def test_an_arm_is_held_under_a_load_that_the_model_lacks_and_caught_again_after_a_dropout(tmp_path):
+    robot, rig = mishaps.started(draw("arm", 2), 0, tmp_path)
+    with robot:
+        robot.home()
+        robot.arm()
+        robot.run(2, [1.0, 0, 0, 0])
+        rig.model.opt.gravity[2] *= 1.4
+        robot.run(3)
+        assert robot.mode == "control"
+        robot.disarm()
+        reading, rig.read, raised = rig.read, dict, rig.x[0]
+        robot.run(0.1)
+        rig.read = reading
+        robot.run(4)
+        assert (robot.mode, robot.holding, rig.x[0]) == ("tripped", True, pytest.approx(raised, abs=0.1))
+
+
+def test_a_cart_that_starts_beyond_its_track_is_probed_and_homed(tmp_path):
+    specimen = draw("cart-volts", 3)
+    robot, rig = mishaps.started(specimen, 0, tmp_path)
+    rig.place([0.97 * specimen.design.axes[0].stop, pi])
+    with robot:
+        robot.home()
+        assert (robot.reason, rig.hits) == ("homing is over", 0)
+
+
+def test_a_steppers_encoder_that_freezes_in_balance_trips(tmp_path):
+    rig = steppers.Rig("velocity")
+    with lbnmpc.Robot(steppers.config("velocity"), rig, runs=tmp_path) as robot:
+        robot.commission()
+        robot.arm()
+        robot.run(6)
+        read, frozen, rig.furthest = rig.read, {"pulley": rig.read()["pulley"]}, 0
+        rig.read = lambda: read() | frozen
+        robot.run(10)
+        assert ("p does not change" in robot.reason, rig.furthest < 0.15) == (True, True)

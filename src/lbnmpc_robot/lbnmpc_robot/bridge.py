@@ -21,7 +21,7 @@ from lbnmpc_robot.probing import Failure, Probe, reversed_input
 from lbnmpc_robot.response import Response
 from lbnmpc_robot.settings import BridgeSettings
 from lbnmpc_robot.stopping import SLIGHT, Brake, Fade, Hold, Lower, falls
-from lbnmpc_robot.ticker import Blind, Ticker
+from lbnmpc_robot.ticker import JUMP, Blind, Ticker
 from lbnmpc_robot.watchdog import FrozenWatch, direction
 
 SERVICES = {"control": "arm", "probing": "probe", "homing": "home", "exciting": "excite"}
@@ -76,6 +76,8 @@ class Bridge:
         self._overruling = (-math.inf, -math.inf)
         self._watch: FrozenWatch | None = None
         self._fade: Fade | None = None
+        self._frozen: tuple[int, float] | None = None
+        self._slack = dict[int, tuple[float, float]]()
         self._move: Move | None = None
         self._last_holding: Array | None = None
         self._enter("disarmed", "")
@@ -121,7 +123,11 @@ class Bridge:
         if self._miswired and mode == "control":
             return f"{self._miswired}; or probe again"
         outside = self._limits.outside(self.ticker.x) if mode in ("control", "exciting") else ""
-        return f"{outside}: home first" if outside else self._breach()
+        return (
+            f"{outside}: home first"
+            if outside
+            else self._limits.too_fast(self.ticker.speeds(self.plant.dt)[1].tolist())
+        )
 
     def arm(self, mode: str = "control") -> None:
         """Start a new episode in one of the modes `ARMED`. This is the only way out of a trip. Homing and exciting
@@ -131,7 +137,8 @@ class Bridge:
             raise Refused(obstacle)
         driven = self.mode in DRIVING or self.holding
         self.ticker.begin_episode()
-        self._asked = self._failing = None
+        self._asked = self._failing = self._frozen = None
+        self._slack = self._limits.widened(self.ticker.x) if mode in ("probing", "homing") else {}
         self._overruling, self.overruled, self._watch = (-math.inf, -math.inf), 0, FrozenWatch(self.ticker)
         if mode == "probing" or (mode != "control" and not (self._proved or (mode == "homing" and self.responses))):
             self._forget_pulses()
@@ -169,13 +176,12 @@ class Bridge:
         if not tick:
             return
         if self.mode in ARMED and (breach := self._breach()):
-            self.halt(breach)
+            self.halt(breach + ": under the pulses, so check its sign and scale" * isinstance(self._move, Probe))
         elif self.mode != "control":
             self._run_move()
         self._asked = self._asked or self._clock()
         self._publish(tick)
-        watched = (self.mode in DRIVING or self.holding) and not (self.lowering or isinstance(self._move, Probe))
-        if self._watch and watched and not self._blind:
+        if self._watch and self.mode in DRIVING and not (self._blind or isinstance(self._move, Probe)):
             self._check_sensors(self._watch)
         else:
             self._watch = self._watch and FrozenWatch(self.ticker)
@@ -233,7 +239,9 @@ class Bridge:
     def _breach(self) -> str:
         """The encoders have to bear a speed out, since a rough model or a motor in its backlash can give a spike."""
         x = self.ticker.x.tolist()
-        return self._limits.breach(x) and self._limits.breach(self.ticker.speeds(self.plant.dt)[1].tolist())
+        return self._limits.breach(x, self._slack) and self._limits.breach(
+            self.ticker.speeds(self.plant.dt)[1].tolist(), self._slack
+        )
 
     def _physics(self, model: Model, tuning: Tuning) -> Physics:
         responses, signs = self.responses, np.where(self._signs < 0, -1, 1)
@@ -258,6 +266,9 @@ class Bridge:
         self._fade = self._last_holding = None
 
     def _run_move(self) -> None:
+        if self._fade and self._sees_again():
+            self._after = "tripped"
+            self._enter("braking", self.reason, Brake(self._drive, self.ticker, proved=True))
         move = self._move
         if not move:
             self._interface.rest_at(self.ticker.x, 2 * SLIGHT * self._drive.reach[self._drive.joints])
@@ -278,6 +289,13 @@ class Bridge:
             self._apply(u)
             if isinstance(move, Hold) and move.active:
                 self._last_holding = self._drive.situation(self.ticker).holding
+
+    def _sees_again(self) -> bool:
+        """Whether there is a state, with an encoder that has changed if it was taken for frozen."""
+        if self.ticker.unready:
+            return False
+        q, reading = self._frozen or (0, math.inf)
+        return bool(abs(self.ticker.measured[q] - reading) > JUMP * self.ticker.counts[q])
 
     def _finish(self, move: Move) -> None:
         if isinstance(move, Probe):
@@ -325,13 +343,12 @@ class Bridge:
                 self._miswired = reversed_input(drive, j)
                 self._redrive()
                 self._brake_anew(self._miswired)
-        if (frozen := watch.check(drive)) is None or (
-            frozen not in drive.positions and self.mode not in ("control", "exciting")
-        ):
+        frozen = watch.check(drive, self._interface.integrated) if self.mode in ARMED else None
+        if frozen is None or (frozen not in drive.positions and self.mode == "homing"):
             return
         if frozen in drive.positions:
+            self._blind, self._frozen = True, (frozen, ticker.measured[frozen])
             ticker.reckon(frozen, watch.reckoned(drive, frozen))
-            self._blind = True
             self._redrive()
         name = self.plant.names[frozen]
         self._brake_anew(
@@ -339,8 +356,14 @@ class Bridge:
         )
 
     def _brake_anew(self, reason: str) -> None:
-        self.mode, self._after = "braking", "disarmed"
-        self.halt(reason)
+        """With what is now known of the drive."""
+        if self.mode in ARMED or self._after != "tripped":
+            self._on_trip(reason)
+        else:
+            reason = f"{self.reason}. It may also be that {reason}"
+        self._after = "tripped"
+        self._enter("braking", reason, Brake(self._drive, self.ticker, proved=bool(self._signs.all())))
+        self._run_move()
 
     def _idle(self) -> Array:
         u = self._fade(self._clock()) if self._fade else None

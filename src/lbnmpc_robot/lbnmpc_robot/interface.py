@@ -64,6 +64,11 @@ class Interface:
         """The input with which nothing drives. A position servo stays where it is."""
         return np.where(self._orders == 0, np.nan_to_num(self._setpoint[0]), self._safe) if self.servo else self._safe
 
+    @property
+    def integrated(self) -> dict[int, float]:
+        """The speed that is being commanded of each position whose input is an acceleration."""
+        return {q: self._setpoint[1, j] for j, q in enumerate(self._joints) if self._orders[j] == 2}
+
     def stop(self) -> None:
         self._setpoint[1:] = 0
 

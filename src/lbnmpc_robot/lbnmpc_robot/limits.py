@@ -58,13 +58,23 @@ class Limits:
             ),
         ]
 
-    def breach(self, x: list[float]) -> str:
-        """The limit that state `x` has passed, or nothing."""
-        names = self._plant.names
+    def too_fast(self, x: list[float]) -> str:
         for v, limit in self.speed.items():
             if abs(x[v]) > limit:
-                return f"{names[v]} is {x[v]:.3g}, above its limit of {limit:g}"
-        for i, (low, high) in self.track.items():
+                return f"{self._plant.names[v]} is {x[v]:.3g}, above its limit of {limit:g}"
+        return ""
+
+    def widened(self, x: Array) -> dict[int, tuple[float, float]]:
+        """The track with some room round the state `x`, for a move that may begin on an end stop."""
+        rooms = {i: CREEP * (high - low) / 2 for i, (low, high) in self.track.items()}
+        return {i: (min(low, x[i] - rooms[i]), max(high, x[i] + rooms[i])) for i, (low, high) in self.track.items()}
+
+    def breach(self, x: list[float], track: dict[int, tuple[float, float]]) -> str:
+        """The limit that state `x` has passed, or nothing. Any `track` stands in for the rig's own."""
+        names = self._plant.names
+        if problem := self.too_fast(x):
+            return problem
+        for i, (low, high) in (track or self.track).items():
             # A cart that rests beyond an end, give or take the estimator's noise, may be brought back.
             pace = x[self.limited[i]] / self.speed[self.limited[i]]
             if (x[i] > high and pace > CREEP) or (x[i] < low and pace < -CREEP):

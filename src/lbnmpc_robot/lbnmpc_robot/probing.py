@@ -86,6 +86,11 @@ class Probe:
         if not moved:
             del self._found[j]
             raise Failure(self._no_answer(pulses[-1], j, size * largest))
+        if not 1 / CLEAR**3 < (ratio := abs(self._found[j].push / drive.own_push(self._start)[j])) < CLEAR**3:
+            name, pushed = self._names[q], self._names[drive.plant.nx + j]
+            raise Failure(
+                f"{pushed} moves {name} {ratio:.2g} times as hard as the model says: check the scales of both"
+            )
         if self._found[j].push * drive.own_push(self._start)[j] < 0:
             raise Failure(reversed_input(drive, j))
         return pulses

@@ -52,15 +52,19 @@ class Hold:
     def __call__(self, time: float) -> Array | None:
         drive, ticker = self._drive, self._ticker
         here = drive.off_centre(ticker.x)
+        moved = abs(here - self._resting) > SLIGHT / 4 * drive.reach + 2 * ticker.counts[drive.positions]
+        if moved.any():
+            self._resting, self._since = here, time
+        resting = time > self._since + self.REST * drive.plant.dt
         if self.active:
+            if resting:  # a joint that is stuck, or reads so, is not forced
+                self._place, self._since = here, time
             speed = np.clip((self._place - here) / (4 * drive.lag), -CREEP * drive.top_speed, CREEP * drive.top_speed)
             return drive.towards(ticker, speed)
-        if (abs(here - self._resting) > SLIGHT / 4 * drive.reach + 2 * ticker.counts[drive.positions]).any():
-            self._resting, self._since = here, time
         outwards = abs(here) > np.maximum(self.INSIDE * drive.reach, abs(self._place) + SLIGHT * drive.reach)
         if (outwards | (abs(here - self._place) > (self.ASTRAY if drive.free else SLIGHT) * drive.reach)).any():
             self._place, self.active = here if drive.free else self._place, True
-        return drive.limits.safe if time < self._since + self.REST * drive.plant.dt else None
+        return None if resting else drive.limits.safe
 
 
 def falls(drive: Drive, x: Array) -> bool:

@@ -90,8 +90,10 @@ class Ticker:
         return (start + end) / 2, x
 
     def reckon(self, position: int, x: Array) -> None:
-        """Until `forget`, this joint's encoder is ignored, and the model carries it on from the state `x`."""
+        """Until `forget`, this joint's encoder is ignored, and the model carries it on from the state `x`. If it
+        changes after all, that estimate is worthless."""
         self._ignored = [position, dict(self._plant.space.joints)[position]]
+        self._frozen = self.measured[position]
         self.estimator.place(self._ignored, x)
         self._past.clear()
         self._past.append((self.ticked, self.x))
@@ -153,7 +155,10 @@ class Ticker:
         np.fmin(self._finest, abs(moved), out=self._finest, where=moved != 0)
         for q, speed in self._speeds:
             if abs(moved[q]) > JUMP * speed * max(self.interval, self.period):
-                raise Blind(f"{self._plant.names[q]} jumped by {moved[q]:.3g} in {self.interval:.3g} s")
+                raise Blind(
+                    f"{self._plant.names[q]} jumped by {moved[q]:.3g} in {self.interval:.3g} s: "
+                    "check its encoder and its scale"
+                )
 
     def _tick(self, stamp: float, measured: Array, driving: bool) -> Tick:
         applied = measured[:0]
@@ -163,6 +168,9 @@ class Ticker:
             self.begin_episode()
         else:
             self.interval = stamp - self.ticked
+            for q in self._ignored[:1]:
+                if abs(measured[q] - self._frozen) > JUMP * self.counts[q]:
+                    raise Blind(f"{self._plant.names[q]} changes again")
             measured[self._ignored] = math.nan
             self._check_motion(measured)
             self.look_ahead()

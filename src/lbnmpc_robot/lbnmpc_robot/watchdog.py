@@ -40,17 +40,19 @@ class FrozenWatch:
 
     def __init__(self, ticker: Ticker) -> None:
         self._ticker, self._last, self._before = ticker, ticker.measured, ticker.x
-        self._steps = np.zeros(len(ticker.x))
+        self._steps, self._owed = np.zeros((2, len(ticker.x)))
         self._reckonings, self._changed = dict[int, _Reckoning](), np.full(len(ticker.x), ticker.ticked)
 
-    def check(self, drive: Drive) -> int | None:
-        """After each tick: the position that is frozen, if one is."""
+    def check(self, drive: Drive, commanded: dict[int, float]) -> int | None:
+        """After each tick: the position that is frozen, if one is. Some have speeds that are `commanded`."""
         ticker, before, self._before = self._ticker, self._before, self._ticker.x
         steps, self._last = drive.plant.difference(ticker.measured, self._last), ticker.measured
         for q, v in drive.plant.space.joints:
             if steps[q]:
                 self._reckonings.pop(q, None)
-                self._steps[q], self._changed[q] = steps[q], ticker.ticked
+                self._steps[q], self._changed[q], self._owed[q] = steps[q], ticker.ticked, 0
+            elif q in commanded and self._overdue(drive, q, commanded[q]):
+                return q
             elif q not in self._reckonings:
                 hardest = drive.top_speed.max() / drive.lag / 4
                 doubt = 2 * ticker.counts[q] / ticker.interval + hardest * ticker.interval
@@ -62,11 +64,20 @@ class FrozenWatch:
                 return q
         return None
 
+    def _overdue(self, drive: Drive, q: int, speed: float) -> bool:
+        joint, ticker = drive.positions.index(q), self._ticker
+        self._owed[q] += ticker.interval * _shrunk(speed, SLIGHT / 4 * drive.top_speed[joint])
+        far = abs(self._owed[q]) > COUNTS * ticker.counts[q] + SLIGHT * drive.reach[joint]
+        return bool(far and q in self._reckonings and ticker.ticked - self._changed[q] >= REPEATS)
+
     def _moved(self, drive: Drive, q: int, v: int) -> bool:
         ticker, own, step = self._ticker, self._reckonings[q], self._ticker.interval
         span = 2 * drive.plant.dt
         done = (ticker.speeds(span)[1] - ticker.speeds(span, step)[1])[drive.velocities] / step
-        force, friction, damping, way = (_of_driven if q in drive.positions else _of_free)(drive, ticker, q, v, done)
+        if q in drive.positions:
+            force, friction, damping, way = _of_driven(drive, ticker, q, done, self._changed[q])
+        else:
+            force, friction, damping, way = _of_free(drive, ticker, q, v, done)
         own.speed = _shrunk(own.speed + step * force, step * friction) / (1 + step * damping)
         own.way += step * own.speed
         if not own.speed:
@@ -82,13 +93,16 @@ class FrozenWatch:
         return x + model.zeros
 
 
-def _of_driven(drive: Drive, ticker: Ticker, q: int, v: int, done: Array) -> tuple[float, float, float, float]:
+def _of_driven(drive: Drive, ticker: Ticker, q: int, done: Array, since: float) -> tuple[float, float, float, float]:
     """Its acceleration, the most that friction and error may take of that, its damping, and its way to an end. The
-    driven joints have `done` these accelerations."""
+    driven joints have `done` these accelerations, and this one has read the same `since` then."""
     joint, ((burden,), (inertia,)) = drive.positions.index(q), drive.inverse_dynamics(ticker.x[None])
     done[joint], own = 0, np.equal(drive.joints, joint)
     sent = ticker.sent.late(ticker.ticked - ticker.interval, ticker.ticked, drive.delays) - drive.about(ticker.x)
     doubt = (ROUGH / (1 + drive.learned) + abs(1 - 1 / drive.ratio)) * (abs(burden) + abs(inertia @ done))
+    if not drive.free:  # the input that brought it to rest may carry a load that the model lacks
+        since = max(since, ticker.ticked - 1)
+        doubt += abs(ticker.sent.late(since - 3 * drive.lag, since, drive.delays) - drive.about(ticker.x) - burden)
     mobility = own * inertia[:, joint] / (own @ inertia[:, joint] ** 2 + 1e-300)
     mobility *= drive.ratio if len(done) == 1 else np.minimum(drive.ratio, 1)
     friction = abs(mobility) @ (2 * drive.breakaway + (4 - drive.learned) * SLIGHT * drive.largest + doubt)
@@ -157,4 +171,5 @@ def direction(drive: Drive, ticker: Ticker) -> tuple[int, int]:
         j
     ] + 3 * SLIGHT * drive.largest[j]
     alone = abs(powers[j]) > 0.75 * abs(powers).sum() and speeds[0, drive.joints[j]] * speeds[1, drive.joints[j]] >= 0
-    return j, int(np.sign(powers[j])) if steady and alone and energies[1] > 1.5 * energies[0] else 0
+    explained = abs(np.diff(speeds, axis=0) @ inertia[j]).item() < 10 * UNKNOWN_DELAY * abs(recent[j])
+    return j, int(np.sign(powers[j])) if steady and alone and explained and energies[1] > 1.5 * energies[0] else 0

@@ -1,6 +1,7 @@
 """The user's controller with each of two models, on plants that the recording leaves plausible."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,6 @@ from gp_learner.paired import DEARER
 from lbnmpc_controller.controller import Controller
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
-from lbnmpc_controller.solver.sqp import PATIENCE
-from lbnmpc_controller.solver.tick import ARRIVALS
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.estimation.estimator import Estimator, EstimatorSettings
 from lbnmpc_core.loop import ClosedLoop, Trace
@@ -25,8 +24,8 @@ HORIZONS, LONGEST = 5, 400
 """How long each run lasts, and the most steps that this may come to."""
 WORK = 20_000
 """Stages that the solver may plan in one run, which bounds the time. To keep to it, ticks come as seldom as each dt."""
-EFFORT = 10
-"""Iterations for each tick, on average, after which a run is given up. A sound one takes three at the most."""
+EFFORT = 50 * WORK
+"""Stages that it may factorise. A task that takes more on two plants is hopeless, and is tried on no others."""
 AWAY = 0.4
 """A run ends at its goal if each state is within this share of its scale. A move is this share of the room there is."""
 
@@ -80,18 +79,19 @@ class Drive:
     def __call__(self, model: Model) -> Runs:
         self._controller.set_model(model)
         estimator = Estimator(model, self._controller.period, EstimatorSettings(), outputs=self._outputs)
-        with np.errstate(all="ignore"):
-            runs = [
-                [self._run(estimator, own, seed, *task) for task in self.tasks.values()]
-                for seed, own in enumerate(self._plants)
-            ]
-        return Runs(np.array(runs)[..., 0], np.array(runs)[..., 1])
+        runs = np.full((len(self._plants), len(self.tasks), 2), np.inf)
+        for (seed, world), (k, task) in product(enumerate(self._plants), enumerate(self.tasks.values())):
+            if np.isnan(runs[:, k, 0]).sum() < 2:
+                with np.errstate(all="ignore"):
+                    runs[seed, k] = self._run(estimator, world, seed, *task)
+        return Runs(np.fmin(runs[..., 0], np.inf), runs[..., 1])
 
     def _run(
         self, estimator: Estimator, world: SimulatedRig, seed: int, start: Array, goal: Array
     ) -> tuple[float, float]:
+        """The cost, which is NaN if the solver's effort ran out, and the miss."""
         controller, trace, plant = self._controller, Trace(world), self._controller.model.plant
-        period, problem, effort = controller.period, controller.problem, -len(ARRIVALS) * PATIENCE
+        period, problem, effort = controller.period, controller.problem, 0
         gone = np.where(plant.space.periodic, np.inf, problem.scales[: plant.nx] * HORIZONS + 2 * abs(start - goal))
 
         def policy(now: float, reading: Array) -> Array:
@@ -99,14 +99,14 @@ class Drive:
             if not self._direct:
                 estimator.update(reading, period) if now else estimator.start(reading)
             command = controller.step(reading[: plant.nx] if self._direct else estimator.x, goal)
-            effort += command.iterations
+            effort += command.qp_iterations * problem.horizon
             if not self._direct:
                 estimator.record(now, command.u)
                 estimator.look_ahead(now)
             return command.u
 
         def hopeless() -> bool:
-            return effort > EFFORT * self._ticks or not (abs(world.x - goal) < gone).all()
+            return effort > EFFORT or not (abs(world.x - goal) < gone).all()
 
         world.reset(start, self._ticks, seed)
         controller.reset()
@@ -117,7 +117,9 @@ class Drive:
         last = abs(errors[-self._ticks // HORIZONS :, : plant.nx]).mean(axis=0) / problem.scales[: plant.nx]
         cost = np.einsum("ki,ij,kj->", errors, problem.weights, errors) * period
         ended = len(motion) > self._ticks and cost < np.inf
-        return (cost, last[problem.weighted].max(initial=0)) if ended else (np.inf, np.inf)
+        return (
+            (cost, last[problem.weighted].max(initial=0)) if ended else (np.nan if effort > EFFORT else np.inf, np.inf)
+        )
 
 
 def _tasks(problem: Problem, plant: Plant) -> dict[str, tuple[Array, Array]]:

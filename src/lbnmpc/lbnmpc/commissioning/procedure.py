@@ -84,7 +84,7 @@ def commission(site: Site, progress: Callable[[str], None]) -> Commissioning:
                 result.responses = site.responses
 
     try:
-        move("probing", "homing")
+        move("homing", "probing")  # homing has pulses of its own, but those may have been made against an end stop
         known = False
         for _ in range(ROUNDS):
             began = result.seconds

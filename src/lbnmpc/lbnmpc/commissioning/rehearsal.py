@@ -27,8 +27,10 @@ NEAR = 0.2
 """A run has arrived once each position stays this near to its goal: in radians, or as a share of the way to an end."""
 PATIENCE, STAYING = 500, 60
 """In the plant's steps: the least that a run may take, and how long it has to stay."""
+WORK = 2_000_000
+"""Stages that the solver may factorise in one run, which bounds its time to some seconds."""
 AWAY = 0.4
-"""A plant with an input for each joint, and no reference, rehearses a move of this share of the way to an end."""
+"""A plant with an input for each joint, and no goal on its track, rehearses a move this share of the way to an end."""
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,12 @@ class Stage:
         self.model, self.bridge, self.control, self.responses = model, bridge, control, responses
         plant, self.limits = model.plant, Limits(model.plant, bridge)
         self.start, self._reach = plant.start, np.where(plant.space.periodic, 1.0, np.inf)
+        self.goal, away = plant.goal if control.reference is None else np.array(control.reference), plant.start
         for q, (low, high) in self.limits.track.items():
             self.start[q], self._reach[q] = (low + high) / 2, min(self._reach[q], (high - low) / 2)
-        self.goal = plant.goal if control.reference is None else np.array(control.reference)
-        if control.reference is None and fully_actuated(plant):
-            self.goal = self.start + AWAY * np.nan_to_num(self._reach, posinf=0)
+            away[q] = self.start[q] + AWAY * (high - low) / 2
+        if control.reference is None and fully_actuated(plant) and (not plant.tasks or self.limits.outside(self.goal)):
+            self.goal = away
         self.duration = max(PATIENCE * plant.dt, 2 * plant.task().duration if plant.tasks else 0)
 
     def controller(self, changes: dict[str, Any]) -> Controller:
@@ -98,13 +101,14 @@ class Stage:
 
     def _run(self, controller: Controller, true: Model, seed: int) -> Run:
         plant, period, positions = true.plant, self.bridge.tick, true.plant.space.positions
-        trouble, away = f"it has not arrived after {self.duration:g} s", 0.0
+        trouble, away, work = "it does not arrive in time", 0.0, 0
         goal = np.clip(self.goal, *controller.problem.bounds[: plant.nx].T)
 
         def answer(tick: Tick) -> None:
-            nonlocal trouble
+            nonlocal trouble, work
             if bridge.mode == "control":
                 command = controller.step(tick.x, goal)
+                work += command.qp_iterations * controller.horizon
                 bridge.on_command(tick.episode, tick.step, command.u, command.ok)
                 trouble = command.trouble if command.stalled else trouble
 
@@ -134,7 +138,7 @@ class Stage:
         def arrived() -> bool:
             return loop.time - away > STAYING * plant.dt
 
-        loop.run(self.duration, lambda: bridge.mode != "control" or arrived())
+        loop.run(self.duration, lambda: bridge.mode != "control" or arrived() or work > WORK)
         if bridge.mode != "control":
             return Run(np.inf, np.inf, bridge.overruled, f"it trips, since {bridge.reason}")
         motion = trace.episode

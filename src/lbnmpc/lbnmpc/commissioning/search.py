@@ -15,7 +15,7 @@ FURTHER = (1, 1.5, 2.25, 3.5)
 """Horizons that are tried, as multiples of the one that the controller would choose."""
 SHARES, LEAST_RESERVE = (PLANNED, 0.9), 0.1
 """Of the track and the speed limits, for the controller to plan within. The second goes with less reserve."""
-MORE = (1.5, 4.0)
+MORE = (1.5, 3.0, 8.0)
 """A task that fails is tried with each limit so many times as wide."""
 
 
@@ -51,15 +51,18 @@ def _state_bounds(limits: Limits, share: float) -> dict[str, Any]:
 
 def remedies(stage: Stage, progress: Callable[[str], None]) -> list[str]:
     """The least widenings of the bridge's limits with which the task succeeds, each in words."""
-    together = list[str]()
-    for factor in MORE:
-        wider = _wider(stage.bridge, factor)
-        progress(f"Rehearsing with limits that are {factor:g} times as wide")
-        if together or _succeeds(stage, wider):
-            together = together or [f"{factor:g} times each of {', '.join(wider)}"]
-            if alone := [name for name in wider if _succeeds(stage, {name: wider[name]})]:
-                return [f"{factor:g} times the {name}" for name in alone] + together * (factor != MORE[0])
-    return together
+    progress("Rehearsing with wider limits")
+    widest = _wider(stage.bridge, MORE[-1])
+    groups = [[name] for name in widest if _succeeds(stage, {name: widest[name]})]
+    found = []
+    for names in groups or [list(widest)] * _succeeds(stage, widest):
+        enough = MORE[-1]
+        for factor in MORE[-2::-1]:
+            if not _succeeds(stage, {name: _wider(stage.bridge, factor)[name] for name in names}):
+                break
+            enough = factor
+        found.append(f"{enough:g} times the {', '.join(names)}")
+    return found
 
 
 def _wider(bridge: BridgeSettings, factor: float) -> dict[str, Any]:
