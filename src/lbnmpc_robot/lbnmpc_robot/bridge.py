@@ -181,7 +181,11 @@ class Bridge:
             self._run_move()
         self._asked = self._asked or self._clock()
         self._publish(tick)
-        if self._watch and self.mode in DRIVING and not (self._blind or isinstance(self._move, Probe)):
+        if (
+            self._watch
+            and (self.mode in DRIVING or self.holding)
+            and not (self._blind or isinstance(self._move, Probe))
+        ):
             self._check_sensors(self._watch)
         else:
             self._watch = self._watch and FrozenWatch(self.ticker)

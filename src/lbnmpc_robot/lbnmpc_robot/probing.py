@@ -56,10 +56,14 @@ class Probe:
         return [own for _, own in sorted(self._found.items())] * (len(self._found) == self._drive.plant.nu)
 
     def _run(self) -> Generator[Array, None, None]:
+        """A wrong sign is told last, since braking needs all the signs."""
         unproved = list(self._drive.free) * self.thorough
         for j in range(self._drive.plant.nu):
             pulses = yield from self._probe(j, unproved)
             unproved = [joint for joint in unproved if not self._proves(pulses, j, *joint, last=True)]
+        for j, push in enumerate(self._drive.own_push(self._start)):
+            if self._found[j].push * push < 0:
+                raise Failure(reversed_input(self._drive, j))
 
     def _probe(self, j: int, unproved: list[Joint]) -> Generator[Array, None, list[Pulse]]:
         drive, joint, pulses = self._drive, self._drive.joints[j], list[Pulse]()
@@ -91,8 +95,6 @@ class Probe:
             raise Failure(
                 f"{pushed} moves {name} {ratio:.2g} times as hard as the model says: check the scales of both"
             )
-        if self._found[j].push * drive.own_push(self._start)[j] < 0:
-            raise Failure(reversed_input(drive, j))
         return pulses
 
     def _pulse(self, j: int, size: float, width: float) -> Generator[Array, None, Pulse]:
