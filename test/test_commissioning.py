@@ -134,8 +134,8 @@ def test_a_rig_that_is_too_weak_is_told_what_would_help(tmp_path, monkeypatch):
     [
         ({"cart": 0.0}, {}, "p does not change"),
         ({"pivot": 0.0}, {}, "theta does not follow"),
-        ({}, {"offset": 0.0}, "3.14 to the offset"),
-        ({}, {"offset": pi / 2}, "add 1.57 to the offset"),
+        ({}, {"offset": 0.0}, "3.1 to the offset"),
+        ({}, {"offset": pi / 2}, "add about 1.6 to the offset"),
     ],
 )
 def test_the_pulses_name_a_wiring_mistake(tmp_path, frozen, joints, words):
@@ -251,5 +251,11 @@ def test_a_steppers_encoder_that_freezes_in_balance_trips(tmp_path):
         robot.run(6)
         read, frozen, rig.furthest = rig.read, {"pulley": rig.read()["pulley"]}, 0
         rig.read = lambda: read() | frozen
-        robot.run(10)
+        robot.run(10, [0.1, 0, 0, 0])
         assert ("p does not change" in robot.reason, rig.furthest < 0.15) == (True, True)
+
+
+def test_a_stop_while_the_rig_is_idle_ends_commissioning_too(tmp_path):
+    with lbnmpc.Robot(steppers.config("velocity"), steppers.Rig("velocity"), runs=tmp_path) as robot:
+        report = robot.commission(lambda step: robot.stop() if step == "Learning" else None)
+        assert (report.ok, "the stop was pressed" in report.reason) == (False, True)

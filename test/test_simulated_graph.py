@@ -114,7 +114,7 @@ def test_parameters_change_or_say_why_not(probe):
     probe.until(lambda: b'"l": 0.55' in bytes(probe.heard["model"][-1].content))
     for name, value, reason in [
         ("input_min", 99, "input_min"),
-        ("horizon", 10, "read-only"),
+        ("period", 0.01, "read-only"),
         ("parameters.M", -1, "positive"),
     ]:
         result = probe.set("controller", name, value)

@@ -14,6 +14,7 @@
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <!-- From pip (see docs/install.md): lz4, mcap, pyarrow, rosbags, threadpoolctl, zstandard; for GPs, botorch, gpytorch, torch. -->
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>

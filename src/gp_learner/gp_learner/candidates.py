@@ -117,7 +117,7 @@ class Candidates:
 
     def _smaller_steps(self, model: Model, harmful: bool) -> Iterator[tuple[str, Model, Fit | None]]:
         """Each in words, with its fit if it has one of its own."""
-        if harmful:
+        if harmful and not self._gate.doubtful:  # half of a spring that is not there is still not there
             yield (
                 "half of the physics's step from the model in use",
                 shrunk(self._alone.model, self._in_use, 1 / 2),

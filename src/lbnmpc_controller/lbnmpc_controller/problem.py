@@ -10,7 +10,6 @@ from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.sizing import Sizing
 from lbnmpc_core.arrays import Array, numbers, semidefinite, vector
 from lbnmpc_core.lqr import regulator
-from lbnmpc_core.model.actuation import fully_actuated
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.names import check_names
 from lbnmpc_core.plants import Plant
@@ -61,7 +60,7 @@ class Problem:
         self.terminal_bounds = np.vstack([states, _free(2 * nu), last, _free(costs.ng - len(last))])
         self.hard = np.isin(np.arange(len(self.bounds)), np.arange(nx, nx + 2 * nu))
         self.gives, self.reserving = ~self.hard & ~self._rigid(plant, costs.ng), "inputs" not in (settings.rigid or ())
-        self.reserve = settings.reserve if settings.reserve and self.reserving and not fully_actuated(plant) else 0.0
+        self.reserve = settings.reserve if settings.reserve and self.reserving and not plant.fully_actuated else 0.0
         self.coupled = bool(rate.any() or np.isfinite(change).any())
 
         box, centre = self.bounds[: nx + nu].T, np.r_[self.reference, self.input_reference]

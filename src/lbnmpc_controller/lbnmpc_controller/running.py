@@ -16,7 +16,6 @@ from lbnmpc_controller.memory import REMEMBERED, remember
 from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.arrays import Array, numbers
 from lbnmpc_core.messages import Values
-from lbnmpc_core.model.actuation import fully_actuated
 from lbnmpc_core.model.file import load
 from lbnmpc_core.model.model import Model
 
@@ -43,7 +42,7 @@ class RunningController:
         self._explorer: Explorer | None = None
         self._answer: Answer
         self._place: Array | None = None
-        self.settings, self._actuated = settings, fully_actuated(self._nominal.plant)
+        self.settings = settings
         self._configure(settings, {"model_path"} if settings.model_path else set())
 
     def answer(self, episode: int, step: int, time: float, x: Values, applied: Values = ()) -> Answer:
@@ -72,7 +71,7 @@ class RunningController:
 
     def _staying(self, x: Array) -> Array | None:
         """The reference of a plant that is to stay where the episode found it."""
-        if not (self._actuated and self.settings.stay and self.settings.reference is None):
+        if not (self._nominal.plant.fully_actuated and self.settings.stay and self.settings.reference is None):
             return None
         if self._place is None and np.isfinite(x).all():
             self._place = x - self.controller.model.zeros

@@ -3,31 +3,29 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.estimation.estimator import Tuning
 from lbnmpc_core.messages import Tick
 from lbnmpc_core.model.model import Model
 from lbnmpc_robot.drive import Drive
-from lbnmpc_robot.envelope import Envelope
 from lbnmpc_robot.interface import Interface
 from lbnmpc_robot.joints import Joints
+from lbnmpc_robot.knowledge import Knowledge
 from lbnmpc_robot.limits import Limits
 from lbnmpc_robot.moves import Excite, Home, Move
-from lbnmpc_robot.probing import Failure, Probe, reversed_input
-from lbnmpc_robot.response import Response
+from lbnmpc_robot.probing import Failure, Probe
 from lbnmpc_robot.settings import BridgeSettings
 from lbnmpc_robot.stopping import SLIGHT, Brake, Fade, Hold, Lower, falls
 from lbnmpc_robot.ticker import JUMP, Blind, Ticker
-from lbnmpc_robot.watchdog import FrozenWatch, direction
+from lbnmpc_robot.watchdog import FrozenWatch
 
 SERVICES = {"control": "arm", "probing": "probe", "homing": "home", "exciting": "excite"}
 """The armed modes, and the service that starts each."""
 ARMED = tuple(SERVICES)
 DRIVING = (*ARMED, "braking")
+STOPPED, DISARMED = "the stop was pressed", "disarm was called"
 RESPITE, INSISTING = 0.25, 0.6
 """A controller that has to be overruled for so many seconds, with no respite of so many, trips."""
 
@@ -36,19 +34,10 @@ class Refused(ValueError):
     """The bridge cannot be armed now."""
 
 
-class Physics(NamedTuple):
-    """All that the bridge takes from a model."""
-
-    tuning: Tuning
-    drive: Drive
-    envelope: Envelope
-    responses: Sequence[Response]
-
-
 class Bridge:
     """`send` gets every command, `publish` every tick, and `on_trip` the reason of each trip as it begins. `mode`,
-    `reason` and `holding` are those of BridgeStatus, `u` is the input last sent, and `responses` are what the pulses
-    measured. Whoever carries the commands sets `unheard` to the reason while they reach no robot."""
+    `reason` and `holding` are those of BridgeStatus, `u` is the input last sent, and `known` is what it knows of
+    the drive. Whoever carries the commands sets `unheard` to the reason while they reach no robot."""
 
     def __init__(
         self,
@@ -63,12 +52,7 @@ class Bridge:
         self.joints, self._limits = Joints(self.plant, settings), Limits(self.plant, settings)
         self._interface, nominal = Interface(self.plant, settings), Model(self.plant, settings.step)
         self.ticker = Ticker(nominal, settings, self.joints, clock)
-        self.responses: Sequence[Response] = ()
-        self._signs = np.zeros(self.plant.nu)
-        """1 or -1 for each input whose direction has been seen."""
-        self._probed_at = self.plant.start
-        self._proved, self._miswired, self._blind = False, "", False
-        self.set_model(nominal)
+        self.known, self._blind = Knowledge(nominal, self._limits, self.ticker, settings.delay), False
         self.stop_pressed, self.unheard, self._after, self.overruled = False, "", "disarmed", 0
         self._asked: float | None = None
         """Since when the controller owes an answer."""
@@ -83,18 +67,9 @@ class Bridge:
         self._enter("disarmed", "")
         self._output(self._interface.safe)
 
-    def set_model(self, model: Model) -> None:
-        self.apply(self.prepare(model))
-
-    def prepare(self, model: Model) -> Physics:
-        """The slow part of changing the model, which another thread may do meanwhile."""
-        return self._physics(model, self.ticker.estimator.prepare(model, self.settings.delay))
-
-    def apply(self, physics: Physics) -> None:
-        self._tuning, self._drive, self._envelope, responses = physics
-        self.ticker.estimator.apply(self._tuning)
-        if responses is not self.responses:
-            self._redrive()
+    @property
+    def _drive(self) -> Drive:
+        return self.known.drive
 
     @property
     def holding(self) -> bool:
@@ -120,14 +95,10 @@ class Bridge:
             return problem
         if self.mode == "braking":
             return "it is still braking"
-        if self._miswired and mode == "control":
-            return f"{self._miswired}; or probe again"
+        if self.known.miswired and mode == "control":
+            return f"{self.known.miswired}; or probe again"
         outside = self._limits.outside(self.ticker.x) if mode in ("control", "exciting") else ""
-        return (
-            f"{outside}: home first"
-            if outside
-            else self._limits.too_fast(self.ticker.speeds(self.plant.dt)[1].tolist())
-        )
+        return f"{outside}: home first" if outside else self._limits.too_fast(self._by_the_encoders())
 
     def arm(self, mode: str = "control") -> None:
         """Start a new episode in one of the modes `ARMED`. This is the only way out of a trip. Homing and exciting
@@ -140,8 +111,10 @@ class Bridge:
         self._asked = self._failing = self._frozen = None
         self._slack = self._limits.widened(self.ticker.x) if mode in ("probing", "homing") else {}
         self._overruling, self.overruled, self._watch = (-math.inf, -math.inf), 0, FrozenWatch(self.ticker)
-        if mode == "probing" or (mode != "control" and not (self._proved or (mode == "homing" and self.responses))):
-            self._forget_pulses()
+        if mode == "probing" or (
+            mode != "control" and not (self.known.proved or (mode == "homing" and self.known.responses))
+        ):
+            self.known.forget_pulses()
             base = self._drive.situation(self.ticker).holding if driven else self._drive.hold(self.ticker.x)
             self._enter(mode, "", Probe(self._drive, self.ticker, base, thorough=mode != "homing"))
         else:
@@ -152,9 +125,11 @@ class Bridge:
         """Brake if the state is good, and hold what would not stay. A trip's first reason stays."""
         if self.mode in ARMED or (trip and self.mode == "braking" and self._after == "disarmed"):
             self._after = "tripped" if trip else "disarmed"
-            self._enter("braking", reason, Brake(self._drive, self.ticker, proved=bool(self._signs.all())))
+            self._enter("braking", reason, Brake(self._drive, self.ticker, proved=self.known.signed))
             if trip:
                 self._on_trip(reason)
+        elif self.mode == "disarmed":  # whoever was about to arm it again can tell
+            self.reason = reason
         if self.mode == "braking":
             self._run_move()
 
@@ -243,27 +218,16 @@ class Bridge:
     def _breach(self) -> str:
         """The encoders have to bear a speed out, since a rough model or a motor in its backlash can give a spike."""
         x = self.ticker.x.tolist()
-        return self._limits.breach(x, self._slack) and self._limits.breach(
-            self.ticker.speeds(self.plant.dt)[1].tolist(), self._slack
-        )
+        return self._limits.breach(x, self._slack) and self._limits.breach(self._by_the_encoders(), self._slack)
 
-    def _physics(self, model: Model, tuning: Tuning) -> Physics:
-        responses, signs = self.responses, np.where(self._signs < 0, -1, 1)
-        drive = Drive(model, self._limits, tuning.delays, self.ticker.period, responses, signs, self._probed_at)
-        return Physics(tuning, drive, Envelope(drive), responses)
-
-    def _redrive(self) -> None:
-        _, self._drive, self._envelope, _ = self._physics(self._drive.model, self._tuning)
-
-    def _forget_pulses(self) -> None:
-        self.responses, self._proved, self._miswired, self._signs = (), False, "", 0 * self._signs
-        self._redrive()
+    def _by_the_encoders(self) -> list[float]:
+        return list(self.ticker.speeds(self.plant.dt)[1].tolist())
 
     def _next_move(self, mode: str) -> Move | None:
-        drive, envelope, ticker, settings = self._drive, self._envelope, self.ticker, self.settings
+        drive, envelope, ticker, settings = self._drive, self.known.envelope, self.ticker, self.settings
         if mode == "exciting":
             return Excite(drive, envelope, ticker, 2 * settings.excitation, settings.excite_for)
-        return Home(drive, envelope, ticker, proved=self._proved) if mode == "homing" else None
+        return Home(drive, envelope, ticker, proved=self.known.proved) if mode == "homing" else None
 
     def _enter(self, mode: str, reason: str, move: Move | None = None) -> None:
         self.mode, self.reason, self._move, self._moved = mode, reason, move, self.ticker.stamp
@@ -282,7 +246,7 @@ class Bridge:
             u = move(max(self.ticker.ticked - self._moved, 0))
         except Failure as failure:
             if isinstance(move, Probe):
-                self._take_pulses(move, str(failure))
+                self.known.take_pulses(move, str(failure))
             self.halt(str(failure))
             return
         if u is None:
@@ -303,7 +267,7 @@ class Bridge:
 
     def _finish(self, move: Move) -> None:
         if isinstance(move, Probe):
-            self._take_pulses(move, "")
+            self.known.take_pulses(move, "")
         if isinstance(move, Probe) and self.mode != "probing":
             self._enter(self.mode, "", self._next_move(self.mode))
         elif self.mode in ARMED:
@@ -320,15 +284,10 @@ class Bridge:
             self._enter(self.mode, self.reason)
         self._run_move()
 
-    def _take_pulses(self, probe: Probe, failure: str) -> None:
-        self.responses, self._miswired, self._proved = probe.responses, failure, probe.thorough and not failure
-        self._signs, self._probed_at = np.full(self.plant.nu, float(bool(probe.responses))), self.ticker.x
-        self._redrive()
-
     def _guard(self, u: Array) -> None:
         """Any input after which it could no longer stop gives way to the brake, for one tick."""
         now, u = self.ticker.ticked, np.minimum(np.maximum(u, self._limits.low), self._limits.high)
-        if not (objection := self._envelope.objection(self.ticker, u)):
+        if not (objection := self.known.envelope.objection(self.ticker, u)):
             self._apply(u)
             return
         first, last = self._overruling
@@ -340,20 +299,15 @@ class Bridge:
 
     def _check_sensors(self, watch: FrozenWatch) -> None:
         drive, ticker = self._drive, self.ticker
-        j, sign = (0, 0) if self._signs.all() else direction(drive, ticker)
-        if sign and not self._signs[j]:
-            self._signs[j] = sign
-            if sign < 0:
-                self._miswired = reversed_input(drive, j)
-                self._redrive()
-                self._brake_anew(self._miswired)
+        if self.known.finds_a_wrong_sign():
+            self._brake_anew(self.known.miswired)
         frozen = watch.check(drive, self._interface.integrated) if self.mode in ARMED else None
         if frozen is None or (frozen not in drive.positions and self.mode == "homing"):
             return
         if frozen in drive.positions:
             self._blind, self._frozen = True, (frozen, ticker.measured[frozen])
             ticker.reckon(frozen, watch.reckoned(drive, frozen))
-            self._redrive()
+            self.known.renew()
         name = self.plant.names[frozen]
         self._brake_anew(
             f"{name} does not change, though it should have moved: check its encoder, the drive, and for a jam"
@@ -366,7 +320,7 @@ class Bridge:
         else:
             reason = f"{self.reason}. It may also be that {reason}"
         self._after = "tripped"
-        self._enter("braking", reason, Brake(self._drive, self.ticker, proved=bool(self._signs.all())))
+        self._enter("braking", reason, Brake(self._drive, self.ticker, proved=self.known.signed))
         self._run_move()
 
     def _idle(self) -> Array:

@@ -13,54 +13,12 @@ from lbnmpc_robot.drive import Drive
 from lbnmpc_robot.envelope import Envelope
 from lbnmpc_robot.limits import CREEP
 from lbnmpc_robot.probing import Failure
+from lbnmpc_robot.swing import Swing
 from lbnmpc_robot.ticker import Ticker
 
 Move = Callable[[float], Array | None]
 SHARE = 0.3
 """Of the speed and the force that there are, what each part of a motion may take."""
-
-
-class Swing:
-    """Pumps a hanging pendulum, or damps it. Its energy grows if the base accelerates in step with its speed, so the
-    base's speed follows its angle. `rate` is that of its swing, or 0 if the plant has none."""
-
-    DAMPING = 0.6
-    """Twice the damping ratio that small swings get."""
-
-    def __init__(self, drive: Drive, fastest: Array) -> None:
-        self._drive, self.rate = drive, 0.0
-        for q, v in drive.free:
-            poses = np.tile(drive.centre, (360, 1))
-            poses[:, q] = np.radians(np.arange(360))
-            rates, slopes = drive.accelerations(poses)
-            stiffness = np.degrees(rates[:, v] - np.roll(rates[:, v], -1))
-            stable = np.flatnonzero((rates[:, v] > 0) & (np.roll(rates[:, v], -1) <= 0))
-            if drive.plant.space.periodic[q] and len(stable) == 1:
-                coupling = slopes[stable[0], v] @ np.linalg.pinv(slopes[stable[0], drive.velocities])
-                self._q, self._v, self._rest = q, v, poses[stable[0], q] + rates[stable[0], v] / stiffness[stable[0]]
-                self.rate, self._direction = stiffness[stable[0]] ** 0.5, coupling / (coupling @ coupling + 1e-300)
-                self._fastest = np.minimum(fastest, SHARE * drive.reach * self.rate / 2)
-                self._mean = 0.0
-
-    def amplitude(self, x: Array) -> float:
-        if not self.rate:
-            return 0.0
-        return float(np.hypot(2 * np.sin((x[self._q] - self._rest - self._mean) / 2), x[self._v] / self.rate))
-
-    def speed(self, ticker: Ticker, amplitude: float) -> Array | float:
-        """Of the driven joints, to take the swing to this amplitude. It looks ahead by the drive's own slowness."""
-        if not self.rate:
-            return 0.0
-        x, lead = (
-            ticker.x,
-            self.rate * (self._drive.delay + self._drive.lag / (1 + self._drive.lag * self._drive.damping.min())),
-        )
-        angle = x[self._q] - self._rest - self._mean
-        phase = np.sin(angle) * np.cos(lead) + np.cos(angle) * x[self._v] / self.rate * np.sin(lead)
-        if self.amplitude(x) < SHARE:  # a wrong zero would otherwise pass for a swing
-            self._mean += np.sin(angle) * ticker.interval * self.rate / (2 * np.pi)
-        pumping = np.clip((amplitude - self.amplitude(x)) / SHARE, -1, 1) if amplitude else -1
-        return np.clip(self.DAMPING * self.rate * phase * self._direction, -self._fastest, self._fastest) * pumping
 
 
 def fastest(drive: Drive, envelope: Envelope) -> Array:
@@ -77,7 +35,7 @@ class Home:
 
     def __init__(self, drive: Drive, envelope: Envelope, ticker: Ticker, *, proved: bool) -> None:
         self._drive, self._ticker, self._fastest = drive, ticker, fastest(drive, envelope)
-        self._swing, self._proved = Swing(drive, self._fastest), proved
+        self._swing, self._proved = Swing(drive, self._fastest, SHARE), proved
         self._longest = max(self.LONGEST, 4 * (drive.reach / self._fastest).max())
 
     def __call__(self, time: float) -> Array | None:
@@ -111,7 +69,7 @@ class Excite:
     def __init__(self, drive: Drive, envelope: Envelope, ticker: Ticker, scale: float, duration: float) -> None:
         self._drive, self._ticker, self._duration, self._scale = drive, ticker, duration, min(scale, 1)
         self._rng, self._fastest = np.random.default_rng(ticker.episode), self._scale * fastest(drive, envelope)
-        self._swing, self._hardest = Swing(drive, self._fastest), envelope.deceleration.min(axis=1)
+        self._swing, self._hardest = Swing(drive, self._fastest, SHARE), envelope.deceleration.min(axis=1)
         self._size = self._scale * drive.reach * (self.WIDE - SHARE / 2 * bool(self._swing.rate))
         quickest = np.minimum(self._fastest / self._size, np.sqrt(SHARE * self._hardest / self._size))
         quickest = np.minimum(quickest, self._swing.rate / 4 or np.inf)

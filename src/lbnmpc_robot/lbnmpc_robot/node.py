@@ -24,7 +24,8 @@ from lbnmpc_core.model.addresses import mean_address
 from lbnmpc_core.model.file import decode
 from lbnmpc_core.node import ALL, LATCHED, LATEST, Diagnostics, SettingsNode, run, service
 from lbnmpc_core.scheduling import Lull, step_back, take_priority
-from lbnmpc_robot.bridge import SERVICES, Bridge, Physics, Refused
+from lbnmpc_robot.bridge import DISARMED, SERVICES, STOPPED, Bridge, Refused
+from lbnmpc_robot.knowledge import Physics
 from lbnmpc_robot.settings import BridgeSettings
 from lbnmpc_robot.stopping import Brake, Fade, Lower
 
@@ -120,7 +121,7 @@ class BridgeNode(SettingsNode[BridgeSettings]):
     def _on_stop(self, message: Bool) -> None:
         self._bridge.stop_pressed = message.data or self.stopping.is_set()
         if message.data:
-            self._bridge.halt("the stop was pressed")
+            self._bridge.halt(STOPPED)
 
     def _on_model(self, message: ModelInUse) -> None:
         self._loading = self._loader.submit(self._load, bytes(message.content))
@@ -129,13 +130,13 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         self._lull.wait()
         model = decode(content, plant=self._bridge.plant)
         self._lull.wait()
-        return self._bridge.prepare(model)
+        return self._bridge.known.prepare(model)
 
     def _take_model(self) -> None:
         if self._loading and self._loading.done():
             loaded, self._loading = self._loading, None
             try:
-                self._bridge.apply(loaded.result())
+                self._bridge.known.apply(loaded.result())
             except ValueError as error:
                 self._bridge.halt(f"the controller's model does not fit the bridge's plant: {error}")
 
@@ -154,7 +155,7 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         return mode
 
     def _disarm(self, _: Any) -> str:
-        self._bridge.halt("disarm was called", trip=False)
+        self._bridge.halt(DISARMED, trip=False)
         return self._bridge.mode
 
     def _release(self, _: Any) -> str:
@@ -181,10 +182,15 @@ class BridgeNode(SettingsNode[BridgeSettings]):
     def _announce(self, *, always: bool = False) -> None:
         bridge, status = self._bridge, self._status
         changed = (bridge.mode, bridge.holding) != (status.mode, status.holding)
-        if changed or always or bridge.ticker.episode != status.episode:
+        if (
+            changed
+            or always
+            or (bridge.reason in (STOPPED, DISARMED) and bridge.explanation != status.reason)
+            or bridge.ticker.episode != status.episode
+        ):
             status.mode, status.episode, status.reason = bridge.mode, bridge.ticker.episode, bridge.explanation
             status.holding, status.overruled = bridge.holding, bridge.overruled
-            status.responses = array("d", np.ravel(bridge.responses).tolist())
+            status.responses = array("d", np.ravel(bridge.known.responses).tolist())
             self._statuses.publish(status)
         if changed:
             self.get_logger().info(

@@ -1,5 +1,6 @@
 """Small pulses that grow, which find each input's response and prove each encoder before anything relies on them."""
 
+import math
 from collections.abc import Generator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.plants.space import Joint
 from lbnmpc_robot.drive import Drive
 from lbnmpc_robot.response import Response, ResponseFit, detrended
+from lbnmpc_robot.swing import rest_of
 from lbnmpc_robot.ticker import Ticker
 
 SHAPE = (1, -1, -1, 1, 0, 0, 0)
@@ -157,18 +159,14 @@ class Probe:
         return True
 
     def _check_offset(self, x: Array, q: int, v: int) -> None:
-        drive, plant = self._drive, self._drive.plant
-        if not plant.space.periodic[q] or np.ptp(np.unwrap(x[:, q])) > 2 * ASKEW:
+        name, angles = self._names[q], np.unwrap(x[:, q])
+        if not (rest := rest_of(self._drive, q, v)):
             return
-        poses = np.tile(drive.centre, (360, 1))
-        poses[:, q] = np.unwrap(x[:, q]).mean() + (turns := np.radians(np.arange(-180, 180)))
-        falling = drive.accelerations(poses)[0][:, v]
-        stable = turns[(falling > 0) & (np.roll(falling, -1) <= 0)]
-        if len(stable) and abs(turn := stable[abs(stable).argmin()]) > ASKEW + np.ptp(np.unwrap(x[:, q])):
-            name, where = self._names[q], poses[180, q]
+        turn = math.remainder(rest.angle - angles.mean(), math.tau)
+        if abs(turn) > ASKEW + np.ptp(angles):
             raise Failure(
-                f"{name} rests at {where:.3g}, where the model cannot: let it hang, "
-                f"or add {turn:.2f} to the offset of joints.{name}"
+                f"{name} rests at {angles.mean():.2f}, where the model cannot: let it hang, "
+                f"or add about {turn:.1f} to the offset of joints.{name}"
             )
 
 

@@ -41,6 +41,7 @@ class FrozenWatch:
     def __init__(self, ticker: Ticker) -> None:
         self._ticker, self._last, self._before = ticker, ticker.measured, ticker.x
         self._steps, self._owed = np.zeros((2, len(ticker.x)))
+        self._resting = dict[int, Array | None]()
         self._reckonings, self._changed = dict[int, _Reckoning](), np.full(len(ticker.x), ticker.ticked)
 
     def check(self, drive: Drive, commanded: dict[int, float]) -> int | None:
@@ -57,7 +58,9 @@ class FrozenWatch:
                 hardest = drive.top_speed.max() / drive.lag / 4
                 doubt = 2 * ticker.counts[q] / ticker.interval + hardest * ticker.interval
                 speed = _shrunk(self._steps[q] / ticker.interval, doubt)
-                self._reckonings[q] = _Reckoning(ticker.ticked - ticker.interval, before, speed)
+                self._reckonings[q] = _Reckoning(since := ticker.ticked - ticker.interval, before, speed)
+                settled = not (speed or drive.free)
+                self._resting[q] = ticker.sent.late(since - 3 * drive.lag, since, drive.delays) if settled else None
             elif ticker.ticked - self._changed[q] < REPEATS:
                 self._moved(drive, q, v)
             elif self._moved(drive, q, v) or _carried(drive, ticker, q, ticker.ticked - self._changed[q]):
@@ -75,7 +78,7 @@ class FrozenWatch:
         span = 2 * drive.plant.dt
         done = (ticker.speeds(span)[1] - ticker.speeds(span, step)[1])[drive.velocities] / step
         if q in drive.positions:
-            force, friction, damping, way = _of_driven(drive, ticker, q, done, self._changed[q])
+            force, friction, damping, way = _of_driven(drive, ticker, q, done, self._resting[q])
         else:
             force, friction, damping, way = _of_free(drive, ticker, q, v, done)
         own.speed = _shrunk(own.speed + step * force, step * friction) / (1 + step * damping)
@@ -93,17 +96,18 @@ class FrozenWatch:
         return x + model.zeros
 
 
-def _of_driven(drive: Drive, ticker: Ticker, q: int, done: Array, since: float) -> tuple[float, float, float, float]:
+def _of_driven(
+    drive: Drive, ticker: Ticker, q: int, done: Array, resting: Array | None
+) -> tuple[float, float, float, float]:
     """Its acceleration, the most that friction and error may take of that, its damping, and its way to an end. The
-    driven joints have `done` these accelerations, and this one has read the same `since` then."""
+    driven joints have `done` these accelerations, and this one came to rest under the input `resting`."""
     joint, ((burden,), (inertia,)) = drive.positions.index(q), drive.inverse_dynamics(ticker.x[None])
     done[joint], own = 0, np.equal(drive.joints, joint)
     sent = ticker.sent.late(ticker.ticked - ticker.interval, ticker.ticked, drive.delays) - drive.about(ticker.x)
     doubt = (ROUGH / (1 + drive.learned) + abs(1 - 1 / drive.ratio)) * (abs(burden) + abs(inertia @ done))
-    if not drive.free:  # the input that brought it to rest may carry a load that the model lacks
-        since = max(since, ticker.ticked - 1)
-        before = ticker.sent.late(since - 3 * drive.lag, since, drive.delays) - drive.about(ticker.x)
-        doubt += np.minimum(abs(before - burden), ROUGH / 3 * drive.largest)
+    if resting is not None:  # that may carry a load which the model lacks
+        load = resting - drive.about(ticker.x) - burden
+        burden, doubt = burden + load / 2, doubt + abs(load) / 2
     mobility = own * inertia[:, joint] / (own @ inertia[:, joint] ** 2 + 1e-300)
     mobility *= drive.ratio if len(done) == 1 else np.minimum(drive.ratio, 1)
     friction = abs(mobility) @ (2 * drive.breakaway + (4 - drive.learned) * SLIGHT * drive.largest + doubt)

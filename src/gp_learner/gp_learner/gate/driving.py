@@ -76,6 +76,11 @@ class Drive:
         variances[samples.sensors] = noise.sensors**2
         self._outputs = variances[plant.nx :]
 
+    @property
+    def doubtful(self) -> bool:
+        """Whether the fit may hold only where it was made."""
+        return len(self._plants) > PLANTS
+
     def __call__(self, model: Model) -> Runs:
         self._controller.set_model(model)
         estimator = Estimator(model, self._controller.period, EstimatorSettings(), outputs=self._outputs)

@@ -78,6 +78,10 @@ class Gate:
         runs = f"of {held.size} simulated runs it masters {held.sum()}, and the model in use {before.sum()}"
         return Judged(replace(refusal(f"{shares}; {runs}"), passed=True))
 
+    @property
+    def doubtful(self) -> bool:
+        return self._drive.doubtful
+
     def _beats(self, model: Model, other: Model) -> bool:
         """A force that neither model knows can blur a real gain over a horizon. Then it may show in one step."""
         far, near = (Comparison.of(self._forecast(model, own), self._forecast(other, own)) for own in (False, True))

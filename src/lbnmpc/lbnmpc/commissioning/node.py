@@ -22,7 +22,7 @@ from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.node import ALL, LATCHED, PATIENCE, SettingsNode
 from lbnmpc_core.plants import Task
 from lbnmpc_core.settings import Settings
-from lbnmpc_robot.bridge import DRIVING, SERVICES
+from lbnmpc_robot.bridge import DISARMED, DRIVING, SERVICES
 from lbnmpc_robot.response import Response
 from lbnmpc_robot.settings import BridgeSettings
 
@@ -71,6 +71,11 @@ class GraphSite(SettingsNode[Settings]):
     def status(self) -> Any:
         return self._latest[BridgeStatus]
 
+    @property
+    def reason(self) -> str:
+        self.spin_until(lambda: False, 0.2)  # what came during a rehearsal is still in the queue
+        return str(self.status.reason)
+
     def start(self, mode: str) -> None:
         """A bridge that has only just come up gets a moment to hear the rig."""
         self.spin_until(lambda: not self.status.reason.startswith(("no joint", "nobody", "the estimator")), SILENCE)
@@ -85,7 +90,7 @@ class GraphSite(SettingsNode[Settings]):
             if not self.spin_until(lambda: self.status is not status, SILENCE):
                 raise TimeoutError(f"the bridge has been silent for {SILENCE:g} s")
         self._moving = False
-        if status.mode == "tripped" or status.reason == "disarm was called":
+        if status.mode == "tripped" or status.reason == DISARMED:
             raise ValueError(status.reason)
         return float((self.get_clock().now() - began).nanoseconds / 1e9)
 

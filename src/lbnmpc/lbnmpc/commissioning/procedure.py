@@ -11,6 +11,7 @@ from lbnmpc.commissioning.search import remedies, search
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Verdict
+from lbnmpc_robot.bridge import DISARMED, STOPPED
 from lbnmpc_robot.response import Response
 from lbnmpc_robot.settings import BridgeSettings
 
@@ -38,6 +39,10 @@ class Site(Protocol):
 
     @property
     def responses(self) -> Sequence[Response]: ...
+
+    @property
+    def reason(self) -> str:
+        """The bridge's."""
 
     def move(self, mode: str) -> float:
         """Have the bridge make this move, and give the seconds that it took. A refusal or a trip raises ValueError."""
@@ -75,6 +80,8 @@ def commission(site: Site, progress: Callable[[str], None]) -> Commissioning:
 
     def move(*modes: str) -> None:
         for mode in modes:
+            if result.seconds and site.reason in (STOPPED, DISARMED):
+                raise ValueError(site.reason)
             progress(mode.capitalize())
             try:
                 result.seconds += site.move(mode)

@@ -13,7 +13,6 @@ from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.loop import ClosedLoop, Trace
 from lbnmpc_core.messages import Tick
-from lbnmpc_core.model.actuation import fully_actuated
 from lbnmpc_core.model.model import Model
 from lbnmpc_robot.bridge import Bridge, Refused
 from lbnmpc_robot.limits import Limits
@@ -77,7 +76,7 @@ class Stage:
         for q, (low, high) in self.limits.track.items():
             self.start[q], self._reach[q] = (low + high) / 2, min(self._reach[q], (high - low) / 2)
             away[q] = self.start[q] + AWAY * (high - low) / 2
-        if control.reference is None and fully_actuated(plant) and (not plant.tasks or self.limits.outside(self.goal)):
+        if control.reference is None and plant.fully_actuated and (not plant.tasks or self.limits.outside(self.goal)):
             self.goal = away
         self.duration = max(PATIENCE * plant.dt, 2 * plant.task().duration if plant.tasks else 0)
 
@@ -120,8 +119,8 @@ class Stage:
             return bridge.u
 
         bridge = Bridge(self.bridge.changed({"joints": {}}), lambda _: None, answer, lambda: loop.time)
-        bridge.responses = self.responses
-        bridge.set_model(self.model)
+        bridge.known.responses = self.responses
+        bridge.known.apply(bridge.known.prepare(self.model))
         errors = np.maximum(true.sensor_noise, bridge.ticker.counts / np.sqrt(12))[positions]
         world = SimulatedRig(true, Noise(errors, np.zeros(plant.nx), np.zeros(plant.nu)), period, positions, period)
         loop = ClosedLoop(policy, trace := Trace(world), period)

@@ -25,7 +25,7 @@ from lbnmpc_core.files import new_folder
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.prerequisites import lack
-from lbnmpc_robot.bridge import DRIVING
+from lbnmpc_robot.bridge import DISARMED, DRIVING, STOPPED
 from lbnmpc_robot.response import Response
 from lbnmpc_robot.stopping import Fade, Lower
 
@@ -166,11 +166,11 @@ class Robot:
 
     def stop(self) -> None:
         """Brake, and trip. A plant that would fall is then held."""
-        self._halt("the stop was pressed", trip=True)
+        self._halt(STOPPED, trip=True)
 
     def disarm(self) -> None:
         """Brake, and let go. A plant that would fall is held instead."""
-        self._halt("disarm was called", trip=False)
+        self._halt(DISARMED, trip=False)
 
     def release(self) -> None:
         """Lower a plant that is being held, and let go."""
@@ -250,7 +250,11 @@ class _Site:
 
     @property
     def responses(self) -> Sequence[Response]:
-        return self._robot._bridge.responses
+        return self._robot._bridge.known.responses
+
+    @property
+    def reason(self) -> str:
+        return self._robot._bridge.reason
 
     def move(self, mode: str) -> float:
         robot, began = self._robot, self._robot._pace.clock()

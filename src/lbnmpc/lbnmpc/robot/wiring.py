@@ -69,9 +69,9 @@ class Wiring:
             self.observer(bridge.ticker.ticked, bridge.ticker.x, bridge.u, solve_time)
 
     def _on_model(self, model: Model) -> None:
-        physics = self.bridge.prepare(model)
+        physics = self.bridge.known.prepare(model)
         with self.lock:
-            self.bridge.apply(physics)
+            self.bridge.known.apply(physics)
 
     def _on_fault(self, error: Exception) -> None:
         with suppress(Exception):  # the rig may be past taking a command, and the first error is the one to tell

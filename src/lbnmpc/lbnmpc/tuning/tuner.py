@@ -18,6 +18,7 @@ from lbnmpc_controller.costs import costs_of
 from lbnmpc_controller.horizon import USUAL
 from lbnmpc_controller.problem import Problem
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.settings import ON_A_ROBOT
 
 
 class Tuner(Optimiser):
@@ -56,6 +57,9 @@ class Tuner(Optimiser):
         self._about |= self.settings.model_dump(exclude_defaults=True, exclude={"state_weights", "input_weights"})
         if self.settings.horizon == USUAL:  # stored records leave it out
             del self._about["horizon"]
+        if rig.startswith(("live", "mujoco")):  # and a robot's own defaults
+            usual = TunerSettings.defaults([ON_A_ROBOT])
+            self._about = {k: v for k, v in self._about.items() if k == "max_iterations" or (k, v) not in usual.items()}
         self._about["start"] = [f"{value:.6g}" for values in space.parameters(space.start).values() for value in values]
         earlier = record.read(self._path, self._about) if self._path else []
         super().__init__(space, systems, seed=self.settings.seed)

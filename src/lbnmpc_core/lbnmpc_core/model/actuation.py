@@ -25,8 +25,3 @@ def driven_joints(plant: Plant) -> list[int]:
     for joint, entry in zip(*linear_sum_assignment(np.log(least + 1e-300), maximize=True), strict=True):
         driven[entry] = plant.space.positions[joint] if least[joint, entry] else -1
     return driven
-
-
-def fully_actuated(plant: Plant) -> bool:
-    """Whether there is an input for each joint."""
-    return plant.nu >= len(plant.space.joints) > 0

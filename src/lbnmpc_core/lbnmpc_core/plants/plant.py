@@ -135,6 +135,11 @@ class Plant:
         return StateSpace(self.states)
 
     @property
+    def fully_actuated(self) -> bool:
+        """Whether there is an input for each joint."""
+        return self.nu >= len(self.space.joints) > 0
+
+    @property
     def weights(self) -> Array:
         """Of z = [x, u] in the cost."""
         return np.array([variable.weight for variable in self.variables], dtype=float)

@@ -1,0 +1,81 @@
+"""What the bridge knows of its drive: from the model, from the pulses, and from the way that the joints have moved."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lbnmpc_core.estimation.estimator import Tuning
+from lbnmpc_core.model.model import Model
+from lbnmpc_robot.drive import Drive
+from lbnmpc_robot.envelope import Envelope
+from lbnmpc_robot.limits import Limits
+from lbnmpc_robot.probing import Probe, reversed_input
+from lbnmpc_robot.response import Response
+from lbnmpc_robot.ticker import Ticker
+from lbnmpc_robot.watchdog import direction
+
+
+class Physics(NamedTuple):
+    """All that the bridge takes from a model."""
+
+    tuning: Tuning
+    drive: Drive
+    envelope: Envelope
+    responses: Sequence[Response]
+
+
+class Knowledge:
+    """`responses` are what the pulses measured. All encoders are `proved` once thorough pulses have passed, and
+    `miswired` says what is wrong, if anything was found to be. A `delay` overrules the model's."""
+
+    def __init__(self, model: Model, limits: Limits, ticker: Ticker, delay: float | None) -> None:
+        self._limits, self._ticker, self._delay, self._probed_at = limits, ticker, delay, model.plant.start
+        self.responses: Sequence[Response] = ()
+        self.proved, self.miswired = False, ""
+        self._signs = np.zeros(model.plant.nu)
+        """1 or -1 for each input whose direction has been seen."""
+        self.apply(self.prepare(model))
+
+    @property
+    def signed(self) -> bool:
+        """Whether the direction of each input is known."""
+        return bool(self._signs.all())
+
+    def prepare(self, model: Model) -> Physics:
+        """The slow part of changing the model, which another thread may do meanwhile."""
+        return self._physics(model, self._ticker.estimator.prepare(model, self._delay))
+
+    def apply(self, physics: Physics) -> None:
+        self._tuning, self.drive, self.envelope, responses = physics
+        self._ticker.estimator.apply(self._tuning)
+        if responses is not self.responses:
+            self.renew()
+
+    def renew(self) -> None:
+        _, self.drive, self.envelope, _ = self._physics(self.drive.model, self._tuning)
+
+    def forget_pulses(self) -> None:
+        self.responses, self.proved, self.miswired, self._signs = (), False, "", 0 * self._signs
+        self.renew()
+
+    def take_pulses(self, probe: Probe, failure: str) -> None:
+        self.responses, self.miswired, self.proved = probe.responses, failure, probe.thorough and not failure
+        self._signs, self._probed_at = np.full(len(self._signs), float(bool(probe.responses))), self._ticker.x
+        self.renew()
+
+    def finds_a_wrong_sign(self) -> bool:
+        """After each tick in which it drives. The drive then works the other way."""
+        j, sign = (0, 0) if self.signed else direction(self.drive, self._ticker)
+        if not sign or self._signs[j]:
+            return False
+        self._signs[j] = sign
+        if sign < 0:
+            self.miswired = reversed_input(self.drive, j)
+            self.renew()
+        return sign < 0
+
+    def _physics(self, model: Model, tuning: Tuning) -> Physics:
+        responses, signs = self.responses, np.where(self._signs < 0, -1, 1)
+        drive = Drive(model, self._limits, tuning.delays, self._ticker.period, responses, signs, self._probed_at)
+        return Physics(tuning, drive, Envelope(drive), responses)
