@@ -167,7 +167,9 @@ def test_the_pulses_find_a_response_that_is_simulated_apart(seed):
             v += 5e-4 * (push * force - damping * v)
             v -= np.clip(v, -5e-4 * abs(push) * friction, 5e-4 * abs(push) * friction)
             q.append(q[-1] + 5e-4 * v)
-        fit.add(0.01 * np.arange(len(u)), np.array(q[:-1:20]) + rng.normal(0, 2e-5, len(u)), u)
+        for k, force in enumerate(u):
+            fit.record(0.01 * k, force)
+        fit.conclude(np.array(q[:-1:20]) + rng.normal(0, 2e-5, len(u)))
     found, clarity = fit.best()
     assert (found.push, found.delay) == (pytest.approx(push, rel=0.25), pytest.approx(0.01 * late, abs=0.011))
     assert (found.breakaway, clarity > 2) == (pytest.approx(friction, abs=0.35), True)

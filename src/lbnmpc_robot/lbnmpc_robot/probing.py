@@ -36,7 +36,6 @@ class Failure(Exception):
 class Pulse(NamedTuple):
     t: Array
     x: Array
-    u: Array
 
 
 class Probe:
@@ -73,8 +72,8 @@ class Probe:
         size, width, fit = FIRST, self._width, ResponseFit(self._width, largest)
         inwards = -np.copysign(1, drive.off_centre(self._start)[joint] * drive.own_push(self._start)[j])
         for _ in range(MOST_PULSES):
-            pulses.append(pulse := (yield from self._pulse(j, inwards * size * largest, width)))
-            fit.add(pulse.t, pulse.x[:, q], pulse.u[:, j])
+            pulses.append(pulse := (yield from self._pulse(j, inwards * size * largest, width, fit)))
+            fit.conclude(pulse.x[:, q])
             (response, clarity), travel = fit.best(), np.ptp(detrended(pulse.t, pulse.x[:, q]))
             moved = clarity > SURE and travel > CLEAR * self._ticker.counts[q]
             self._found[j] = response
@@ -99,17 +98,18 @@ class Probe:
             )
         return pulses
 
-    def _pulse(self, j: int, size: float, width: float) -> Generator[Array, None, Pulse]:
+    def _pulse(self, j: int, size: float, width: float, fit: ResponseFit) -> Generator[Array, None, Pulse]:
         drive, ticker, rows = self._drive, self._ticker, []
         began, width = ticker.ticked, max(round(width / ticker.interval), 1) * ticker.interval
         while (part := int((ticker.ticked - began + ticker.period / 2) / width)) < len(SHAPE):
             u, neutral = self._pull(), drive.about(ticker.x) + self._base
             u[j] += size * SHAPE[part]
             u = np.clip(neutral + u, drive.limits.low, drive.limits.high)
-            rows.append((ticker.ticked, np.where(np.isnan(ticker.measured), ticker.x, ticker.measured), u - neutral))
+            rows.append((ticker.ticked, np.where(np.isnan(ticker.measured), ticker.x, ticker.measured)))
+            fit.record(ticker.ticked, u[j] - neutral[j])
             yield u
-        t, x, u = map(np.array, zip(*rows, strict=True))
-        return Pulse(t, drive.plant.space.unwrap(x), u)
+        t, x = map(np.array, zip(*rows, strict=True))
+        return Pulse(t, drive.plant.space.unwrap(x))
 
     def _pull(self) -> Array:
         """Once an input's sign is known, it keeps its joint from drifting off, with up to half a pulse."""
@@ -137,7 +137,7 @@ class Probe:
     def _proves(self, pulses: list[Pulse], j: int, q: int, v: int, *, last: bool = False) -> bool:
         """Whether the free joint `q` has followed the driven one as the model says. Its own swing is taken out."""
         drive, name, driven = self._drive, self._names[q], self._drive.joints[j]
-        t, x, _ = pulses[-1]
+        t, x = pulses[-1]
         rates, slopes = drive.accelerations(x)
         coupling = slopes[:, v, j] / slopes[:, drive.velocities[driven], j]
         swing = cumulative_trapezoid(cumulative_trapezoid(rates[:, v], t, initial=0), t, initial=0)

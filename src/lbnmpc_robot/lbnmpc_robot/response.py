@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.delay import mean_input
 from lbnmpc_core.model.actuators import lag_over
 
 DELAYS = np.linspace(0, 2.4, 13)
@@ -45,23 +44,33 @@ class ResponseFit:
         self._friction, self._dead, self._side = size * (kind == 0), size * (kind == 1), (kind == 2) * 1.0 - (kind == 3)
         self._weight = size * self._side
         self._xx, self._xy = np.zeros((2, len(DELAYS) * len(size)))
-        self._yy = 0.0
+        self._yy, self._u, self._times, self._areas = 0.0, 0.0, list[float](), list[float]()
 
-    def add(self, t: Array, q: Array, u: Array) -> None:
-        """One pulse from about rest. `u[k]` is the input, less what holds the joint, from `t[k]` on."""
-        times, sent = np.r_[t[0] - 1, t], np.r_[0.0, u[:-1]][:, None]
-        acting = np.stack([mean_input(np.maximum(t - delay, t[0] - 1), times, sent) for delay in self._delays], axis=1)
-        friction, dead = self._friction, self._dead
-        step, paths = np.diff(t).mean(), np.zeros((len(t), len(DELAYS), len(dead)))
+    def record(self, time: float, u: float) -> None:
+        """The input, less what holds the joint, from this time on. The bank keeps up, so no tick is long."""
+        if self._times:
+            step, area = time - self._times[-1], self._areas[-1] + (time - self._times[-1]) * self._u
+            self._times, self._areas = [*self._times, time], [*self._areas, area]
+            late = np.interp(np.subtract.outer([time - step, time], self._delays), self._times, self._areas)
+            self._advance(np.diff(late, axis=0).T / step, step)
+        else:
+            self._speed = np.zeros((len(DELAYS), len(self._dead)))
+            self._times, self._areas, self._paths = [time], [0.0], [0 * self._speed]
+        self._u = u
+
+    def _advance(self, acting: Array, step: float) -> None:
         decay, share = lag_over(step, 1 / np.maximum(self._damping, 1e-6))
-        speed, gain = 0 * paths[0], share * step
-        for k, now in enumerate(acting):
-            free = decay * speed + gain * (now - np.clip(now, -dead, dead) - self._weight)
-            following = free - np.clip(free, -gain * friction, gain * friction)
-            place = paths[k] + step * (speed + following) / 2
-            clear = place * self._side >= 0
-            paths[k + 1], speed = place * clear, following * clear
-        x, y = detrended(t, paths.reshape(len(t), -1)), detrended(t, q)
+        free = decay * self._speed + share * step * (_beyond(acting, self._dead) - self._weight)
+        following = _beyond(free, share * step * self._friction)
+        place = self._paths[-1] + step * (self._speed + following) / 2
+        clear = place * self._side >= 0
+        self._paths.append(place * clear)
+        self._speed = following * clear
+
+    def conclude(self, q: Array) -> None:
+        """The pulse that was recorded, from about rest, took the joint through these positions."""
+        t, self._times = np.array(self._times), []
+        x, y = detrended(t, np.reshape(self._paths, (len(t), -1))), detrended(t, q)
         self._xx, self._xy = KEPT * self._xx + np.einsum("ij,ij->j", x, x), KEPT * self._xy + y @ x
         self._yy = KEPT * self._yy + float(y @ y)
 
@@ -76,3 +85,7 @@ class ResponseFit:
         )
         left = self._yy - np.array([explained[self._xy * push < 0].max(initial=0), explained[place]])
         return response, float(np.sqrt(max(left[0], 0) / max(left[1], 1e-300)))
+
+
+def _beyond(values: Array, band: Array) -> Array:
+    return values - np.minimum(np.maximum(values, -band), band)

@@ -105,8 +105,11 @@ def _for_controller(bridge: BridgeSettings, bounds: dict[str, Any]) -> dict[str,
 
 
 def _memory(sections: Sections, runs: Path) -> str:
-    """A rig is known by its configuration, so another rig never inherits its model. An operator starts afresh."""
+    """A rig is known by its configuration and its plant's file, so another rig never inherits its model. An
+    operator starts afresh."""
     described = {name: sections.get(name, {}) for name in ("model", "bridge", "controller", "rig")}
+    file = Path(str(described["model"].get("plant", "")).partition(".py")[0] + ".py")
+    described["equations"] = {"text": file.read_bytes().hex() if file.is_file() else ""}
     digest = sha256(json.dumps(described, sort_keys=True, default=str).encode()).hexdigest()[:12]
     return "" if "operator" in sections else str(runs.resolve() / "rigs" / digest)
 
