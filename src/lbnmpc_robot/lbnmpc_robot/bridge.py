@@ -111,11 +111,12 @@ class Bridge:
         self._asked = self._failing = self._frozen = None
         self._slack = self._limits.widened(self.ticker.x) if mode in ("probing", "homing") else {}
         self._overruling, self.overruled, self._watch = (-math.inf, -math.inf), 0, FrozenWatch(self.ticker)
-        if mode == "probing" or (
-            mode != "control" and not (self.known.proved or (mode == "homing" and self.known.responses))
-        ):
-            self.known.forget_pulses()
-            base = self._drive.situation(self.ticker).holding if driven else self._drive.hold(self.ticker.x)
+        known = self.known
+        enough = {"probing": False, "homing": known.responses, "exciting": known.proved and not known.hemmed}
+        if not enough.get(mode, True):
+            known.forget_pulses()
+            carried = driven and not self._drive.free
+            base = self._drive.situation(self.ticker).holding if carried else self._drive.hold(self.ticker.x)
             self._enter(mode, "", Probe(self._drive, self.ticker, base, thorough=mode != "homing"))
         else:
             self._enter(mode, "", self._next_move(mode))

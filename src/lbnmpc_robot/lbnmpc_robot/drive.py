@@ -95,6 +95,8 @@ class Drive:
         self.delay = float(self.delays.max())
         self.lag = (self.delay + period + 2 * plant.dt) * (1 if self.known else 1.5)
         """The time constant of the speed. With the delay predicted, this leaves room for its error."""
+        self.memory = self.lag * (3 if len(self.positions) == 1 else 6)
+        """The time over which the load is observed. The push of coupled joints is less sure, so they take longer."""
         self._latest: tuple[float, Situation] | None = None
 
     def _measured(self, responses: Sequence[Response], x: Array) -> None:
@@ -170,8 +172,10 @@ class Drive:
         return self.pushes(x)[self.joints, np.arange(self.plant.nu)]
 
     def hold(self, x: Array) -> Array:
-        """The input that keeps the driven joints still, by the model's account."""
-        return np.clip(self.about(x) + self.inverse_dynamics(x[None])[0][0], self.limits.low, self.limits.high)
+        """The input that keeps the driven joints where they are, by the model, with any free ones at their start."""
+        pose = self.centre.copy()
+        pose[self.positions] = x[self.positions]
+        return np.clip(self.about(x) + self.inverse_dynamics(pose[None])[0][0], self.limits.low, self.limits.high)
 
     def situation(self, ticker: Ticker) -> Situation:
         if not self._latest or self._latest[0] != ticker.ticked:
@@ -181,10 +185,10 @@ class Drive:
     def _observe(self, ticker: Ticker) -> Situation:
         """Speeds are means over a step of the model, or backlash and noise would make the law chatter."""
         x, span = ticker.x, max(self.plant.dt, 2 * ticker.interval)
-        (now, latest), (then, oldest) = ticker.speeds(span), ticker.speeds(span, 3 * self.lag)
+        (now, latest), (then, oldest) = ticker.speeds(span), ticker.speeds(span, self.memory)
         middle = ticker.earlier((ticker.ticked - then) / 2)[1]
         (load, earlier), (push, pushed) = self._law(np.array([x, middle]))
-        speed, before, pace = (own[self.velocities] for own in (latest, oldest, ticker.speeds(3 * self.lag + span)[1]))
+        speed, before, pace = (own[self.velocities] for own in (latest, oldest, ticker.speeds(self.memory + span)[1]))
         if now - then > self.lag:
             sent = ticker.sent.late(then, now, self.delays) - self.about(middle)
             load = load - earlier + (speed - before) / (now - then) + self.damping * pace - pushed @ sent

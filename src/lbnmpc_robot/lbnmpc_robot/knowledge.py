@@ -27,12 +27,13 @@ class Physics(NamedTuple):
 
 class Knowledge:
     """`responses` are what the pulses measured. All encoders are `proved` once thorough pulses have passed, and
-    `miswired` says what is wrong, if anything was found to be. A `delay` overrules the model's."""
+    `miswired` says what is wrong, if anything was found to be. Pulses were `hemmed` in if they began beyond the track,
+    and so perhaps against an end stop. A `delay` overrules the model's."""
 
     def __init__(self, model: Model, limits: Limits, ticker: Ticker, delay: float | None) -> None:
         self._limits, self._ticker, self._delay, self._probed_at = limits, ticker, delay, model.plant.start
         self.responses: Sequence[Response] = ()
-        self.proved, self.miswired = False, ""
+        self.proved, self.miswired, self.hemmed = False, "", False
         self._signs = np.zeros(model.plant.nu)
         """1 or -1 for each input whose direction has been seen."""
         self.apply(self.prepare(model))
@@ -61,6 +62,7 @@ class Knowledge:
 
     def take_pulses(self, probe: Probe, failure: str) -> None:
         self.responses, self.miswired, self.proved = probe.responses, failure, probe.thorough and not failure
+        self.hemmed = bool(self._limits.outside(probe.start))
         self._signs, self._probed_at = np.full(len(self._signs), float(bool(probe.responses))), self._ticker.x
         self.renew()
 

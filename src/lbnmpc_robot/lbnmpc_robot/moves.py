@@ -31,7 +31,7 @@ class Home:
 
     LONGEST, CALMING = 20.0, 8.0
     NEAR, CALM = 0.03, 0.04
-    """As a share of the way from the middle to an end, and in radians."""
+    """As a share of the way from the middle to an end, which grows eightfold while friction makes it hunt, and in radians."""
 
     def __init__(self, drive: Drive, envelope: Envelope, ticker: Ticker, *, proved: bool) -> None:
         self._drive, self._ticker, self._fastest = drive, ticker, fastest(drive, envelope)
@@ -41,7 +41,10 @@ class Home:
     def __call__(self, time: float) -> Array | None:
         drive, ticker, swing = self._drive, self._ticker, self._swing
         way, calming = drive.off_centre(ticker.x), self._proved and swing.rate and time < self.CALMING
-        near = abs(way) < self.NEAR * drive.reach + 2 * ticker.counts[drive.positions]
+        near = (
+            abs(way)
+            < self.NEAR * 2 ** min(time // (self.CALMING / 2), 3) * drive.reach + 2 * ticker.counts[drive.positions]
+        )
         slow = abs(drive.situation(ticker).pace) < CREEP * self._fastest
         if near.all() and slow.all() and not (calming and swing.amplitude(ticker.x) > self.CALM):
             return None
@@ -52,7 +55,7 @@ class Home:
                 f"homing gave up with {name} {share:.0%} of the way from the middle to an end: check that it moves "
                 "freely, and max_effort"
             )
-        approach = max(6 * drive.lag, 3 / swing.rate if calming else 0)
+        approach = max(2 * drive.memory, 3 / swing.rate if calming else 0)
         speed = np.clip(-way / approach, -self._fastest / 2, self._fastest / 2)
         return drive.towards(ticker, speed + (swing.speed(ticker, 0.0) if calming else 0.0))
 
@@ -83,7 +86,7 @@ class Excite:
         drive, ticker, phases = self._drive, self._ticker, self._rates * time
         place = self._size * (self._signs * np.sin(phases)).sum(axis=0)
         speed = self._size * (self._signs * self._rates * np.cos(phases)).sum(axis=0)
-        approach = max(6 * drive.lag, 2 / self._swing.rate if self._swing.rate else 0)
+        approach = max(2 * drive.memory, 2 / self._swing.rate if self._swing.rate else 0)
         speed += np.clip((place - drive.off_centre(ticker.x)) / approach, -self._fastest, self._fastest)
         speed += self._swing.speed(ticker, self._scale * self.AMPLITUDE * (time < 0.8 * self._duration))
         u = drive.towards(ticker, speed * min(time / (self.PAUSE * drive.lag), 1))

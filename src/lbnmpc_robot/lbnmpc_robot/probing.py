@@ -44,7 +44,7 @@ class Probe:
 
     def __init__(self, drive: Drive, ticker: Ticker, base: Array, *, thorough: bool) -> None:
         self._drive, self._ticker, self.thorough, self._names = drive, ticker, thorough, drive.plant.names
-        self._start, self._base = ticker.x, base - drive.about(ticker.x)
+        self.start, self._base = ticker.x, base - drive.about(ticker.x)
         self._width, self._found = max(2 * drive.plant.dt, 3 * ticker.period), dict[int, Response]()
         self._pulls, self._steps = np.zeros(drive.plant.nu), self._run()
 
@@ -62,21 +62,22 @@ class Probe:
         for j in range(self._drive.plant.nu):
             pulses = yield from self._probe(j, unproved)
             unproved = [joint for joint in unproved if not self._proves(pulses, j, *joint, last=True)]
-        for j, push in enumerate(self._drive.own_push(self._start)):
+        for j, push in enumerate(self._drive.own_push(self.start)):
             if self._found[j].push * push < 0:
                 raise Failure(reversed_input(self._drive, j))
 
     def _probe(self, j: int, unproved: list[Joint]) -> Generator[Array, None, list[Pulse]]:
         drive, joint, pulses = self._drive, self._drive.joints[j], list[Pulse]()
         q, largest = drive.positions[joint], drive.largest[j]
-        size, width, fit = FIRST, self._width, ResponseFit(self._width, largest)
-        inwards = -np.copysign(1, drive.off_centre(self._start)[joint] * drive.own_push(self._start)[j])
+        size, width, withstood, fit = FIRST, self._width, 0.0, ResponseFit(self._width, largest)
+        inwards = -np.copysign(1, drive.off_centre(self.start)[joint] * drive.own_push(self.start)[j])
         for _ in range(MOST_PULSES):
             pulses.append(pulse := (yield from self._pulse(j, inwards * size * largest, width, fit)))
             fit.conclude(pulse.x[:, q])
             (response, clarity), travel = fit.best(), np.ptp(detrended(pulse.t, pulse.x[:, q]))
             moved = clarity > SURE and travel > CLEAR * self._ticker.counts[q]
-            self._found[j] = response
+            withstood = size * largest if np.ptp(pulse.x[:, q]) <= self._ticker.counts[q] else withstood
+            self._found[j] = response._replace(breakaway=max(response.breakaway, withstood))
             self._pulls[j] = size * largest / 2 * (clarity > SURE**2)
             sure = moved and size >= USUAL / 2 and size * largest > CLEAR * response.breakaway
             travels = np.ptp(detrended(pulse.t, pulse.x[:, drive.positions]), axis=0)
@@ -91,7 +92,7 @@ class Probe:
         if not moved:
             del self._found[j]
             raise Failure(self._no_answer(pulses[-1], j, size * largest))
-        if not 1 / CLEAR**3 < (ratio := abs(self._found[j].push / drive.own_push(self._start)[j])) < CLEAR**3:
+        if not 1 / CLEAR**3 < (ratio := abs(self._found[j].push / drive.own_push(self.start)[j])) < CLEAR**3:
             name, pushed = self._names[q], self._names[drive.plant.nx + j]
             raise Failure(
                 f"{pushed} moves {name} {ratio:.2g} times as hard as the model says: check the scales of both"
@@ -102,6 +103,7 @@ class Probe:
         drive, ticker, rows = self._drive, self._ticker, []
         began, width = ticker.ticked, max(round(width / ticker.interval), 1) * ticker.interval
         while (part := int((ticker.ticked - began + ticker.period / 2) / width)) < len(SHAPE):
+            self._check_drift()
             u, neutral = self._pull(), drive.about(ticker.x) + self._base
             u[j] += size * SHAPE[part]
             u = np.clip(neutral + u, drive.limits.low, drive.limits.high)
@@ -111,10 +113,18 @@ class Probe:
         t, x = map(np.array, zip(*rows, strict=True))
         return Pulse(t, drive.plant.space.unwrap(x))
 
+    def _check_drift(self) -> None:
+        drive, x = self._drive, self._ticker.speeds(self._width)[1]
+        heading = abs(drive.off_centre(x) + len(SHAPE) / 2 * self._width * x[drive.velocities])
+        gone = abs(drive.plant.difference(x, self.start)[drive.positions]) > ROOM * drive.reach
+        for joint in np.flatnonzero(gone & (heading > np.maximum(drive.reach, abs(drive.off_centre(self.start))))):
+            name = self._names[drive.positions[joint]]
+            raise Failure(f"{name} runs off under the pulses: start at rest, and check its sign and scale")
+
     def _pull(self) -> Array:
         """Once an input's sign is known, it keeps its joint from drifting off, with up to half a pulse."""
         drive, x, u = self._drive, self._ticker.speeds(self._width)[1], np.zeros(self._drive.plant.nu)
-        way = drive.plant.difference(x, self._start)[drive.positions]
+        way = drive.plant.difference(x, self.start)[drive.positions]
         for j, response in self._found.items():
             time, joint = 3 * self._width + response.delay, drive.joints[j]
             u[j] = -(x[drive.velocities[joint]] / time + way[joint] / (2 * time**2)) / (response.push or np.inf)

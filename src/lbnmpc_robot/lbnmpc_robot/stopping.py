@@ -59,7 +59,9 @@ class Hold:
         if self.active:
             if resting:  # a joint that is stuck, or reads so, is not forced
                 self._place, self._since = here, time
-            speed = np.clip((self._place - here) / (4 * drive.lag), -CREEP * drive.top_speed, CREEP * drive.top_speed)
+            speed = np.clip(
+                (self._place - here) / (1.5 * drive.memory), -CREEP * drive.top_speed, CREEP * drive.top_speed
+            )
             return drive.towards(ticker, speed)
         outwards = abs(here) > np.maximum(self.INSIDE * drive.reach, abs(self._place) + SLIGHT * drive.reach)
         if (outwards | (abs(here - self._place) > (self.ASTRAY if drive.free else SLIGHT) * drive.reach)).any():
@@ -68,10 +70,8 @@ class Hold:
 
 
 def falls(drive: Drive, x: Array) -> bool:
-    """Whether the model needs a felt input to keep this pose, with any free joints where they start."""
-    pose = drive.centre.copy()
-    pose[drive.positions] = x[drive.positions]
-    return bool((abs(drive.hold(pose) - drive.limits.safe) > SLIGHT * drive.largest).any())
+    """Whether the model needs a felt input to keep this pose."""
+    return bool((abs(drive.hold(x) - drive.limits.safe) > SLIGHT * drive.largest).any())
 
 
 class Lower:

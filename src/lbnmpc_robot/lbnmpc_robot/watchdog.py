@@ -139,13 +139,15 @@ def _carried(drive: Drive, ticker: Ticker, q: int, seconds: float) -> bool:
     falling = rates[:, speed] - slopes[:, speed, 0] / slopes[:, base, 0] * rates[:, base]
     stiffness, falling, swing = (falling[-1] - falling[-2]) / STICKY, falling[:-1], x[:-1, angle]
     noise = max(ticker.counts[angle], 2 * np.broadcast_to(drive.model.sensor_noise, x.shape[1])[angle])
-    if stiffness * np.ptp(t) ** 2 > FALLEN**2 and 2 * noise < np.ptp(swing) < STICKY:
+    play = abs(slopes[-1, speed, 0] / slopes[-1, base, 0]) * (ticker.counts[q] + SLIGHT / 4 * drive.reach[0])
+    noise = 1.5 * noise + play  # the base may move unseen within a count, and in its backlash
+    if stiffness * np.ptp(t) ** 2 > FALLEN**2 and noise < np.ptp(swing) < STICKY:
         return True
     left = swing - cumulative_trapezoid(cumulative_trapezoid(falling, t, initial=0), t, initial=0)
     for last in (t > t[-1] - steps * drive.plant.dt for steps in WINDOWS):
         bend = abs(np.polyfit(t[last] - t[-1], left[last], 2)[0]) * 2 if last.sum() > 3 else 0
         doubt = abs(stiffness) * STICKY / 5 + ROUGH / 3 * abs(falling[last]).max()
-        if (bend - doubt) * np.ptp(t[last]) ** 2 / 8 > 1.5 * noise:
+        if (bend - doubt) * np.ptp(t[last]) ** 2 / 8 > noise:
             return True
     return False
 

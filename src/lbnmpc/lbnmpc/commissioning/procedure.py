@@ -91,7 +91,7 @@ def commission(site: Site, progress: Callable[[str], None]) -> Commissioning:
                 result.responses = site.responses
 
     try:
-        move("homing", "probing")  # homing has pulses of its own, but those may have been made against an end stop
+        move("probing", "homing")
         known = False
         for _ in range(ROUNDS):
             began = result.seconds

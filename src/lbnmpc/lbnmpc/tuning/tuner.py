@@ -57,7 +57,7 @@ class Tuner(Optimiser):
         self._about |= self.settings.model_dump(exclude_defaults=True, exclude={"state_weights", "input_weights"})
         if self.settings.horizon == USUAL:  # stored records leave it out
             del self._about["horizon"]
-        if rig.startswith(("live", "mujoco")):  # and a robot's own defaults
+        if rig.startswith(("live", "mujoco")):  # they also lack the defaults that a robot has gained
             usual = TunerSettings.defaults([ON_A_ROBOT])
             self._about = {k: v for k, v in self._about.items() if k == "max_iterations" or (k, v) not in usual.items()}
         self._about["start"] = [f"{value:.6g}" for values in space.parameters(space.start).values() for value in values]
