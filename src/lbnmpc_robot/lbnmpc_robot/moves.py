@@ -31,7 +31,7 @@ class Home:
 
     LONGEST, CALMING = 20.0, 8.0
     NEAR, CALM = 0.03, 0.04
-    """As a share of the way from the middle to an end, which grows eightfold while friction makes it hunt, and in radians."""
+    """As a share of the way to an end, which grows eightfold while friction makes it hunt, and in radians."""
 
     def __init__(self, drive: Drive, envelope: Envelope, ticker: Ticker, *, proved: bool) -> None:
         self._drive, self._ticker, self._fastest = drive, ticker, fastest(drive, envelope)
