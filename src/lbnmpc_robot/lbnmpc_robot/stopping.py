@@ -21,6 +21,7 @@ class Brake:
 
     def __init__(self, drive: Drive, ticker: Ticker, *, proved: bool) -> None:
         self._drive, self._ticker, self._proved, self._slowest, self.failed = drive, ticker, proved, np.inf, False
+        self._place = drive.off_centre(ticker.x)
 
     def __call__(self, time: float) -> Array | None:
         drive, settling = self._drive, time < self._drive.lag + self._drive.delay
@@ -30,7 +31,11 @@ class Brake:
         still = max(pace / 2, abs(drive.situation(self._ticker).pace / drive.top_speed).max()) < STILL
         if time > self.LONGEST or self.failed or (still and not settling):
             return None
-        return drive.towards(self._ticker, 0.0)
+        here = drive.off_centre(self._ticker.x)
+        if time < 2 * drive.memory or not (drive.free and self._proved):
+            self._place = here
+        # A pendulum that spins pulls harder than the drive can, and would walk its base along.
+        return drive.towards(self._ticker, (self._place - here) / drive.lag * (pace > CREEP))
 
 
 class Hold:
