@@ -4,7 +4,9 @@ LBNMPC_RECORDINGS names a folder with `data` and `bags`. The cart-pendulum and t
 (BSD-3-Clause), and the rotary pendulum is the DECAR group's (MIT).
 
 LBNMPC_BENCHMARKS names a folder with the files of two more, from nonlinearbenchmark.org: the EMPS positioning drive
-(Janot, Gautier and Brunot, 2019) and the cascaded tanks (Schoukens and Noël, 2017).
+(Janot, Gautier and Brunot, 2019) and the cascaded tanks (Schoukens and Noël, 2017). It also holds a
+race car's laps of Putnam Park, from Deep Dynamics (Chrosniak, Ning and Behl, 2024). The quadrotor is NanoBench's
+(BSD-3-Clause).
 """
 
 import os
@@ -86,3 +88,60 @@ def free_run_error(model, episode):
     for u in data.u:
         x.append(model.step(x[-1], u))
     return np.sqrt(np.mean((np.array(x)[:, -1] - episode.x[:, -1]) ** 2))
+
+
+def _flying(x, u, p):
+    q = x.qw, x.qx, x.qy, x.qz
+    return [x.vx, x.vy, x.vz, lbnmpc.quaternion_rate(*q, u[:3]), lbnmpc.rotation(*q)[:, 2] * p.k * u.T - ca.DM([0, 0, 9.81])]
+
+
+CRAZYFLIE = Plant(
+    "crazyflie",
+    _flying,
+    states=[
+        *(State(f"p{axis}", "m", weight=10, velocity=f"v{axis}") for axis in "xyz"),
+        lbnmpc.Quaternion("q"),
+        *(State(f"v{axis}", "m/s") for axis in "xyz"),
+    ],
+    inputs=[*(Input(f"w{axis}", "rad/s", weight=0.1, bounds=(-6, 6)) for axis in "xyz"), Input("T", bounds=(0, 4), reference=3.07)],
+    parameters=[Parameter("k", 3.2, "m/s²")],
+    dt=0.02,
+)
+
+
+def flight(name):
+    columns = {f"w{axis}": f"imu_gyro_{axis}" for axis in "xyz"}
+    columns["T"] = " + ".join(f"(motor_motor_m{i} / 65535)**2" for i in range(1, 5))
+    (path,) = FOLDER.glob(f"data/nanobench_crazyflie/{name}_*.csv")
+    return lbnmpc.read(path, plant=CRAZYFLIE, columns=columns, where="pz > 0.7")
+
+
+def _driving(x, u, p):
+    front = p.front_peak * ca.sin(1.3 * ca.atan(p.front_stiffness * (u.delta - ca.atan2(x.vy + 1.248 * x.omega, x.vx))))
+    rear = p.rear_peak * ca.sin(1.3 * ca.atan(p.rear_stiffness * ca.atan2(1.7328 * x.omega - x.vy, x.vx)))
+    push = p.engine * u.throttle - p.brakes * u.brake - p.rolling - p.air * x.vx**2
+    return [
+        (push - front * ca.sin(u.delta)) / 790 + x.vy * x.omega,
+        (rear + front * ca.cos(u.delta)) / 790 - x.vx * x.omega,
+        (1.248 * front * ca.cos(u.delta) - 1.7328 * rear) / p.inertia,
+    ]
+
+
+_GUESSES = {"front_peak": 4500, "rear_peak": 4500, "front_stiffness": 10, "rear_stiffness": 10, "inertia": 1000}
+_GUESSES |= {"engine": 5000, "brakes": 5000, "rolling": 300, "air": 0.6}
+FULL_SIZE_CAR = Plant(
+    "full_size_car",
+    _driving,
+    states=[State("vx", "m/s"), State("vy", "m/s"), State("omega", "rad/s", weight=100)],
+    inputs=[Input("delta", "rad", weight=10, bounds=(-0.3, 0.3)), Input("throttle", bounds=(0, 1)), Input("brake", bounds=(0, 1))],
+    parameters=[Parameter(name, value) for name, value in _GUESSES.items()],
+    tasks=[lbnmpc.Task("speed up", start=[15, 0, 0], references=[[20, 0, 0]], duration=8)],
+    dt=0.04,
+)
+
+
+def laps():
+    """The part to train on, and the part to test on."""
+    columns = {"throttle": "throttle_ped_cmd / 100", "brake": "brake_ped_cmd / 2757.9"}
+    (run,) = lbnmpc.read(BENCHMARKS / "Putnam_park2023_run4_2.csv", plant=FULL_SIZE_CAR, columns=columns, where="row >= 394")
+    return run[: int(0.6 * len(run))], run[int(0.6 * len(run)) :]

@@ -59,7 +59,7 @@ def coverage(model: Model, data: Transitions) -> dict[str, float]:
 def _errors(model: Model, data: Transitions) -> tuple[Array, Array]:
     """Their sizes, and the standard deviations that the model expects."""
     with np.errstate(all="ignore"):
-        return np.fmin(abs(data.errors(model)), 1e30), np.fmin(model.deviation(data.x, data.u), 1e30)
+        return np.fmin(abs(data.errors(model)), 1e30), np.fmin(model.deviation(data.x, data.u, data.signals), 1e30)
 
 
 def _drift(total: Array, errors: Array, later: Array) -> Array:

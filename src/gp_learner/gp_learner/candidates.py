@@ -22,6 +22,7 @@ from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.uncertainty import Variance
 from lbnmpc_core.model.verdict import Verdict
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 
 class Candidates:
@@ -77,7 +78,8 @@ class Candidates:
         """What was asked for. Its GP takes in the held-out blocks too, after they have judged it."""
         if kernel == "none":
             return self._calibrated(self.fitted, ()), refusal or self._gate.judge(self.fitted).verdict
-        gp = self._gp(self.fitted.plant.space.dynamic, kernel)
+        plant, plain = self.fitted.plant, self._settings.box == "black" or self._settings.recipe == "thesis"
+        gp = self._gp(plant.space.dynamic if plain else discrepancy_of(plant).outputs, kernel)
         model, self.fit = gp.model, gp.fit
         if model.smooth:
             self._gate.about(model, gp.fit)
@@ -136,18 +138,21 @@ class Candidates:
         """Without the GP of each state that it makes clearly worse. What is left must beat the physics alone, and by
         more than a felt share: held-out blocks resemble the rest of a recording, and later motion may not."""
         physics, model, sensors = self._alone.model, gp.model, np.array(self._split.samples.sensors)
-        velocities = dict(physics.plant.space.joints)
-        while model.terms:
+        velocities, unknowns = dict(physics.plant.space.joints), discrepancy_of(physics.plant)
+        while True:
             against = self._gate.compare(model, physics)
             if against.wins and against.ratios[against.better].min() < 1 / DEARER:
                 return model
             spoilt = {velocities.get(i, i) for i in sensors[against.worse].tolist()}
-            kept = tuple(term for term in model.terms if term.output not in spoilt)
-            kept = kept if against.better.any() and len(kept) < len(model.terms) else ()
-            dropped = sorted({term.output for term in model.terms} - {term.output for term in kept})
-            names = ", ".join(physics.plant.names[i] for i in dropped)
+            outputs = {term.output for term in model.terms}
+            dropped = {output for output in outputs if spoilt.intersection(unknowns.reached(output))}
+            dropped = dropped if dropped and against.better.any() else outputs
+            names = ", ".join(map(unknowns.name_of, sorted(dropped)))
             self.left_out.append(f"a GP on {names}, which does not clearly beat the physics on held-out data")
-            model = replace(model, terms=kept)
+            if dropped == outputs:
+                break
+            gp.drop(dropped)
+            model = gp.model
         return physics
 
     def _calibrated(self, model: Model, variances: tuple[Variance, ...]) -> Model:

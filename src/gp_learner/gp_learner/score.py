@@ -18,7 +18,7 @@ def rollout(model: Model, data: Transitions, rows: Indices) -> Iterator[Array]:
     """The error after each step of windows `rows`, which start from the recorded state and get the recorded inputs."""
     x = data.x[rows[0]]
     for step in rows:
-        x = model.step(x, data.u[step])
+        x = model.step(x, data.u[step], data.signals[step])
         yield x - data.following[step]
 
 

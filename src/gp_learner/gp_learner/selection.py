@@ -18,6 +18,7 @@ from gp_learner.score import motion
 from gp_learner.settings import LearningSettings
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.uncertainty import Variance
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 if TYPE_CHECKING:
     from gp_learner.gp.residual import Residual
@@ -26,7 +27,7 @@ SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 160, 200)
 
 
 def lacking(fit: Fit, data: Transitions) -> list[int]:
-    """The states for which the physics leaves something: their errors are not negligible, and the innovations of their
+    """The outputs that act on a state for which the physics leaves something: its errors are not negligible, and the innovations of its
     sensors are not white. Training a GP on white noise would only cost time.
 
     A force that moves several states shows in the first sensor alone, so states that share most of their errors with
@@ -38,7 +39,8 @@ def lacking(fit: Fit, data: Transitions) -> list[int]:
     watching = {i: {i, positions.get(i)} & sensors or sensors for i in space.dynamic}
     direct = [i for i in space.dynamic if watching[i] & telltale]
     shared = (np.nan_to_num(left.T @ left / len(left) / np.outer(sizes, sizes))[direct] ** 2 > 0.5).any(axis=0)
-    return [i for i in space.dynamic if shared[i] and sizes[i] > 5 * EXACT * motion(data)[i]]
+    wanting, unknowns = shared & (sizes > 5 * EXACT * motion(data)), discrepancy_of(fit.model.plant)
+    return [output for output in unknowns.outputs if wanting[unknowns.reached(output)].any()]
 
 
 class ChosenGP:
@@ -58,7 +60,7 @@ class ChosenGP:
         settings: LearningSettings,
         progress: Callable[[str], None],
     ) -> None:
-        accounts = [(fit, residuals)]
+        accounts, self._training = [(fit, residuals)], split.training
         if plain := without_actuators(fit, split):
             others = Residuals.of(plain.model, split.samples, residuals.x)
             accounts.insert(0, (plain, replace(others, valid=residuals.valid)))
@@ -87,6 +89,12 @@ class ChosenGP:
         models = replace(self.model, terms=()), self.fit.model
         errors, others = (forecast_errors(own, self.fit.noise, split.inverted()) for own in models)
         return bool(Comparison.of(errors, others).ratios.max() > DEARER)
+
+    def drop(self, outputs: set[int]) -> None:
+        """The parameters were fitted beside these GPs, so they go back to those of the physics alone."""
+        self._gp.drop(outputs)
+        self._gp.hold_parameters()
+        self._gp.condition(self._residuals.transitions(self._training), self._most)
 
     def take_in_all(self) -> None:
         """Fit the weights on the held-out rows too."""
@@ -119,7 +127,7 @@ def _train(
         return Residual(fit.model.bare, fit.unknowns.parameters or None, data, choice, own, outputs), place
 
     def beats(rival: tuple[Residual, int]) -> bool:
-        return sum(rival[0].losses) < sum(best[0].losses) - STRONG * len(outputs)
+        return rival[0].loss < best[0].loss - STRONG * len(outputs)
 
     best = trained(0, kernel or "se", settings)
     for place in range(1, len(accounts)):
@@ -141,7 +149,7 @@ def _fewest_points(gp: "Residual", data: Transitions) -> int:
     plant, share = fullest.plant, np.sqrt(np.expm1(2 * FELT))
     moving = share * np.sqrt(np.mean(some.errors(fullest) ** 2, axis=0)) + EXACT * motion(some)
     allowed = [moving, np.minimum(moving, FELT**2 * motion(some))]
-    places = [(some.x, some.u), (plant.space.at_rest(some.x, plant.goal), plant.input_reference)]
+    places = [(some.x, some.u, some.signals), (plant.space.at_rest(some.x, plant.goal), plant.input_reference, some.signals)]
     wanted = [fullest.step(*place) for place in places]
 
     def faithful(model: Model) -> bool:

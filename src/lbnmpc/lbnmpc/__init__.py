@@ -13,9 +13,11 @@ _NAMES = {
     "Model": "lbnmpc_core.model.model",
     "Parameter": "lbnmpc_core.plants",
     "Plant": "lbnmpc_core.plants",
+    "Quaternion": "lbnmpc_core.plants",
     "Rig": "lbnmpc.robot.rig",
     "Robot": "lbnmpc.robot.robot",
     "Run": "lbnmpc.runner",
+    "Signal": "lbnmpc_core.plants",
     "SimulatedRig": "lbnmpc.tuning.simulated",
     "State": "lbnmpc_core.plants",
     "Task": "lbnmpc_core.plants",
@@ -23,9 +25,12 @@ _NAMES = {
     "evaluate": "gp_learner.score",
     "learn": "gp_learner.learning",
     "load": "lbnmpc_core.model.file",
+    "quaternion_rate": "lbnmpc_core.plants.rotations",
     "read": "gp_learner.recordings.reading",
+    "rotation": "lbnmpc_core.plants.rotations",
     "selection_score": "gp_learner.score",
     "simulate": "lbnmpc.runner",
+    "unknown": "lbnmpc_core.plants.unknown",
 }
 _MODULES = {"kernels": "gp_learner.kernels", "plants": "lbnmpc_core.plants"}
 

@@ -69,33 +69,53 @@ def simulate(
     kicks = noise_sizes("process_noise", process_noise, plant.nx) * np.sqrt(period / model.dt)
     simulator = Simulator(plant, period, noise=noise, process_noise=kicks, seed=seed)
     simulator.reset(chosen.start)
+    return drive(controller, simulator, plant, chosen, excitation=excitation, delay=delay, seed=seed)
+
+
+def drive(
+    controller: Controller,
+    world: Any,
+    plant: Plant,
+    task: Task,
+    *,
+    excitation: float = 0.0,
+    delay: float | None = None,
+    seed: int = 0,
+) -> Run:
+    """`simulate` in any simulated world that reads like the `plant`, stands at the task's start, and has `signals`."""
+    model, period = controller.model, controller.period
     controller.reset()
-    explorer, trace = controller.explorer(seed, scale=excitation), Trace(simulator)
+    explorer, trace = controller.explorer(seed, scale=excitation), Trace(world)
     measured, sent, times, plans, failures = [], [], [], list[Forecast](), 0
     last: Command | None = None
+    ahead = model.dt * np.arange(controller.horizon + 1)
 
     def policy(now: float, x: Array) -> Array:
         nonlocal failures, last
-        reference, offset = explorer(now, x, chosen.reference(now))
-        last = command = controller.step(x, reference, excitation=offset)
+        stages = now + ahead
+        reference, offset = explorer(now, x, task.reference(now) if task.goals else task.preview(stages))
+        last = command = controller.step(x, reference, excitation=offset, signals=task.signals and task.signals(stages))
+        if task.signals:
+            world.signals[:] = plant.signal_rows(task.signals(np.array([now])), 1)[0]
         measured.append(x)
         sent.append(command.u.copy())
         times.append(command.solve_time)
         failures += not command.ok
         if len(command.deviations) and (not plans or now > plans[-1].t[-1] - period / 2):
-            t = now + controller.delay + model.dt * np.arange(len(command.states))
-            turns = x + plant.difference(command.states[0], x) - command.states[0]
-            plans.append(Forecast(t, command.states + turns, command.deviations))
+            turns = (x + plant.difference(command.states[0], x) - command.states[0]) * plant.space.periodic
+            plans.append(Forecast(stages + controller.delay, command.states + turns, command.deviations))
         return sent[-1]
 
     late = controller.delay if delay is None else delay
     if late > longest_delay(model.dt):
         raise ValueError(f"delay must be 0 to {longest_delay(model.dt):g} s, but is {late}")
-    ClosedLoop(policy, trace, period, delay=late, before=simulator.safe).run(chosen.duration)
-    true, inputs = trace.episode, np.clip([*sent, simulator.safe], *plant.input_bounds)
-    episode = Episode(period * np.arange(len(true)), [*measured, simulator.read()], inputs, f"simulated {chosen.name}")
+    ClosedLoop(policy, trace, period, delay=late, before=plant.safe_input).run(task.duration)
+    true, inputs = trace.episode, np.clip([*sent, plant.safe_input], *plant.input_bounds)
+    t = period * np.arange(len(true))
+    signals = dict(zip(plant.signal_names, plant.signal_rows(task.signals and task.signals(t), len(t)).T, strict=True))
+    episode = Episode(t, [*measured, world.read()], inputs, f"simulated {task.name}", signals=signals)
     trouble = last.trouble if last else ""
-    return Run(episode, true.x, task_cost(plant, chosen, true), np.array(times), failures, tuple(plans), trouble)
+    return Run(episode, true.x, task_cost(plant, task, true), np.array(times), failures, tuple(plans), trouble)
 
 
 def task_cost(plant: Plant, task: Task, episode: Episode) -> float:

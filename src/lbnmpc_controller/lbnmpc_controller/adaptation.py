@@ -23,12 +23,16 @@ class Adaptation:
         self.adapter.reset()
         self.adapter.x[:] = math.nan
         self._applied = History(np.full(self._plant.nu, math.nan), self._dt + self._period)
+        self._signals = History(self._plant.signal_values, self._dt + self._period)
         self._ticks, self._steps, self._last = 0, 1, self.adapter.x.copy()
 
-    def observe(self, x: Array, applied: Array) -> None:
-        """The true state at this tick, and the input's effect since the last."""
+    def observe(self, x: Array, applied: Array, signals: Array | None = None) -> None:
+        """The true state and the signals at this tick, and the input's effect since the last."""
+        if signals is not None:
+            self._signals.add((self._ticks + 1) * self._period, signals.copy())
         if self._direct:
-            self._update(x, applied)
+            self._ticks += 1
+            self._update(x, applied, self._ticks * self._period)
             return
         self._applied.add(self._ticks * self._period, applied.copy())
         self._ticks += 1
@@ -38,10 +42,12 @@ class Adaptation:
             self._steps += 1
             with np.errstate(all="ignore"):
                 at_end = x - beyond * self._plant.difference(x, last)
-                self._update(at_end, self._applied.late(end - self._dt, end, self._delays))
+                self._update(at_end, self._applied.late(end - self._dt, end, self._delays), end)
 
-    def _update(self, x: Array, u: Array) -> None:
+    def _update(self, x: Array, u: Array, end: float) -> None:
         adapter = self.adapter
+        if self._plant.signal_names:
+            adapter.signals[:] = self._signals.mean(end - self._dt, end)
         adapter.u[:], adapter.following[:] = u, x
         adapter.step()
         adapter.x[:] = x

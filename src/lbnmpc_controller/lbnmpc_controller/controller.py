@@ -1,6 +1,7 @@
 """The controller as a plain object."""
 
 import ctypes
+from collections.abc import Mapping
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -16,12 +17,13 @@ from lbnmpc_controller.preparation import Setup
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.solver.workspace import Workspace
+from lbnmpc_controller.staging import Staging, later
 from lbnmpc_controller.status import Code, Source
 from lbnmpc_core.arrays import Array, numbers, vector
 from lbnmpc_core.delay import History
 from lbnmpc_core.excitation import Excitation
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.plants.equations import same_equations
+from lbnmpc_core.plants.discrepancy import same_equations
 
 _BAD_ARGUMENT = int(Code.BAD_ARGUMENT)
 
@@ -52,6 +54,8 @@ class Controller:
         self._wanted = workspace.stages["wanted"][: problem.horizon + 1]
         self._first_wanted = self._wanted[0]
         self._previous = workspace.shared["previous"][0]
+        self._staging, self._staged = Staging(problem.horizon, self._chosen), False
+        self._signals = workspace.stages["signals"][: problem.horizon + 1] if model.plant.signal_names else None
         self._tick, self._output = workspace.tick, workspace.output
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -118,21 +122,35 @@ class Controller:
         *,
         excitation: ArrayLike | None = None,
         applied: ArrayLike | None = None,
+        signals: Mapping[str, ArrayLike] | None = None,
+        input_reference: ArrayLike | None = None,
+        **bounds: ArrayLike,
     ) -> Command:
         """The command for state `x`, as the sensors give it. A value that is not finite gives the safe input.
 
-        `reference` is a state, or one for each of the horizon + 1 stages; without it the setting holds. `excitation`
+        `reference` is a state, or one for now and each of the next `horizon` steps; without it the setting holds. `excitation`
         is added to the solver's input, within the hard bounds. `applied` tells `adapt` the input since the last step,
         if that was not the command; NaN says that the motion since then is not to be learned from.
+
+        The rest holds for this step alone, and may also have a row for each stage. `signals` are the plant's, by name.
+        `input_reference` (nu,) replaces that setting. The `bounds` state_min, state_max, input_min, input_max,
+        constraint_min and constraint_max narrow theirs.
         """
         self._started[0] = started = perf_counter()
         state = np.asarray(x)
         self._state[:] = state if state.shape == self._state.shape and state.dtype.kind == "f" else self._checked(x)
         if self._zeros is not None:
             self._state -= self._zeros
+        if self._signals is not None or signals:
+            self._take_signals(signals)
+        if bounds or self._staged or input_reference is not None:
+            self._stage(input_reference, bounds)
         if self._adaptation:
             self._adapt(self._adaptation, applied)
         if self._predictor:
+            if self._signals is not None:
+                self._predictor.stepper.signals[:] = self._signals[0]
+                self._signals[:] = self._later(self._signals, np.diff(self._signals, axis=0))
             self._state[:] = self._predictor(self._state, self._sent, self._ticks * self.period)
         self._references[0] = 0 if reference is None else self._want(reference)
         if excitation is None:
@@ -143,7 +161,10 @@ class Controller:
             self._excitation[:] = 0
         if code > 1:
             if code == _BAD_ARGUMENT:
-                raise ValueError(f"reference and excitation must be finite, but are {reference!r} and {excitation!r}")
+                raise ValueError(
+                    "reference and excitation must be finite, and a quaternion not zero, "
+                    f"but they are {reference!r} and {excitation!r}"
+                )
             self.missed_deadlines += code == Code.DEADLINE
         output = self._output.copy()
         if self._predictor:
@@ -220,10 +241,29 @@ class Controller:
         effect = self._previous if applied is None else vector("applied", applied, self._nu)
         if self._compensation and applied is not None:
             effect = self._compensation.actuators.effect(effect)
-        adaptation.observe(self._state, effect)
+        adaptation.observe(self._state, effect, None if self._signals is None else self._signals[0])
         self._workspace.follow_model(tail=not self._ticks % 4)  # it drifts slowly, and the tail costs half a step
         if self._predictor:
             self._predictor.stepper.follow(adaptation.adapter.places)
+
+    def _take_signals(self, signals: Mapping[str, ArrayLike] | None) -> None:
+        rows = self._workspace.stages["signals"] if self._signals is None else self._signals
+        self._staging.write_signals(rows, self._setup.model.plant, signals)
+
+    def _later(self, rows: Array, changes: Array) -> Array:
+        return later(rows, changes, self.delay / self.model.dt, len(self._wanted))
+
+    def _stage(self, input_reference: ArrayLike | None, bounds: Mapping[str, ArrayLike]) -> None:
+        workspace, problem = self._workspace, self._setup.problem
+        limits = self._staging.limits(problem, self._costs.constraints[0], bounds) if bounds else problem.limits
+        if input_reference is not None:
+            rows = self._staging.rows("input_reference", input_reference, self._nu)
+            if not np.isfinite(rows).all():
+                raise ValueError(f"input_reference must be finite, but is {input_reference}")
+            workspace.stages["wanted_input"][: problem.horizon + 1] = rows
+        workspace.set_limits(limits)
+        workspace.shared["staged"] = input_reference is not None
+        self._staged = bool(bounds) or input_reference is not None
 
     def _checked(self, x: ArrayLike) -> np.ndarray:
         state = numbers("x", x)
@@ -238,6 +278,8 @@ class Controller:
             return 1
         if wanted.shape != self._wanted.shape:
             wanted = self.preview(wanted)
+        if self._predictor and len(wanted) > 1:  # the plan starts when the command acts
+            wanted = self._later(wanted, self.model.plant.difference(wanted[1:], wanted[:-1]))
         self._wanted[: len(wanted)] = wanted
         return len(wanted)
 

@@ -12,7 +12,8 @@ from lbnmpc_core.plants.singularities import regular
 
 
 class Costs:
-    """Two programs, `stage` and `terminal`, from a row [z, previous input, reference] to [cost, gradient, H, value, G].
+    """Two programs, `stage` and `terminal`, from a row [z, signals, previous input, reference] to
+    [cost, gradient, H, value, G].
 
     `value` is all that can be bounded: z, the change of the input, and the plant's constraints, whose Jacobian is G.
     The shared parameters are [p, the scales of z, W, rate weights, residual weights]. The gradient and H leave out the
@@ -29,8 +30,8 @@ class Costs:
         self.residuals = residuals.numel(), terminal_residuals.numel()
         self.constraints = constraints.numel(), terminal_constraints.numel()
         self.ng = max(self.constraints)
-        self.stage = self._program(x, u, r, p, residuals, constraints)
-        self.terminal = self._program(x, u, r, p, terminal_residuals, terminal_constraints)
+        self.stage = self._program(plant, x, u, r, p, residuals, constraints)
+        self.terminal = self._program(plant, x, u, r, p, terminal_residuals, terminal_constraints)
 
     def curvature(self, plant: Plant, z: Array, scales: Array, weights: Array) -> Array:
         """What the residuals, with these weights, add to the weight of each entry of z."""
@@ -53,9 +54,9 @@ class Costs:
         """At points about z, since a slope may be zero just there."""
         near = z + scales * np.random.default_rng(0).uniform(-0.25, 0.25, (15, len(z)))
         shared = np.r_[list(plant.values.values()), scales, np.zeros(len(z) ** 2 + plant.nu), weights]
-        return program(np.c_[near, near[:, plant.nx :], np.tile(z, (len(near), 1))], shared)
+        return program(np.c_[near, plant.signal_rows(None, len(near)), near[:, plant.nx :], np.tile(z, (len(near), 1))], shared)
 
-    def _program(self, x: ca.SX, u: ca.SX, r: ca.SX, p: ca.SX, residuals: ca.SX, constraints: ca.SX) -> Program:
+    def _program(self, plant: Plant, x: ca.SX, u: ca.SX, r: ca.SX, p: ca.SX, residuals: ca.SX, constraints: ca.SX) -> Program:
         z, previous = ca.vertcat(x, u), ca.SX.sym("previous", u.numel())
         W, S = ca.SX.sym("W", z.numel(), z.numel()), ca.SX.sym("S", u.numel())
         w = ca.SX.sym("w", residuals.numel())
@@ -65,7 +66,8 @@ class Costs:
         gradient, H = W @ error + J.T @ (w * residuals), W + J.T @ ca.diag(w) @ J
         g, G = regular(ca.vertcat(constraints, ca.SX(self.ng - constraints.numel(), 1)), z, scales, z)
         outputs = [cost, gradient, H, ca.vertcat(z, rate, g), G]
-        return Program("cost", ca.vertcat(z, previous, r), ca.vertcat(p, scales, ca.vec(W), S, w), outputs)
+        signals, shared = plant.signals_of(p)
+        return Program("cost", ca.vertcat(z, signals, previous, r), ca.vertcat(shared, scales, ca.vec(W), S, w), outputs)
 
 
 @lru_cache(maxsize=32)

@@ -26,12 +26,15 @@ class Needs(NamedTuple):
     travel: Array
 
 
-def needs(plant: Plant, dt: float, points: Array, bounds: Array, scales: Array) -> Needs:
-    """At the worst of the `points` z. `bounds` is (2, nz)."""
+def needs(plant: Plant, dt: float, points: Array, bounds: Array, scales: Array, loose: np.ndarray) -> Needs:
+    """At the worst of the `points` z. `bounds` is (2, nz). A `loose` state that moves there only tells where the plant
+    is on its way, so it belongs to no mode."""
     nx, seconds, travel, moving = plant.nx, 0.0, np.zeros(plant.nx), points.copy()
     for q, v in plant.space.joints:  # just at rest, dry friction would pass for a damper that lets nothing move
         moving[:, v] += min(0.05 * scales[v], 0.25 * scales[q] / (USUAL * dt))
-    for z, rates, slopes in zip(points, *linearised(plant, moving), strict=True):
+    travelling = loose & (linearised(plant, points)[0] != 0)
+    for z, passing, rates, slopes in zip(points, travelling, *linearised(plant, moving), strict=True):
+        slopes[:, :nx][:, passing] = 0
         scaled, free = slopes * scales / scales[:nx, None], room(bounds, z)
         if not np.isfinite(scaled).all():
             continue

@@ -19,8 +19,8 @@ from lbnmpc_core.plants.scales import scales_of, working_point
 class Problem:
     """Weights are divided by `level`, the cost of an error of one scale, so that multiplying them all changes nothing.
 
-    `bounds` and `terminal_bounds` have a row (low, high) for each entry of a stage's `value`. `units` are the sizes in
-    which passing them is measured.
+    `bounds` and `terminal_bounds` have a row (low, high) for each entry of a stage's `value`, and `limits` has them for
+    each stage. `units` are the sizes in which passing them is measured.
     """
 
     def __init__(self, model: Model, settings: ControllerSettings, costs: Costs) -> None:
@@ -32,6 +32,8 @@ class Problem:
         if not 0.001 <= self.share <= 1 + 1e-9:
             raise ValueError(f"period must be from a thousandth of the model's dt to all of it, but is {self.period}")
         self.reference = self._finite("reference", plant.goal)
+        if not np.isfinite(plant.space.normalised(self.reference)).all():
+            raise ValueError(f"reference has a quaternion of zero, where (1, 0, 0, 0) is no rotation: {self.reference}")
         self.steady = self._value("input_reference", "equilibrium" if settings.adapt else None) == "equilibrium"
         resting = plant.input_reference
         self.input_reference = resting if self.steady else self._finite("input_reference", resting)
@@ -47,6 +49,8 @@ class Problem:
             raise ValueError("state_weights and all other weights are zero, so there is nothing to minimise")
 
         states = self._bounds("state", plant.bounds.T[:nx])
+        if np.isfinite(states[plant.space.attitude]).any():
+            raise ValueError("a quaternion's states take no bounds, since q is the same as −q: limit it by a constraint")
         inputs = self._bounds("input", plant.input_bounds.T)
         change = self._limit("rate_max", np.full(nu, np.inf), np.inf) * model.dt
         if (change <= 0).any():
@@ -69,6 +73,7 @@ class Problem:
         weights[:nx] = weights[:nx] if weights[:nx].any() else terminal.diagonal()
         self.sizing = sizing = Sizing(model, weights, box, near, self._goals(plant), settings.horizon)
         self.horizon, self.scales, self.level = sizing.horizon, sizing.scales, sizing.level
+        self.limits = np.stack([*[self.bounds] * self.horizon, self.terminal_bounds])
         self.weights = _joined(Q, R)
         self.weighted = Q.diagonal() > 0
         self.rate_weights = rate / self.level
@@ -80,7 +85,7 @@ class Problem:
 
     def _goals(self, plant: Plant) -> Array:
         """Where it may be asked to stay. If nothing says where, each angle may also be half a turn round."""
-        goals = [self.reference, *(np.array(r, float) for task in plant.tasks for r in task.references)]
+        goals = [self.reference, *(np.array(r, float) for task in plant.tasks for r in task.goals)]
         if not plant.tasks and self._settings.reference is None:
             goals += list(self.reference + np.pi * np.eye(plant.nx)[plant.space.periodic])
         return np.array(goals)

@@ -5,6 +5,7 @@ import numpy as np
 from lbnmpc_controller.horizon import LONGEST, USUAL, needs
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 from lbnmpc_core.plants.scales import derive_scales, room
 
 
@@ -23,7 +24,8 @@ class Sizing:
         self.working_point = centre
         self.scales, self.level, anchored = derive_scales(plant, model.dt, weights, bounds, centre)
         points = np.c_[goals, np.tile(centre[nx:], (len(goals), 1))]
-        needed, travel = needs(plant, model.dt, points, bounds, self.scales)
+        loose = discrepancy_of(plant).kinematic & (weights[:nx] == 0)
+        needed, travel = needs(plant, model.dt, points, bounds, self.scales, loose)
         # What guards the balance is priced in the level, and must outweigh the pull of a goal at the end of the travel.
         if (pull := (weights[:nx] * travel**2).max() / 4) > self.level:
             self.scales, self.level, anchored = derive_scales(plant, model.dt, weights, bounds, centre, pull)

@@ -46,6 +46,11 @@ class Simulator:
     def time(self) -> float:
         return self.steps * self._dt
 
+    @property
+    def signals(self) -> Array:
+        """The plant's, which are written in place."""
+        return self._step.signals
+
     def read(self) -> Array:
         return self._disturbed(self._noise)
 

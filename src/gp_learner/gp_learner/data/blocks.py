@@ -54,11 +54,12 @@ class Split:
         return Split(self.samples, np.where(self.training, np.cumsum(starts), -1))
 
     def thinned(self, readings: int) -> "Split":
-        """Stretches spread over the whole, with about this many readings in all."""
-        rows, length = readings // len(self.samples.sensors), len(self.samples)
+        """Stretches spread over the whole, with about this many readings in all. Many sensors do not make up for
+        seeing little of the motion, so there are at least three."""
+        rows, length = max(readings // len(self.samples.sensors), 12 * FEWEST), len(self.samples)
         if rows >= length:
             return self
-        stretches = int(np.clip(rows // (4 * FEWEST), 1, 4 * BLOCKS + 1)) | 1  # odd, to be out of step with the blocks
+        stretches = min(rows // (4 * FEWEST), 4 * BLOCKS + 1) | 1  # odd, to be out of step with the blocks
         return self[np.arange(length) * stretches % length < rows]
 
 

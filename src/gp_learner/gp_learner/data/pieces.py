@@ -7,6 +7,7 @@ import numpy as np
 
 from gp_learner.data.velocities import lateness
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.delay import mean_input
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.names import check_names
 from lbnmpc_core.plants import Plant
@@ -23,13 +24,20 @@ _LARGEST = 1e30
 @dataclass(frozen=True)
 class Piece:
     """Times `t` since its episode began, readings `y` of [x, outputs] with the angles unwrapped, and the input `u[k]`
-    from `t[k]` to `t[k + 1]`. What was not read is NaN. `lags` says how late each velocity is."""
+    from `t[k]` to `t[k + 1]`, as are the `signals`. What was not read is NaN. `lags` says how late each velocity is."""
 
     episode: int
     t: Array
     y: Array
     u: Array
+    signals: Array
     lags: dict[int, float]
+
+    def signals_between(self, grid: Array) -> Array:
+        """Their means between these times. The last ones hold."""
+        if not self.signals.size:
+            return np.zeros((len(grid) - 1, 0))
+        return mean_input(grid, np.r_[self.t, max(grid[-1], self.t[-1]) + 1], self.signals)
 
 
 def as_list(episodes: Episode | Iterable[Episode]) -> list[Episode]:
@@ -56,6 +64,11 @@ def _check(episode: Episode, plant: Plant, dt: float) -> None:
             f"but an episode has {episode.x.shape[1]} and {episode.u.shape[1]}"
         )
     check_names("outputs", episode.outputs, plant.output_names)
+    check_names("signals", episode.signals, plant.signal_names)
+    for q in plant.space.quaternions:
+        norms = np.linalg.norm(episode.x[:, q], axis=1)
+        if (read := norms[norms > 0]).size and abs(np.median(read) - 1) > 0.1:
+            raise ValueError(f"{', '.join(plant.names[q])} have a norm of {np.median(read):.3g}, and a rotation has 1")
     spacing = np.median(np.diff(episode.t)) if len(episode) > 2 else 0
     if spacing > COARSEST * dt * 1.001:
         raise ValueError(
@@ -69,6 +82,7 @@ def _pieces(index: int, episode: Episode, plant: Plant, dt: float) -> list[Piece
     absent = np.full(len(episode), np.nan)
     y = np.column_stack([episode.x, *(episode.outputs.get(name, absent) for name in plant.output_names)])
     y[~(abs(y) < _LARGEST)] = np.nan
+    y[:, : plant.nx] = plant.space.normalised(y[:, : plant.nx])
     known, last = ~np.isnan(y), np.arange(len(y)) == len(y) - 1
     driven = (abs(episode.u) < _LARGEST).all(axis=1) | last  # the last input acts on nothing
     rows, read = np.flatnonzero(driven), np.flatnonzero(known.any(axis=1))
@@ -79,14 +93,19 @@ def _pieces(index: int, episode: Episode, plant: Plant, dt: float) -> list[Piece
     rows = rows[known[rows].any(axis=1) | (holes <= BLIND * dt)]
     breaks = np.flatnonzero(np.diff(t[rows]) > max(1.6 * spacing, 1.001 * dt)) + 1
     runs = [r for r in np.split(rows, breaks) if len(r) > 1 and t[r[-1]] - t[r[0]] > 0.999 * dt]
-    parts = [(t[r], y[r], episode.u[r[:-1]]) for r in runs]
-    for _, own, _ in parts:
-        for i in np.flatnonzero(plant.space.periodic):
-            read = ~np.isnan(own[:, i])
-            own[read, i] = np.unwrap(own[read, i])
+    signals = plant.signal_rows({name: _held(name, own) for name, own in episode.signals.items()}, len(t))
+    parts = [(t[r], plant.space.unwrap(y[r]), episode.u[r[:-1]], signals[r]) for r in runs]
     lags = {}
     for q, v in plant.space.joints:
-        both = [(t[r], y[r, q], y[r, v]) for t, y, _ in parts if (r := ~np.isnan(y[:, q] + y[:, v])).sum() > 1]
+        both = [(t[r], y[r, q], y[r, v]) for t, y, *_ in parts if (r := ~np.isnan(y[:, q] + y[:, v])).sum() > 1]
         if both:
             lags[v] = lateness(both, (plant.names[q], plant.names[v]))
     return [Piece(index, *part, lags) for part in parts]
+
+
+def _held(name: str, values: Array) -> Array:
+    """A signal keeps its value until the next one, and before the first has that."""
+    read = np.flatnonzero(abs(values) < _LARGEST)
+    if not len(read):
+        raise ValueError(f"the signal {name} of an episode holds no values")
+    return values[read[(np.searchsorted(read, np.arange(len(values)), "right") - 1).clip(0)]]

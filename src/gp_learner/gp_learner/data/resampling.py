@@ -27,6 +27,7 @@ def resampled(pieces: list[Piece], model: Model) -> Transitions:
         np.repeat([piece.episode for piece in pieces], counts),
         np.concatenate([grid[:-1] for grid in grids]),
         scales_of(model.plant),
+        np.concatenate([piece.signals_between(grid) for piece, grid in zip(pieces, grids, strict=True)]),
     )
 
 

@@ -14,7 +14,7 @@ from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.equations import linearised
 from lbnmpc_core.plants.scales import scales_of
 
-_BY_ROW = ("t", "episode", "since", "y", "stuck", "resting", "glitched", "loose")
+_BY_ROW = ("t", "episode", "since", "signals", "y", "stuck", "resting", "glitched", "loose")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,7 @@ class Samples:
     t: Array
     episode: Indices
     since: Array
+    signals: Array
     y: Array
     stuck: np.ndarray
     resting: np.ndarray

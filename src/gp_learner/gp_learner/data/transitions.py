@@ -22,17 +22,19 @@ class Transitions:
     """The time within the episode."""
     scales: Array
     """The plant's."""
+    signals: Array
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, rows: Any) -> "Transitions":
         x, u, following = self.x[rows], self.u[rows], self.following[rows]
-        return Transitions(x, u, following, self.tick[rows], self.episode[rows], self.since[rows], self.scales)
+        when = self.tick[rows], self.episode[rows], self.since[rows]
+        return Transitions(x, u, following, *when, self.scales, self.signals[rows])
 
     def errors(self, model: Model) -> Array:
         """What `model` misses in one step."""
-        return self.following - model.step(self.x, self.u)
+        return self.following - model.step(self.x, self.u, self.signals)
 
     def windows(self, steps: int, most: int | None = None) -> tuple[Indices, np.ndarray]:
         """Rows (steps, starts) that follow each start, and whether each is still unbroken from it.

@@ -37,8 +37,8 @@ def forecast_errors(model: Model, noise: Noise, split: Split, *, near: bool = Fa
     with np.errstate(all="ignore"):
         for ahead in range(1, round((1 if near else steps_ahead(split, model.dt)) * model.dt / samples.step) + 1):
             x, rows = x[onward[rows]], rows[onward[rows]] + 1
-            x, told = bare.step(x, own.u[rows - 1]), samples.telling[rows]
-            foretold = readings(bare, x, own.u[rows])[:, samples.sensors] + sensor_zeros(samples, model.zeros)
+            x, told = bare.step(x, own.u[rows - 1], own.signals[rows - 1]), samples.telling[rows]
+            foretold = readings(bare, x, own.driving[rows])[:, samples.sensors] + sensor_zeros(samples, model.zeros)
             np.add.at(totals, blocks[rows], np.fmin(abs(foretold - samples.y[rows]) / usual, _WORST * ahead) * told)
             np.add.at(counts, blocks[rows], ahead * told)
         return totals / counts + EXACT

@@ -35,7 +35,8 @@ def knocks(model: Model, samples: Samples, noise: Noise) -> np.ndarray:
     errors /= usual + 1e-9 * residuals.samples.sizes[space.dynamic]
     large = (abs(errors) > 1).any(axis=1)
     events, count = label(maximum_filter1d(large, WINDOW // 2))
-    z = np.c_[residuals.x[:, ~space.periodic], np.exp(1j * residuals.x[:, space.periodic]), residuals.u]
+    x = residuals.x
+    z = np.c_[x[:, ~space.periodic], np.exp(1j * x[:, space.periodic]), residuals.u, samples.signals]
     z = (z / (z[valid].std(axis=0) + 1e-300)).astype(complex, order="C").view(float)
     z -= z[valid].mean(axis=0)
     pool = np.flatnonzero(valid & (large | (np.arange(len(z)) % (len(z) // _POOL + 1) == 0)))[: 2 * _POOL]

@@ -17,13 +17,14 @@ TAILS = 4.0
 _WILD, _STEP = 1e30, 1e-5
 
 
-def filtering(model: Model, samples: Samples, noise: Noise, *, history: bool = False) -> Filter:
+def filtering(model: Model, samples: Samples, noise: Noise, **options: bool) -> Filter:
     """A filter that is ready to run over the samples.
 
     While a joint is stuck, friction cancels its input, whatever that is. So the filter takes that input for unknown.
     """
-    own = Filter(model.over(samples.step), samples.sensors, len(samples), history=history)
+    own = Filter(model.over(samples.step), samples.sensors, len(samples), **options)
     own.known[:], own.guess[:], own.diffuse[:] = ~np.isnan(samples.y), samples.guess, samples.sizes**2
+    own.signals[:] = samples.signals
     own.marks[:, RESTART], own.marks[:, LOOSE] = samples.first, samples.loose
     own.marks[:, MARKS:] = samples.stuck * np.mean(samples.sent**2, axis=0)
     _set_noise(own, noise)
@@ -65,14 +66,17 @@ class Likelihood:
     def __init__(self, unknowns: Unknowns, samples: Samples, count: np.ndarray, *, every: int = 1) -> None:
         self.unknowns, self.samples, self.count = unknowns, samples, count
         self._theta = np.zeros(len(unknowns))
-        self._filter = filtering(unknowns.base, samples, unknowns.noise(self._theta))
+        self._filter = filtering(unknowns.base, samples, unknowns.noise(self._theta), linear=True)
         read = np.arange(len(samples)) % every == 0
         self._filter.known[~(read | samples.first | np.roll(samples.first, 1))] = 0
         self._places: Indices = np.flatnonzero(samples.telling & (count & read)[:, None])
         self.rows, self.columns = np.divmod(self._places, len(samples.sensors))
 
-    def innovations(self, theta: Array) -> tuple[Array, Array]:
-        """Each reading less its prediction, and the square of its Student scale. A divergence gives wild ones."""
+    def innovations(self, theta: Array, *, nearby: bool = False) -> tuple[Array, Array]:
+        """Each reading less its prediction, and the square of its Student scale. A divergence gives wild ones.
+
+        A θ is `nearby` if it has the parameters of the last that was not, and hardly differs otherwise.
+        """
         own, unknowns, changed = self._filter, self.unknowns, theta != self._theta
         if changed[unknowns.physical].any():
             own.values[unknowns.parameters.free] = unknowns.parameters.values(theta[unknowns.physical])
@@ -81,7 +85,7 @@ class Likelihood:
         if changed[unknowns.noisy].any():
             _set_noise(own, unknowns.noise(theta))
         self._theta = theta.copy()
-        own.run()
+        (own.rerun if nearby else own.run)()
         errors, variances = own.innovations.take(self._places), own.variances.take(self._places)
         if not abs(errors).sum() + variances.sum() < _WILD:
             wild = ~(abs(errors) + variances < _WILD)
@@ -97,10 +101,10 @@ class Likelihood:
         """By forward differences of the innovations, which are nearly linear in θ where the loss is not."""
         errors, variances = self.innovations(theta)
         roots, scale = np.empty((len(free), 2, len(errors))), np.sqrt(variances)
-        for own, index in zip(roots, free, strict=True):
-            moved = theta.copy()
+        for place in np.argsort(-free):  # the parameters last
+            own, index, moved = roots[place], free[place], theta.copy()
             moved[index] += (step := -_STEP if theta[index] + _STEP > self.unknowns.bounds[1][index] else _STEP)
-            other_errors, other_variances = self.innovations(moved)
+            other_errors, other_variances = self.innovations(moved, nearby=index >= self.unknowns.physical.stop)
             own[0], own[1] = (other_errors - errors) / (step * scale), (other_variances / variances - 1) / step
         roots[~(abs(roots) < 100 / _STEP)] = 0  # the filter has jumped to another track, which is no slope
         ratios = errors / scale

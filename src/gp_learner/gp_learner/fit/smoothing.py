@@ -59,7 +59,7 @@ class Residuals:
     @classmethod
     def of(cls, model: Model, samples: Samples, x: Array) -> "Residuals":
         u = samples.acting(model.actuators)
-        errors = np.roll(x, -1, axis=0) - model.bare.over(samples.step).step(x, u)
+        errors = np.roll(x, -1, axis=0) - model.bare.over(samples.step).step(x, u, samples.signals)
         unusable = (
             np.roll(samples.first, -1)
             | samples.resting
@@ -77,7 +77,10 @@ class Residuals:
         usable = np.r_[self.valid & rows, np.zeros(len(shares), dtype=bool)]
         starts = np.arange(0, len(self.x), max(int(steps + 1e-6), 1))
         starts = starts[np.all([usable[starts + k] for k in range(len(shares))], axis=0)]
-        u, errors = (sum(share * own[starts + k] for k, share in enumerate(shares)) for own in (self.u, self.errors))
-        x, u = self.x[starts], np.asarray(u) / shares.sum()
+        u, signals, errors = (
+            np.sum([share * own[starts + k] for k, share in enumerate(shares)], axis=0)
+            for own in (self.u, self.samples.signals, self.errors)
+        )
+        x, u, signals = self.x[starts], u / shares.sum(), signals / shares.sum()
         when = np.round(starts / steps).astype(int), self.samples.episode[starts], self.samples.since[starts]
-        return Transitions(x, u, self.model.step(x, u) + errors, *when, scales_of(self.model.plant))
+        return Transitions(x, u, self.model.step(x, u, signals) + errors, *when, scales_of(self.model.plant), signals)

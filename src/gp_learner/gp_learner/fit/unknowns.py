@@ -58,7 +58,7 @@ class Unknowns:
         self.physical = slice(len(self.parameters))
         self.faulty = slice(self.physical.stop, self.physical.stop + len(self.faults))
         self._longest = min(LONGEST_DELAY * base.dt, (longest_delay(base.dt) - base.actuators.delay.max()) / 3)
-        self._sizes = np.r_[samples.sensor_sizes, samples.sizes[plant.space.dynamic], self.largest + 1e-300]
+        self._sizes = np.r_[samples.sensor_sizes, samples.sizes[plant.space.kicked], self.largest + 1e-300]
         self.noisy = slice(self.faulty.stop, self.faulty.stop + len(self._sizes))
         self._sensors = samples.sensors
         self._zeros = np.where(plant.space.periodic, ZERO, FAULT * scales_of(plant)[: plant.nx])
@@ -86,7 +86,7 @@ class Unknowns:
     def noise(self, theta: Array) -> Noise:
         plant, levels = self.base.plant, USUAL * self._sizes * np.exp(NOISE * theta[self.noisy])
         kicks = np.zeros(plant.nx)
-        kicks[plant.space.dynamic] = levels[len(self._sensors) : -plant.nu]
+        kicks[plant.space.kicked] = levels[len(self._sensors) : -plant.nu]
         return Noise(levels[: len(self._sensors)], kicks, levels[-plant.nu :])
 
     def hardware(self, theta: Array) -> tuple[Actuators, Array]:
@@ -133,7 +133,7 @@ def _faults(samples: Samples, delay: bool) -> list[Fault]:
     delayed = [None, *(used if len(used) > 1 else [])] if delay and used else []
     slopes = (samples.slopes / samples.sizes[:, None])[:, plant.space.dynamic]
     curved = slopes.var(axis=0).sum(axis=0) > CURVED * (slopes**2).mean(axis=0).sum(axis=0)
-    derived = [v for q, v in plant.space.joints if q in sensors]
+    trusted = [*(v for q, v in plant.space.joints if q in sensors), *np.flatnonzero(plant.space.attitude)]
     return [
         *(Fault("delay", j) for j in delayed),
         *(Fault("lag", j) for j in used if delay),
@@ -143,6 +143,6 @@ def _faults(samples: Samples, delay: bool) -> list[Fault]:
         *(
             Fault("zero", i)
             for i in sensors
-            if i < plant.nx and i not in derived and (plant.space.periodic[i] or curved[i])
+            if i < plant.nx and i not in trusted and (plant.space.periodic[i] or curved[i])
         ),
     ]

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gp_learner.data.blocks import Split
 from gp_learner.data.samples import Samples
-from gp_learner.fit.fitting import STRONG, fit, rough_fit
+from gp_learner.fit.fitting import STRONG, Fit, fit, rough_fit
+from gp_learner.fit.forecasts import forecast_errors
 from gp_learner.fit.likelihood import Likelihood
-from gp_learner.fit.posterior import BLOCKS
+from gp_learner.fit.posterior import BLOCKS, laplace
 from gp_learner.fit.scoring import ROUGHLY, maximise
 from gp_learner.fit.unknowns import Unknowns
 from gp_learner.gate.mistakes import Mistake
@@ -46,14 +48,19 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
     rough = {own: _account(likelihoods[own], theta, own) for own, theta in thetas.items()}
     suspects = [own for own in suspects if rough[own].gain(rough[as_is]) > STRONG]
     suspects = sorted(suspects, key=lambda own: -rough[own].gain(rough[as_is]))[: SUSPECTS // 2]
-    full = {own: _fitted(own, likelihoods[own], thetas[own]) for own in (as_is, *suspects)} if suspects else {}
+    fits = {own: fit(likelihoods[own], thetas[own]) for own in (as_is, *suspects)} if suspects else {}
+    full = {own: _of(fits[own], own) for own in fits}
     # To undo a real mistake brings the parameters back towards the prior. It does not drive them away.
     if not (suspects := [own for own in suspects if full[own].prior < full[as_is].prior + STRONG]):
         return None, 0.0
     best, *others = sorted(suspects, key=lambda own: np.nansum(full[own].losses - full[as_is].losses) + full[own].prior)
     account, inputs = full[best], nominal.plant.names[nominal.plant.nx :]
     # Where the physics explains nothing either way, a gain is luck. So the mistake must also beat having none.
-    gain = min(account.gain(full[as_is]), account.gain(replace(_blind(nominal, as_is), prior=account.prior)))
+    blind = _blind(nominal, as_is)
+    gain = min(account.gain(full[as_is]), account.gain(replace(_of(blind, as_is), prior=account.prior)))
+    if best.factor > 1:  # to blow a column up drowns the physics's errors, so there the physics must then explain most
+        error, unaided = (_forecast(own)[list(best.scaled)].mean() for own in (fits[best], blind))
+        gain *= 2 * error < unaided
     if best.kind == "timing" and best.column in inputs:  # through feedback, a later command tells of a later reading
         gain -= 2 * account.scatter(full[as_is])
     for rival in others:  # a symmetric plant cannot tell a column's sign from its input's
@@ -74,9 +81,15 @@ def _suspects(nominal: Model, as_is: Mistake, mistakes: Iterable[Mistake]) -> li
     return sorted(distinct.values(), key=gains.__getitem__)[-SUSPECTS:]
 
 
-def _blind(nominal: Model, as_is: Mistake) -> _Account:
+def _blind(nominal: Model, as_is: Mistake) -> Fit:
     coasting = _likelihood(replace(nominal, box="black"), as_is, fitting=False)
-    return _account(coasting, maximise(coasting, coasting.unknowns.start, np.arange(len(coasting.unknowns))), as_is)
+    free = np.arange(len(coasting.unknowns))
+    return Fit(coasting, laplace(coasting, maximise(coasting, coasting.unknowns.start, free), free, 1.0))
+
+
+def _forecast(found: Fit) -> Array:
+    samples = found.likelihood.samples
+    return forecast_errors(found.model, found.noise, Split(samples, np.zeros(len(samples), dtype=np.intp)))[0]
 
 
 def _likelihood(nominal: Model, mistake: Mistake, *, fitting: bool = True) -> Likelihood:
@@ -84,9 +97,9 @@ def _likelihood(nominal: Model, mistake: Mistake, *, fitting: bool = True) -> Li
     return Likelihood(Unknowns(nominal, samples, fitting=fitting), samples, np.ones(len(samples), dtype=bool))
 
 
-def _fitted(mistake: Mistake, likelihood: Likelihood, theta: Array) -> _Account:
-    posterior = fit(likelihood, theta).posterior
-    return replace(_account(likelihood, posterior.theta, mistake), temperature=posterior.temperature)
+def _of(found: Fit, mistake: Mistake) -> _Account:
+    posterior = found.posterior
+    return replace(_account(found.likelihood, posterior.theta, mistake), temperature=posterior.temperature)
 
 
 def _account(likelihood: Likelihood, theta: Array, mistake: Mistake, losses: Array | None = None) -> _Account:

@@ -18,7 +18,7 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.estimation.estimator import Estimator, EstimatorSettings
 from lbnmpc_core.loop import ClosedLoop, Trace
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants import Plant, Task
 
 HORIZONS, LONGEST = 5, 400
 """How long each run lasts, and the most steps that this may come to."""
@@ -67,7 +67,8 @@ class Drive:
         self._controller.give_way()
         self.tasks = _tasks(problem, plant)
         noise = fit.noise._replace(kicks=left * fit.noise.kicks, inputs=left * fit.noise.inputs)
-        plants = plausible_plants(fit, best, left, in_use, np.concatenate(list(self.tasks.values())))
+        places = np.array([place for task in self.tasks.values() for place in (task.start, *task.goals)])
+        plants = plausible_plants(fit, best, left, in_use, places)
         self._plants = [SimulatedRig(own, noise, samples.step, samples.sensors, period) for own in plants]
         self._direct, variances = (
             set(range(plant.nx)) <= set(samples.sensors),
@@ -88,22 +89,28 @@ class Drive:
         for (seed, world), (k, task) in product(enumerate(self._plants), enumerate(self.tasks.values())):
             if np.isnan(runs[:, k, 0]).sum() < 2:
                 with np.errstate(all="ignore"):
-                    runs[seed, k] = self._run(estimator, world, seed, *task)
+                    runs[seed, k] = self._run(estimator, world, seed, task)
         return Runs(np.fmin(runs[..., 0], np.inf), runs[..., 1])
 
     def _run(
-        self, estimator: Estimator, world: SimulatedRig, seed: int, start: Array, goal: Array
+        self, estimator: Estimator, world: SimulatedRig, seed: int, task: Task
     ) -> tuple[float, float]:
         """The cost, which is NaN if the solver's effort ran out, and the miss."""
         controller, trace, plant = self._controller, Trace(world), self._controller.model.plant
         period, problem, effort = controller.period, controller.problem, 0
-        gone = np.where(plant.space.periodic, np.inf, problem.scales[: plant.nx] * HORIZONS + 2 * abs(start - goal))
+        start, stages = np.array(task.start), controller.model.dt * np.arange(problem.horizon + 1)
+        goal, free = task.reference(0), plant.space.periodic | ~problem.weighted
+        gone = np.where(free, np.inf, problem.scales[: plant.nx] * HORIZONS + 2 * abs(start - goal))
 
         def policy(now: float, reading: Array) -> Array:
-            nonlocal effort
+            nonlocal effort, goal
+            wanted, signals = task.preview(now + stages), task.signals and task.signals(now + stages)
+            goal = wanted if wanted.ndim == 1 else wanted[0]
+            if signals:
+                world.signals[:] = estimator.signals = plant.signal_rows(signals, len(stages))[0]
             if not self._direct:
                 estimator.update(reading, period) if now else estimator.start(reading)
-            command = controller.step(reading[: plant.nx] if self._direct else estimator.x, goal)
+            command = controller.step(reading[: plant.nx] if self._direct else estimator.x, wanted, signals=signals)
             effort += command.qp_iterations * problem.horizon
             if not self._direct:
                 estimator.record(now, command.u)
@@ -113,12 +120,13 @@ class Drive:
         def hopeless() -> bool:
             return effort > EFFORT or not (abs(world.x - goal) < gone).all()
 
+        world.signals[:] = estimator.signals = plant.signal_values
         world.reset(start, self._ticks, seed)
         controller.reset()
         estimator.forget()
         ClosedLoop(policy, trace, period).run(self._ticks * period, hopeless)
         motion = trace.episode
-        errors = np.c_[plant.difference(motion.x, goal), motion.u - problem.input_reference]
+        errors = np.c_[plant.difference(motion.x, task.preview(motion.t)), motion.u - problem.input_reference]
         last = abs(errors[-self._ticks // HORIZONS :, : plant.nx]).mean(axis=0) / problem.scales[: plant.nx]
         cost = np.einsum("ki,ij,kj->", errors, problem.weights, errors) * period
         ended = len(motion) > self._ticks and cost < np.inf
@@ -127,13 +135,18 @@ class Drive:
         )
 
 
-def _tasks(problem: Problem, plant: Plant) -> dict[str, tuple[Array, Array]]:
-    """The start and the goal of each. An angle starts only a little way off, and no start is exact."""
-    low, high = problem.bounds[: plant.nx].T
+def _tasks(problem: Problem, plant: Plant) -> dict[str, Task]:
+    """An angle or an attitude starts only a little way off, and no start is exact. A trajectory stays as it is."""
+    (low, high), space = problem.bounds[: plant.nx].T, plant.space
     goal, scales = np.clip(problem.reference, low, high), problem.scales[: plant.nx]
     room = np.where(high - goal >= goal - low, np.minimum(high - goal, scales), -np.minimum(goal - low, scales))
-    moved = np.where(np.isin(np.arange(plant.nx), plant.space.coordinates), AWAY * room, 0)
-    tasks = {"a move": (goal + np.where(plant.space.periodic, moved / 10, moved), goal)}
-    if plant.tasks:
-        tasks[f"the task {plant.task().name}"] = np.clip(plant.start + moved / 40, low, high), goal
+    moved = np.where(np.isin(np.arange(plant.nx), space.coordinates), AWAY * room, 0)
+
+    def going(start: Array) -> Task:
+        return Task("", start=start.tolist(), references=[goal.tolist()], duration=1)
+
+    tasks = {"a move": going(space.add(goal, np.where(space.periodic | space.attitude, moved / 10, moved)))}
+    for first in plant.tasks[:1]:
+        start = np.clip(space.add(plant.start, moved / 40), low, high)
+        tasks[f"the task {first.name}"] = going(start) if first.goals else first
     return tasks

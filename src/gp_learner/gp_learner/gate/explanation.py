@@ -11,6 +11,7 @@ from gp_learner.fit.unknowns import Fault, Unknowns
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Estimate, Verdict
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 HALF = 0.5
 """What "most" and "well" mean in the verdict's words."""
@@ -74,7 +75,7 @@ def remarks(fit: Fit, model: Model) -> list[str]:
         if own.spread != 0 and own.value and own.value in (own.minimum, own.maximum):
             notes.append(f"{own.name} lies on its bound, so the other values may be making up for it")
     if model.terms:
-        states = ", ".join(dict.fromkeys(model.plant.names[term.output] for term in model.terms))
+        states = ", ".join(dict.fromkeys(discrepancy_of(model.plant).name_of(term.output) for term in model.terms))
         notes.append(f"a GP of {model.points} points acts on {states}, and the parameters hold only together with it")
     if fit.posterior.temperature > 1 / HALF:
         wider = np.sqrt(fit.posterior.temperature)

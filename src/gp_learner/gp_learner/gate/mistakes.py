@@ -41,7 +41,7 @@ def usual_mistakes(samples: Samples, dt: float, rescaled: Callable[[int, float],
     plant, sensors, velocities = samples.plant, samples.sensors, dict(samples.plant.space.joints)
     derived = [v for q, v in velocities.items() if q in sensors]
     for place, name, constant in zip(sensors, samples.sensor_names, samples.constant, strict=True):
-        if place in derived or constant:
+        if place in derived or constant or (place < plant.nx and plant.space.attitude[place]):
             continue
         both = tuple(i for i, own in enumerate(sensors) if own in (place, velocities.get(place)))
         angle, changed = place < plant.nx and plant.space.periodic[place], partial(_changed, samples)
@@ -66,6 +66,12 @@ def usual_mistakes(samples: Samples, dt: float, rescaled: Callable[[int, float],
         for steps in SHIFTS if len(sensors) > len(both) else ():
             words = f"was recorded about {steps * dt:.3g} s later than the other columns"
             yield Mistake(name, "timing", words, partial(_earlier, samples, both, round(steps * dt / samples.step)))
+    for q in (q for q in plant.space.quaternions if set(range(q.start, q.stop)) <= set(sensors)):
+        name, own = plant.names[q.start], tuple(sensors.index(i) for i in range(q.start, q.stop))
+        words = "and the rest of its quaternion turn the world's frame into the body's, and not the other way"
+        yield Mistake(name, "sign", words, partial(_changed, samples, own[1:], -1.0))
+        words = "is taken from the last column of its quaternion, which was recorded as x, y, z, w"
+        yield Mistake(name, "name", words, partial(_rolled, samples, own))
     for j in np.flatnonzero(np.ptp(samples.sent, axis=0)).tolist():
         name, sent = plant.names[plant.nx + j], partial(_sent, samples, j)
         yield Mistake(name, "sign", "acts the other way", partial(sent, -1.0))
@@ -82,6 +88,12 @@ def usual_mistakes(samples: Samples, dt: float, rescaled: Callable[[int, float],
 def _changed(samples: Samples, columns: tuple[int, ...], factor: float, offset: float = 0.0) -> Samples:
     y = samples.y.copy()
     y[:, columns] = y[:, columns] * factor + offset
+    return replace(samples, y=y)
+
+
+def _rolled(samples: Samples, columns: tuple[int, ...]) -> Samples:
+    y = samples.y.copy()
+    y[:, columns] = np.roll(y[:, columns], 1, axis=1)
     return replace(samples, y=y)
 
 

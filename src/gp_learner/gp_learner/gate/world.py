@@ -13,10 +13,11 @@ from lbnmpc_core.model.stepper import Stepper
 
 class SimulatedRig:
     """A world with the `model`'s equations and hardware. Its `sensors` have the `noise` that was fitted at a `step`, as
-    do its inputs and states. `x` is its true state, and `u` the last command."""
+    do its inputs and states. `x` is its true state, `u` the last command, and its `signals` are written in place."""
 
     def __init__(self, model: Model, noise: Noise, step: float, sensors: list[int], period: float) -> None:
         self._model, self._period, self._stepper = model, period, Stepper(model, period)
+        self.signals = self._stepper.signals
         self._zeros = np.r_[model.zeros, np.zeros(len(model.plant.output_names))]
         self._noises = (
             np.full(len(self._zeros), np.nan),
@@ -34,7 +35,7 @@ class SimulatedRig:
         self._effects = History(self._acting, self._model.dt)
 
     def read(self) -> Array:
-        true = readings(self._model, self.x[None], self._acting[None])[0]
+        true = readings(self._model, self.x[None], np.r_[self._acting, self.signals][None])[0]
         return true + self._errors[self._tick]
 
     def write(self, command: Array) -> None:

@@ -5,6 +5,7 @@ import torch
 
 from gp_learner.gp.features import Features
 from gp_learner.gp.inducing import pivots
+from gp_learner.gp.observations import Sample
 from gp_learner.gp.posterior import Posterior
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory
@@ -33,7 +34,7 @@ def check(factory: Factory, *, seed: int = 0) -> None:
 
     mean = gp.kernel(at, inputs).to_dense() @ torch.linalg.solve(K + gp.variance * torch.eye(len(K)), torch.tensor(y))
     (gradient,) = torch.autograd.grad(mean.sum(), at)
-    terms = Posterior(gp, pivots(gp.kernel, inputs, len(z)), z, y).terms(output, len(z), 1.0, np.zeros((0, 6)))
+    terms = Posterior(gp, pivots(gp.kernel, inputs, len(z)), _sample(z, y)).terms(output, len(z), 1.0, np.zeros((0, 6)))
     model, (x, u) = decode(encode(Model(cartpole, terms=tuple(terms)))), np.hsplit(queries, [4])
     jacobian = np.concatenate(model.jacobians(x, u), axis=2) - np.concatenate(nominal.jacobians(x, u), axis=2)
     np.testing.assert_allclose((model.step(x, u) - nominal.step(x, u))[:, output], mean.detach(), atol=1e-5)
@@ -46,9 +47,13 @@ def _check_variance(gp: Regression, z: Array, y: Array, queries: Array) -> None:
     inputs, at, output = torch.tensor(z), torch.tensor(queries), cartpole.space.dynamic[0]
     K, k, prior = gp.kernel(inputs).to_dense(), gp.kernel(inputs, at).to_dense(), gp.kernel(at, diag=True)
     exact = prior - (k * torch.linalg.solve(K + gp.variance * torch.eye(len(K)), k)).sum(0)
-    variance = Posterior(gp, pivots(gp.kernel, inputs, len(z)), z, y).variance(
+    variance = Posterior(gp, pivots(gp.kernel, inputs, len(z)), _sample(z, y)).variance(
         output, np.zeros((0, 6)), 1, negligible=0
     )
     known = Uncertainty(np.zeros((4, 4)), np.zeros((0, 4)), np.zeros((0, len(cartpole.parameters))), (variance,))
     deviation = decode(encode(Model(cartpole, uncertainty=known))).deviation(*np.hsplit(queries, [4]))[:, output]
     np.testing.assert_allclose(deviation**2, exact, atol=1e-5 * prior.max())
+
+
+def _sample(z: np.ndarray, y: np.ndarray) -> Sample:
+    return Sample(z, y, np.zeros((len(y), 0)), np.ones(len(y)))

@@ -1,4 +1,4 @@
-"""What a kernel sees of z = [x, u]."""
+"""What a kernel sees of z, which is [x, u] or the inputs of a plant's unknowns."""
 
 from dataclasses import dataclass, replace
 
@@ -8,14 +8,46 @@ from scipy.linalg import block_diag
 from torch import Tensor
 
 from lbnmpc_core.arrays import Array, Indices
+from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.terms import Activation, Layer, Term
-from lbnmpc_core.plants.space import StateSpace
+from lbnmpc_core.plants.discrepancy import discrepancy_of
+from lbnmpc_core.plants.scales import scales_of
+from lbnmpc_core.plants.space import Joint
 
 MARGIN = 0.8
 """The box in which a GP holds is wider than the data by this share for each digit of the targets that it explains.
 One that explains nearly all has found real structure, and one that explains little has no claim beyond its data."""
 THINNEST = 0.1
 """The least half-width of that box, in standard deviations of a feature."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The `entries` of z that one output's GP may read, with their `scales`. Those that are `optional` stay only if
+    the data gives reason to, and the velocity of each of the `joints` stays with its position.
+
+    The plant's inputs are not optional. In closed loop the states can stand in for them, but not once the controller
+    has changed.
+    """
+
+    entries: list[int]
+    angles: list[int]
+    optional: list[int]
+    joints: tuple[Joint, ...]
+    scales: Array
+
+    @classmethod
+    def of(cls, model: Model, output: int) -> "Inputs":
+        plant, unknowns = model.plant, discrepancy_of(model.plant)
+        if output < plant.nx:
+            entries = [i for i in range(len(plant.names)) if i not in unknowns.hidden or model.box == "black"]
+            angles = [i for i in entries if i < plant.nx and plant.space.periodic[i]]
+            return cls(entries, angles, list(range(plant.nx)), plant.space.joints, scales_of(plant))
+        own, turning = unknowns.unknown_of(output), [state.name for state in plant.states if state.angle]
+        labels = dict(zip(own.inputs, own.labels, strict=True))
+        angles = [i for i, label in labels.items() if label in turning]
+        optional = [i for i, label in labels.items() if label not in plant.names[plant.nx :]]
+        return cls(list(labels), angles, optional, (), np.zeros(unknowns.inputs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +64,14 @@ class Features:
         return cls(Layer(np.eye(size), np.zeros(size), np.zeros(size)), np.arange(size), np.ones(size))
 
     @classmethod
-    def of(cls, z: Array, space: StateSpace, scales: Array) -> "Features":
+    def of(cls, z: Array, inputs: Inputs) -> "Features":
         """Each entry that varies in the data. An angle becomes its sine and cosine."""
         units: list[tuple[int, float, float, Activation, float]] = []
-        x, u = np.hsplit(z, [len(space.periodic)])
-        for i, (column, spread) in enumerate(zip(z.T, np.r_[space.spread(x), u.std(axis=0)], strict=True)):
-            if spread <= 1e-9 * (scales[i] + abs(column).max()):
+        for i, column in ((i, z[:, i]) for i in inputs.entries):
+            spread = np.hypot(np.sin(column).std(), np.cos(column).std()) if i in inputs.angles else column.std()
+            if spread <= 1e-9 * (inputs.scales[i] + abs(column).max()):
                 continue
-            if i < x.shape[1] and space.periodic[i]:
+            if i in inputs.angles:
                 units += [(i, 1.0, phase, Activation.SINE, 1 / spread) for phase in (0, np.pi / 2)]
             else:
                 units.append((i, 1 / spread, -column.mean() / spread, Activation.IDENTITY, 1.0))
@@ -75,14 +107,14 @@ class Features:
         return np.c_[-(low + high) / 2, axes * self.gain] / reach[:, None]
 
 
-def fading_with_angles(term: Term, z: Array, space: StateSpace, noise: float) -> Term:
+def fading_with_angles(term: Term, z: Array, angles: list[int], noise: float) -> Term:
     """It also fades beyond the data in each angle that its kernel does not read.
 
     An angle that hardly turned seems not to matter. But it turns every force: friction on a cart swings a hanging pole
     one way, and an upright one the other.
     """
-    read = abs(term.layers[0].weight).sum(axis=0)[: len(space.periodic)] > 0
-    for angle in np.flatnonzero(space.periodic & ~read):
+    read = abs(term.layers[0].weight).sum(axis=0) > 0
+    for angle in (angle for angle in angles if not read[angle]):
         layer = Layer(np.eye(z.shape[1])[[angle, angle]], np.array([0, np.pi / 2]), np.full(2, Activation.SINE))
         rows = Features(layer, np.full(2, angle), np.ones(2)).fade(z, noise)
         if (abs(rows[:, 0]) + np.linalg.norm(rows[:, 1:], axis=1)).max() > 1:

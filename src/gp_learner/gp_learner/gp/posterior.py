@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 from torch import Tensor
 
 from gp_learner.gp.inducing import cholesky
+from gp_learner.gp.observations import Sample
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.kernel import covariance, summands
 from lbnmpc_core.arrays import Array
@@ -30,12 +31,13 @@ class Posterior:
     """
 
     @torch.no_grad()
-    def __init__(self, gp: Regression, points: Tensor, z: Array, y: Array) -> None:
-        L = cholesky(gp.kernel, points)
+    def __init__(self, gp: Regression, points: Tensor, sample: Sample) -> None:
+        L, z, y = cholesky(gp.kernel, points), sample.z, sample.y
         gram, projected = gp.variance * torch.eye(len(L)).double(), torch.zeros(len(L), 1).double()
         for start in range(0, len(y), _CHUNK):
             rows = slice(start, start + _CHUNK)
             A = torch.linalg.solve_triangular(L, covariance(gp.kernel, points, gp.features(z[rows])), upper=False)
+            A *= torch.from_numpy(sample.gains[rows])
             gram += A @ A.T
             projected += A @ torch.from_numpy(y[rows, None])
         C = torch.linalg.cholesky(gram)

@@ -57,18 +57,18 @@ class Regression(gpytorch.Module):
     def clone(self) -> "Regression":
         return copy.deepcopy(self)
 
-    def loss(self, inputs: Tensor, targets: Tensor, slopes: Tensor, points: Tensor) -> Tensor:
+    def loss(self, inputs: Tensor, targets: Tensor, slopes: Tensor, points: Tensor, gains: Tensor) -> Tensor:
         """Minus the log posterior, with Titsias's bound of 2025 on rows `points` for the marginal likelihood.
 
         Any mix of the rows of `slopes` may be added to the GP, so the kernel need not explain what they can.
         """
         variance, K = self.variance, covariance(self.kernel, inputs[points], inputs)
         inverse = torch.linalg.solve_triangular(factor(K[:, points]), torch.eye(len(points)).double(), upper=False)
-        A = torch.cat([inverse @ K, slopes])
+        A = torch.cat([inverse @ K * gains, slopes])
         gram = _Gram.apply(A)
         C = torch.linalg.cholesky(gram / variance + torch.eye(len(A)))
         c = torch.linalg.solve_triangular(C, (A @ targets)[:, None], upper=False)
-        unexplained = covariance(self.kernel, inputs, inputs, diag=True) - A[: len(points)].square().sum(0)
+        unexplained = covariance(self.kernel, inputs, inputs, diag=True) * gains**2 - A[: len(points)].square().sum(0)
         slack = (unexplained.clamp_min(0) / variance).log1p().sum()
         misfit = (targets @ targets - c.square().sum() / variance) / variance + slack
         log_prior = (
@@ -81,9 +81,9 @@ class Regression(gpytorch.Module):
         return C.diagonal().log().sum() + (len(targets) * variance.log() + misfit) / 2 - log_prior
 
     @torch.no_grad()
-    def whitener(self, z: Array, points: Tensor) -> Callable[[Array], Array]:
+    def whitener(self, z: Array, points: Tensor, gains: Array) -> Callable[[Array], Array]:
         """The linear map W with |W y|² = yᵀ (Q + σ² I)⁻¹ y: how unlikely this GP finds targets y at `z`."""
-        K = covariance(self.kernel, points, self.features(z))
+        K = covariance(self.kernel, points, self.features(z)) * torch.from_numpy(gains)
         A = torch.linalg.solve_triangular(cholesky(self.kernel, points), K, upper=False)
         regress = torch.linalg.solve(A @ A.T + self.variance * torch.eye(len(A)), A).numpy()
         basis, sigma = A.T.numpy(), self.variance.sqrt().item()

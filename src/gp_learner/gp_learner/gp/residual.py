@@ -10,8 +10,9 @@ from scipy.optimize import least_squares
 
 from gp_learner.data.transitions import Transitions
 from gp_learner.gp import laplace, thesis, training
-from gp_learner.gp.features import Features, fading_with_angles
+from gp_learner.gp.features import Features, Inputs, fading_with_angles
 from gp_learner.gp.inducing import pivots
+from gp_learner.gp.observations import Observations
 from gp_learner.gp.posterior import Posterior
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory, named
@@ -24,11 +25,13 @@ from lbnmpc_core.model.terms import Term
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Variance
 
 _JOINT_ROWS = 4000
+BACKFITS = 6
+"""Rounds in which unknowns that act alike share out the errors. Each about halves what is wrongly assigned."""
 
 
 class Residual:
-    """Hyperparameters are trained once, on `data`, for each of the `outputs`. `losses` are minus their log evidence.
-    `condition` then fits the weights, on that data or on more.
+    """Hyperparameters are trained once, on `data`, for each of the `outputs`. `loss` is minus the log evidence, in
+    which the errors of the other states count as noise. `condition` then fits the weights, on that data or on more.
 
     Physics that was fitted alone has bent its parameters towards what only a GP can explain, and a GP would have to
     undo that. So the `parameters`, if given, are left open while the kernel is trained, and fitted again beside it.
@@ -43,33 +46,38 @@ class Residual:
         settings: LearningSettings,
         outputs: list[int],
     ) -> None:
-        self.outputs, self.losses = outputs, [0.0] * len(outputs)
+        self.outputs, self.loss = outputs, 0.0
         self._alone = self._physics = start
         self._parameters, self._settings = parameters, settings
+        self._inputs, self._inner = [Inputs.of(start, output) for output in outputs], tuple[Term, ...]()
         self.name, factory = factory_name(kernel), make_factory(kernel, settings)
         with _in_torch(settings.seed):
             if settings.recipe == "thesis":
-                z, y = self._regression_data(data)
-                self._gps = [[thesis.train(factory, z, column, settings)] for column in y]
-            else:
-                self._gps = self._train(factory, data)
+                self._gps = [[thesis.train(factory, s.z, s.y, settings)] for s in self._observed(data).samples()]
+                return
+            self._train(factory, data)
+            if self._observed(self._some(data, training.ROWS)).shared:  # each took the others for noise
+                self.condition(self._some(data, _JOINT_ROWS), training.POINTS // 2)
+                self._train(factory, data)
 
-    def _train(self, factory: Factory, data: Transitions) -> list[list[Regression]]:
-        plant, everywhere = self._physics.plant, np.c_[data.x, data.u]
-        features = Features.of(everywhere, plant.space, data.scales)
-        some = self._varied(data, training.ROWS)
-        z, y = self._regression_data(some)
-        slopes = np.zeros((*y.shape, 0))
-        if self._parameters:
-            slopes = self._errors(self._parameters, self._parameters.of(self._physics.plant), some, self.outputs)[
-                ..., 1:
-            ]
-        samples = [training.Sample(z, *own) for own in zip(y, slopes, strict=True)]
-        gps, self.losses = map(
-            list, zip(*(training.train(factory, features, own, plant) for own in samples), strict=True)
-        )
-        count = self._settings.samples
-        return [laplace.draw(gp, sample, count) if count > 1 else [gp] for gp, sample in zip(gps, samples, strict=True)]
+    def _observed(self, data: Transitions) -> Observations:
+        model = replace(self._physics, terms=self._inner) if self._inner else self._physics
+        return Observations(model, data, self.outputs)
+
+    def _train(self, factory: Factory, data: Transitions) -> None:
+        everywhere, some = self._observed(data), self._varied(data, training.ROWS)
+        samples, count = self._observed(some).samples(self._parameters), self._settings.samples
+        self._gps, self.loss = [], len(some) * np.log(self._noises(data, everywhere)[1]).sum().item()
+        for output, inputs, sample in zip(self.outputs, self._inputs, samples, strict=True):
+            gp, loss = training.train(factory, sample, Features.of(everywhere.inputs[output], inputs), inputs)
+            self.loss += loss
+            self._gps.append(laplace.draw(gp, sample, count) if count > 1 else [gp])
+
+    def drop(self, outputs: set[int]) -> None:
+        """It has to be conditioned again."""
+        kept = [i for i, output in enumerate(self.outputs) if output not in outputs]
+        self.outputs, self._gps, self._inputs = ([own[i] for i in kept] for own in (self.outputs, self._gps, self._inputs))
+        self._inner = tuple(term for term in self._inner if term.output not in outputs)
 
     def hold_parameters(self) -> None:
         """From the next conditioning on, they are those of the physics alone."""
@@ -78,47 +86,43 @@ class Residual:
     def condition(self, data: Transitions, points: int) -> None:
         if self._settings.recipe == "thesis":
             data = self._some(data, points)  # an exact GP on a subset
-        z = np.c_[data.x, data.u]
+        seen, rounds = self._observed(data), 1 + (max(self.outputs) >= self._physics.plant.nx and not self._inner)
+        fading = self._physics.box == "grey" and self._settings.recipe != "thesis"
         with _in_torch(self._settings.seed):
-            inducing = [pivots(gp.kernel, gp.features(z), points) for gp, *_ in self._gps]
-            if self._parameters:
-                self._refit(self._parameters, self._some(data, _JOINT_ROWS), inducing)
-            fading = self._physics.box == "grey" and self._settings.recipe != "thesis"
-            self._fades = [
-                gp.features.fade(z, gp.variance.sqrt().item())[: None if fading else 0] for gp, *_ in self._gps
-            ]
-            self._z, self._y = self._regression_data(data)
-            self._posteriors = [
-                [Posterior(gp, own, z, y) for gp in gps]
-                for gps, own, y in zip(self._gps, inducing, self._y, strict=True)
-            ]
+            gps = [(own[0], seen.inputs[output]) for own, output in zip(self._gps, self.outputs, strict=True)]
+            inducing = [pivots(gp.kernel, gp.features(z), points) for gp, z in gps]
+            self._fades = [gp.features.fade(z, gp.variance.sqrt().item())[: None if fading else 0] for gp, z in gps]
+            for _ in range(BACKFITS if seen.shared else rounds):
+                if self._parameters:
+                    self._refit(self._parameters, self._some(data, _JOINT_ROWS), inducing)
+                self._samples = self._observed(data).samples()
+                self._posteriors = [
+                    [Posterior(gp, own, sample) for gp in gps]
+                    for gps, own, sample in zip(self._gps, inducing, self._samples, strict=True)
+                ]
+                self._inner = tuple(self._terms(points, least=self._physics.plant.nx))
 
     def _refit(self, parameters: FreeParameters, data: Transitions, inducing: list[torch.Tensor]) -> None:
         """The most probable parameters when each output's error is its GP, if it has one, plus noise."""
-        whiteners = [gps[0].whitener(np.c_[data.x, data.u], own) for gps, own in zip(self._gps, inducing, strict=True)]
-
-        others = [i for i in self._physics.plant.space.dynamic if i not in self.outputs]
-        noises = np.sqrt(np.mean(data.errors(self._alone)[:, others] ** 2, axis=0)) + 1e-9 * data.scales[others]
+        seen = self._observed(data)
+        whiteners = [
+            gps[0].whitener(seen.inputs[i], own, seen.gains[i])
+            for i, gps, own in zip(self.outputs, self._gps, inducing, strict=True)
+        ]
+        others, noises = self._noises(data, seen)
 
         def weighted(theta: Array) -> Array:
-            errors = self._errors(parameters, theta, data, self.outputs + others)
+            errors = seen.misfits(parameters, theta, self.outputs + others)
             rows = [W(own) for W, own in zip(whiteners, errors, strict=False)]
             return np.vstack([*rows, *errors[len(whiteners) :] / noises[:, None, None]])
 
         theta = _most_probable(parameters, parameters.of(self._physics.plant), weighted)
         self._physics = replace(self._physics, plant=self._physics.plant(**parameters.named(theta)))
 
-    def _errors(self, parameters: FreeParameters, theta: Array, data: Transitions, outputs: list[int]) -> Array:
-        """(outputs, rows, 1 + free): the physics's error in each step, and then its slopes by θ."""
-        shared, nx = shared_numbers(self._physics), self._physics.plant.nx
-        shared[parameters.free] = parameters.values(theta)
-        flat = step_program(self._physics, by_parameters=True)(np.c_[data.x, data.u], shared)
-        slopes = flat[:, nx:].reshape(len(data), nx, -1)[..., nx:][..., parameters.free] * parameters.slopes(theta)
-        return np.nan_to_num(np.dstack([flat[:, :nx] - data.following, slopes])[:, outputs].swapaxes(0, 1))
-
-    def _regression_data(self, data: Transitions) -> tuple[Array, Array]:
-        """z, and a row of targets for each output."""
-        return np.c_[data.x, data.u], data.errors(self._physics).T[self.outputs]
+    def _noises(self, data: Transitions, seen: Observations) -> tuple[list[int], Array]:
+        """The states on which no GP acts, and the sizes of their errors."""
+        others = [i for i in self._physics.plant.space.dynamic if i not in seen.reached]
+        return others, np.sqrt(np.mean(data.errors(self._alone)[:, others] ** 2, axis=0)) + 1e-9 * data.scales[others]
 
     def _some(self, data: Transitions, count: int) -> Transitions:
         return data[np.random.default_rng(self._settings.seed).permutation(len(data))[:count]]
@@ -136,23 +140,25 @@ class Residual:
         """As last conditioned, and `temperature` times as large. Of several draws of the hyperparameters, the first
         stands for all."""
         variances = []
-        rows = zip(self.outputs, self._gps, self._posteriors, self._y, self._fades, strict=True)
-        for output, (gp, *_), (posterior, *_), y, fade in rows:
+        rows = zip(self.outputs, self._gps, self._posteriors, self._samples, self._fades, strict=True)
+        for output, (gp, *_), (posterior, *_), sample, fade in rows:
             if (other := gp.with_compiled_variance()) is not gp:
                 with _in_torch(self._settings.seed):
-                    points = pivots(other.kernel, gp.features(self._z), VARIANCE_POINTS)
-                    posterior = Posterior(other, points, self._z, y)
+                    points = pivots(other.kernel, gp.features(sample.z), VARIANCE_POINTS)
+                    posterior = Posterior(other, points, sample)
             variances.append(posterior.variance(output, fade, temperature))
         return tuple(variances)
 
     def model(self, points: int) -> Model:
         """The physics with the best `points` of those that it was last conditioned on."""
-        terms, space = list[Term](), self._physics.plant.space
-        for output, gps, posteriors, fade in zip(self.outputs, self._gps, self._posteriors, self._fades, strict=True):
-            own = [term for each in posteriors for term in each.terms(output, points, 1 / len(posteriors), fade)]
-            noise = gps[0].variance.sqrt().item()
-            terms += [fading_with_angles(term, self._z, space, noise) for term in own] if len(fade) else own
-        return replace(self._physics, terms=tuple(terms), kernel=self.name)
+        return replace(self._physics, terms=tuple(self._terms(points)), kernel=self.name)
+
+    def _terms(self, points: int, least: int = 0) -> Iterator[Term]:
+        for i, output in enumerate(self.outputs):
+            fade, noise = self._fades[i], self._gps[i][0].variance.sqrt().item()
+            for posterior in self._posteriors[i] if output >= least else ():
+                for term in posterior.terms(output, points, 1 / len(self._posteriors[i]), fade):
+                    yield fading_with_angles(term, self._samples[i].z, self._inputs[i].angles, noise) if len(fade) else term
 
 
 def _most_probable(parameters: FreeParameters, theta: Array, weighted: Callable[[Array], Array]) -> Array:

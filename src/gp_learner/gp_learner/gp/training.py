@@ -1,18 +1,16 @@
 """The default recipe: L-BFGS on a sparse bound under priors, and only the inputs that the data gives reason to use."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from scipy.optimize import minimize
 
-from gp_learner.gp.features import Features
+from gp_learner.gp.features import Features, Inputs
+from gp_learner.gp.observations import Sample
 from gp_learner.gp.inducing import pivot_rows
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory
 from gp_learner.kernels.kernel import summands
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.plants import Plant
 
 ROWS = 600
 """Transitions that hyperparameters are fitted on. The weights are fitted on all."""
@@ -24,20 +22,11 @@ WORTH_PER_ROW = 0.01
 """Neighbouring rows are not independent, so the evidence that is asked for grows with their number."""
 
 
-@dataclass(frozen=True)
-class Sample:
-    """Inputs z, one output's targets y, and the `slopes` (rows, free) of the physics by its parameters θ."""
-
-    z: Array
-    y: Array
-    slopes: Array
-
-
 class Objective:
     """The loss of a GP on a sample of the data, with the inducing points that suit its present kernel."""
 
     def __init__(self, gp: Regression, sample: Sample, points: int = POINTS) -> None:
-        self._gp, self._inputs = gp, gp.features(sample.z)
+        self._gp, self._inputs, self._gains = gp, gp.features(sample.z), torch.from_numpy(sample.gains)
         self._targets, self._slopes = (
             torch.from_numpy(sample.y / gp.scale),
             torch.from_numpy(sample.slopes.T / gp.scale),
@@ -47,7 +36,7 @@ class Objective:
     def __call__(self, values: Array) -> tuple[float, Array]:
         self._gp.assign(values)
         try:
-            loss = self._gp.loss(self._inputs, self._targets, self._slopes, self._points)
+            loss = self._gp.loss(self._inputs, self._targets, self._slopes, self._points, self._gains)
         except torch.linalg.LinAlgError:
             return 1e30, np.zeros_like(values)
         gradient = torch.nn.utils.parameters_to_vector(torch.autograd.grad(loss, list(self._gp.parameters())))
@@ -67,7 +56,7 @@ class Objective:
         return float(result.fun) * len(self._targets)
 
 
-def train(factory: Factory, features: Features, sample: Sample, plant: Plant) -> tuple[Regression, float]:
+def train(factory: Factory, sample: Sample, features: Features, inputs: Inputs) -> tuple[Regression, float]:
     """The GP, and its loss on the targets in their own unit."""
     scale = float(np.sqrt(np.mean(sample.y**2))) or 1e-12
     gp = Regression(factory(len(features)), features, scale)
@@ -77,7 +66,7 @@ def train(factory: Factory, features: Features, sample: Sample, plant: Plant) ->
     Objective(gp, sample).minimise(20)
     loss = Objective(gp, sample).minimise(15)
     needed: set[int] = set()
-    while (entry := _weakest(gp, needed, plant)) is not None:
+    while (entry := _weakest(gp, needed, inputs)) is not None:
         narrower = _without(entry, gp, factory)
         narrower_loss = Objective(narrower, sample).minimise(8)
         if narrower_loss > loss + WORTH + WORTH_PER_ROW * len(sample.y):
@@ -87,16 +76,15 @@ def train(factory: Factory, features: Features, sample: Sample, plant: Plant) ->
     return gp, loss + len(sample.y) * np.log(scale)
 
 
-def _weakest(gp: Regression, needed: set[int], plant: Plant) -> int | None:
-    """The state to try without. Once one has proved needed, only those that hardly count are tried, positions first.
+def _weakest(gp: Regression, needed: set[int], inputs: Inputs) -> int | None:
+    """The entry to try without. Once one has proved needed, only those that hardly count are tried, positions first.
 
-    The plant's inputs stay. In closed loop the states can stand in for them, but not once the controller has changed.
-    So does the velocity of a position that stays: what acts in a step depends on where the step ends.
+    The velocity of a position that stays, stays too: what acts in a step depends on where the step ends.
     """
     source, relevance = gp.features.source, gp.relevance()
     strength = {entry: float(np.linalg.norm(relevance[source == entry])) for entry in sorted(set(source.tolist()))}
-    staying = needed | {velocity for position, velocity in plant.space.joints if position in strength}
-    states = [entry for entry in strength if entry < plant.nx and entry not in staying]
+    staying = needed | {velocity for position, velocity in inputs.joints if position in strength}
+    states = [entry for entry in strength if entry in inputs.optional and entry not in staying]
     faint = [entry for entry in states if strength[entry] < FAINT * max(strength.values())]
     if faint or needed or len(strength) == 1:
         return faint[0] if faint else None

@@ -7,9 +7,13 @@ from lbnmpc_core.mapping import Source
 from lbnmpc_core.names import unknown
 from lbnmpc_core.plants import Plant
 
-TIME = "t"
+TIME, WHERE = "t", "the condition `where`"
 Columns = Mapping[str, Any]
-"""From `t` and the plant's names to a column's name, or to the fields of a `Source`."""
+"""From `t` and the plant's names to a column's name or a formula, or to the fields of a `Source`."""
+
+
+def variables(plant: Plant) -> tuple[str, ...]:
+    return TIME, *plant.names, *plant.output_names, *plant.signal_names
 
 
 def sources(plant: Plant, columns: Columns) -> dict[str, Source]:
@@ -17,8 +21,8 @@ def sources(plant: Plant, columns: Columns) -> dict[str, Source]:
     result = {}
     for key, given in columns.items():
         variable = TIME if key == "time" and key not in plant.names else key
-        if variable not in (TIME, *plant.names, *plant.output_names):
-            raise unknown(f"variable of {plant.name},", key, (TIME, *plant.names, *plant.output_names))
+        if variable not in variables(plant):
+            raise unknown(f"variable of {plant.name},", key, variables(plant))
         try:
             result[variable] = Source.of(given)
         except ValueError as error:

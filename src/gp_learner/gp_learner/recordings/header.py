@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
-from gp_learner.recordings.columns import TIME
+from gp_learner.recordings.columns import TIME, WHERE, variables
+from gp_learner.recordings.formulas import Formula
 from lbnmpc_core.mapping import Source
 from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 _TIME_NAMES = ("t", "time", "timestamp")
 _WITH_UNIT = re.compile(r"(.*?)\s*[\[(](.*)[\])]")
+_FORMULA = re.compile(r"[-+*/^(<>]|^[\d.]+$")
 _SAME_UNITS = {"sec": "s", "seconds": "s", "-": ""}
 
 
@@ -17,16 +21,34 @@ def plain(text: str) -> str:
     return re.sub(r"[\s_\"']+", "", text.lstrip("#% \t")).casefold()
 
 
-def matches(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -> dict[str, list[int]]:
-    """The columns that each variable could be. An exact heading wins over one that differs in case or has a unit."""
+def _fitting(headings: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """An exact heading wins over one that differs in case or has a unit."""
+    loose, exact = {plain(name) for name in wanted}, [i for i, own in enumerate(headings) if own.strip() in wanted]
+    return exact or [i for i, own in enumerate(headings) if loose & {plain(own), plain(split_unit(own)[0])}]
+
+
+def formulas(headings: Sequence[str], named: Mapping[str, Source]) -> dict[str, Formula]:
+    """For the variables that are named by something that is no heading, and holds more than a word."""
     found = {}
-    for variable in (TIME, *plant.names, *plant.output_names):
-        given = named[variable].name if variable in named else ""
-        wanted = [given] if given else _TIME_NAMES if variable == TIME else [variable]
-        loose = {plain(name) for name in wanted}
-        exact = [i for i, heading in enumerate(headings) if heading.strip() in wanted]
-        found[variable] = exact or [i for i, h in enumerate(headings) if loose & {plain(h), plain(split_unit(h)[0])}]
+    for variable, text in ((variable, source.name) for variable, source in named.items()):
+        if variable == WHERE or (_FORMULA.search(text) and not _fitting(headings, [text])):
+            with suppress(ValueError):  # `locate` says why, if no line turns out to have such a heading
+                found[variable] = Formula(text)
     return found
+
+
+def operand(column: str) -> str:
+    """What stands for a variable's name where a formula reads this column."""
+    return f"'{column}'"
+
+
+def matches(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -> dict[str, list[int]]:
+    """The columns that each variable could be, or for one that is derived, each of its operands."""
+    found, derived = {}, formulas(headings, named)
+    for variable in (variable for variable in variables(plant) if variable not in derived):
+        given = named[variable].name if variable in named else ""
+        found[variable] = _fitting(headings, [given] if given else _TIME_NAMES if variable == TIME else [variable])
+    return found | {operand(name): _fitting(headings, [name]) for own in derived.values() for name in own.columns}
 
 
 def locate(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -> dict[str, int]:
@@ -34,6 +56,11 @@ def locate(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -
     found, optional = matches(headings, plant, named), dispensable(plant) - set(named)
     missing = [variable for variable, columns in found.items() if not columns and variable not in optional]
     if missing:
+        for text in (named[v].name for v in missing if v in named and _FORMULA.search(named[v].name)):
+            try:
+                Formula(text)
+            except ValueError as error:
+                raise ValueError(f"no column is called that, and {error}") from None
         wanted = ", ".join(f"{v} ('{named[v].name}')" if v in named and named[v].name else v for v in missing)
         have = ", ".join(repr(heading.strip()[:40]) for heading in headings[:40])
         raise ValueError(f"there is no column for {wanted} among {have}: name each one with `columns`")
@@ -44,8 +71,9 @@ def locate(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -
 
 
 def dispensable(plant: Plant) -> set[str]:
-    """The velocities, and the states that have no sensor."""
-    return {state.name for i, state in enumerate(plant.states) if i in plant.space.velocities or not state.measured}
+    """The velocities, the states that have no sensor, and the signals that only a cost or a constraint reads."""
+    states = {state.name for i, state in enumerate(plant.states) if i in plant.space.velocities or not state.measured}
+    return states | (set(plant.signal_names) - set(discrepancy_of(plant).signals))
 
 
 def split_unit(heading: str) -> tuple[str, str]:
@@ -55,7 +83,7 @@ def split_unit(heading: str) -> tuple[str, str]:
 
 def check_unit(unit: str, variable: str, plant: Plant, source: Source) -> None:
     """A table that says its unit, and says another, is not read as if it had not."""
-    expected = {TIME: "s", **{entry.name: entry.unit for entry in plant.variables}}.get(variable, "")
+    expected = {TIME: "s", **{entry.name: entry.unit for entry in (*plant.parameters, *plant.variables)}}.get(variable, "")
     stated = re.sub(r"[\[\]()*·.]", "", plain(unit))
     stated = "/".join(_SAME_UNITS.get(part, part) for part in stated.split("/"))
     if expected and stated and stated != plain(expected) and "scale" not in source.model_fields_set:

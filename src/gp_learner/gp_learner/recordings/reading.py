@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from gp_learner.recordings.columns import Columns, sources
+from gp_learner.recordings.columns import WHERE, Columns, sources
+from gp_learner.recordings.formulas import Formula
 from gp_learner.recordings.kinds import is_bag
 from gp_learner.recordings.stitching import stitch
 from lbnmpc_core.episode import Episode
+from lbnmpc_core.mapping import Source
 from lbnmpc_core.names import unknown
 from lbnmpc_core.plants import Plant, cartpole
 from lbnmpc_core.settings import PlantSettings
@@ -31,27 +33,36 @@ def read(
     plant: Plant | None = None,
     columns: Columns | None = None,
     topics: Mapping[str, str] | None = None,
+    where: str = "",
 ) -> list[Episode]:
     """The episodes in a bag or a table.
 
     `columns` says which column, or which joint of a bag, holds each variable of `plant` (by default the
     cart-pendulum), where that is not the one of the same name. `topics` names the topic of the `transitions`, or of
     the `joint_states` and `commands`, where a bag has several.
+
+    In a table, a formula of its columns may stand for a column's name, and `where` is one that chooses the rows.
     """
-    return open_recording(Path(path), plant, columns or {}, topics or {}).episodes
+    return open_recording(Path(path), plant, columns or {}, topics or {}, where).episodes
 
 
-def open_recording(path: Path, plant: Plant | None, columns: Columns, topics: Mapping[str, str]) -> Recording:
+def open_recording(path: Path, plant: Plant | None, columns: Columns, topics: Mapping[str, str], where: str = "") -> Recording:
     for role in set(topics) - set(ROLES):
         raise unknown("kind of topic", role, ROLES)
     try:
         if not path.exists():
             raise ValueError("it does not exist")
         if is_bag(path):
+            if where:
+                raise ValueError("`where` chooses the rows of a table, and this is a bag")
             return _from_bag(path, plant or (cartpole if columns else None), columns, topics)
         from gp_learner.recordings.table import read_table
 
-        return Recording(read_table(path, plant or cartpole, sources(plant or cartpole, columns)))
+        named = sources(plant or cartpole, columns)
+        if where:
+            Formula(where)
+            named[WHERE] = Source(name=where)
+        return Recording(read_table(path, plant or cartpole, named))
     except (ValueError, OSError) as error:
         raise ValueError(f"{path}: {error}") from None
 

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from gp_learner.recordings import header
-from gp_learner.recordings.columns import TIME
+from gp_learner.recordings.columns import TIME, WHERE
+from gp_learner.recordings.formulas import ROW
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.mapping import Source
@@ -34,12 +35,18 @@ def read_table(path: Path, plant: Plant, named: Mapping[str, Source]) -> list[Ep
     headings, cells = _parquet(path) if path.suffix.lower() in (".parquet", ".pq") else _text(path, plant, named)
     columns = header.locate(headings, plant, named)
     cells = cells.iloc[:, list(columns.values())].set_axis(list(columns), axis=1).dropna(how="all")
-    cells, units = _without_words(cells, headings[columns[TIME]])
+    derived, first = header.formulas(headings, named), next(iter(columns))
+    cells, units = _without_words(cells, first, headings[columns[first]])
     values, points = {}, bool((cells[:1000].select_dtypes(float) % 1 > 0).any(axis=None))
     for variable, column in columns.items():
+        unit = units.get(variable) or header.split_unit(headings[column])[1]
+        header.check_unit(unit, variable, plant, named.get(variable, Source()))
+        values[variable] = _numbers(cells[variable], headings[column], variable == TIME, points)
+    for variable, formula in derived.items():
+        operands = {name: values[header.operand(name)] for name in formula.columns}
+        values[variable] = formula(operands | {ROW: np.arange(len(cells), dtype=float)})
+    for variable, recorded in values.items():
         source = named.get(variable, Source())
-        header.check_unit(units.get(variable) or header.split_unit(headings[column])[1], variable, plant, source)
-        recorded = _numbers(cells[variable], headings[column], variable == TIME, points)
         values[variable] = source.factor * np.where(np.isinf(recorded), np.nan, recorded) + source.offset
     for name in (plant.names[v] for v in plant.space.velocities):
         if name not in values:
@@ -55,9 +62,20 @@ def read_table(path: Path, plant: Plant, named: Mapping[str, Source]) -> list[Ep
             z[rows, plant.nx :],
             path.name,
             outputs={name: values[name][rows] for name in plant.output_names},
+            signals={name: values[name][rows] for name in plant.signal_names if name in values},
         )
-        for rows in _runs(values[TIME], cells.index)
+        for rows in _chosen(_runs(values[TIME], cells.index), values.get(WHERE))
     ]
+
+
+def _chosen(runs: list[np.ndarray], condition: Array | None) -> list[np.ndarray]:
+    """The stretches of these runs of rows in which the condition holds."""
+    if condition is None:
+        return runs
+    parts = [part for rows in runs for part in np.split(rows, np.flatnonzero(np.diff(condition[rows] > 0)) + 1)]
+    if not (parts := [rows for rows in parts if len(rows) > 1 and condition[rows[0]] > 0]):
+        raise ValueError("`where` holds in no two rows that follow each other")
+    return parts
 
 
 def _parquet(path: Path) -> tuple[list[str], pd.DataFrame]:
@@ -122,10 +140,10 @@ def _split(line: str, separator: str) -> list[str]:
     )
 
 
-def _without_words(cells: pd.DataFrame, time_heading: str) -> tuple[pd.DataFrame, dict[str, str]]:
+def _without_words(cells: pd.DataFrame, variable: str, heading: str) -> tuple[pd.DataFrame, dict[str, str]]:
     """Drop repeats of the header and a row of units below it, and return those units."""
-    if pd.api.types.is_string_dtype(cells[TIME]):
-        cells = cells[cells[TIME].str.strip() != time_heading.strip()]
+    if pd.api.types.is_string_dtype(cells[variable]):
+        cells = cells[cells[variable].str.strip() != heading.strip()]
     first = {str(name): cell for name, cell in cells[:1].dropna(axis=1).squeeze(axis=0).items()} if len(cells) else {}
     if len(first) > 1 and all(isinstance(cell, str) and not re.match(r"\W*\d", cell) for cell in first.values()):
         return cells[1:], first

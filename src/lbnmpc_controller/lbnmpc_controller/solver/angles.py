@@ -1,11 +1,11 @@
-"""On which branch an angle lies."""
+"""On which branch an angle lies, and on which side a quaternion."""
 
 import math
 
 import numpy as np
 
 from lbnmpc_controller.solver.layout import Shared
-from lbnmpc_core.codegen.jit import inlined
+from lbnmpc_core.codegen.jit import inlined, jit
 
 TURN = 2 * math.pi
 HANGING = 0.1
@@ -28,3 +28,15 @@ def branch(c: Shared, i: int, angle: float, centre: float) -> float:
     if not limited(c, i):
         return nearest(angle, centre)
     return angle if c.low[i] <= angle <= c.high[i] else nearest(angle, (c.low[i] + c.high[i]) / 2)
+
+
+@jit
+def align(c: Shared, x: np.ndarray, other: np.ndarray) -> None:
+    """Give each quaternion of x a norm of 1, and the sign that is nearer to the `other`. Zero becomes NaN."""
+    for i in range(len(c.x) - 3):
+        if c.quaternion[i]:
+            square = along = 0.0
+            for j in range(i, i + 4):
+                square, along = square + x[j] ** 2, along + x[j] * other[j]
+            for j in range(i, i + 4):
+                x[j] *= (-1.0 if along < 0 else 1.0) / math.sqrt(square)

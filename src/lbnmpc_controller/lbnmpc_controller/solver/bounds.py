@@ -6,6 +6,7 @@ import numpy as np
 
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.solver.layout import BOUND
+from lbnmpc_core.arrays import Array
 
 
 class Spring(NamedTuple):
@@ -27,18 +28,10 @@ for being more than a radian off, at every fourth stage. The force is limited, s
 is given up."""
 
 
-def bound_records(problem: Problem, penalty: float) -> tuple[np.ndarray, np.ndarray]:
-    """The problem's own bounds, and those that are there only in balance."""
-    nx, nu = len(problem.reference), len(problem.safe)
-    limits = np.stack([*[problem.bounds] * problem.horizon, problem.terminal_bounds])
-    limits[0, :nx] = np.inf  # the present state is not ours to choose
-    limits[0, nx + nu :][:nu] *= problem.share
-    # A swing-up that is planned with the whole input falls short on a drive that is any weaker, swing after swing.
-    built_up = np.minimum(np.arange(problem.horizon + 1) / (RESERVED_AFTER * problem.sizing.time_scale), 1)
-    inputs = limits[:, nx : nx + nu]
-    room = np.nan_to_num(inputs - np.clip(problem.input_reference, *inputs[0].T)[:, None], posinf=0, neginf=0)
-    inputs -= problem.reserve * built_up[:, None, None] * room
-    bounds = _records(limits, np.stack([*[problem.units] * problem.horizon, problem.terminal_units]))
+def bound_records(problem: Problem, limits: Array, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+    """The bounds for `limits` like the problem's own, and those that are there only in balance."""
+    nx, nu, built_up = len(problem.reference), len(problem.safe), _built_up(problem)
+    bounds = _records(_planned(problem, limits), np.stack([*[problem.units] * problem.horizon, problem.terminal_units]))
     stage, index = bounds["stage"], bounds["index"]
     stiffness, bounds["cushion"] = np.where(
         np.isin(index, problem.space.velocities)[:, None], OF_A_SPEED, OF_THE_REST
@@ -58,6 +51,28 @@ def bound_records(problem: Problem, penalty: float) -> tuple[np.ndarray, np.ndar
     extras = np.concatenate([reserves, falls])
     extras["slot"] += len(problem.bounds)
     return bounds, extras
+
+
+def move_limits(bounds: np.ndarray, problem: Problem, limits: Array) -> None:
+    """Give the records other limits, on the same sides."""
+    pairs = _planned(problem, limits)[bounds["stage"], bounds["index"]]
+    bounds["given"], bounds["span"] = np.where(bounds["sign"] > 0, pairs[:, 1], pairs[:, 0]), np.ptp(pairs, axis=1)
+
+
+def _built_up(problem: Problem) -> Array:
+    return np.minimum(np.arange(problem.horizon + 1) / (RESERVED_AFTER * problem.sizing.time_scale), 1)
+
+
+def _planned(problem: Problem, limits: Array) -> Array:
+    nx, nu, limits = len(problem.reference), len(problem.safe), limits.copy()
+    limits[0, :nx] = np.inf  # the present state is not ours to choose
+    limits[0, nx + nu :][:nu] *= problem.share
+    if problem.reserve:
+        # A swing-up that is planned with the whole input falls short on a drive that is any weaker, swing after swing.
+        inputs = limits[:, nx : nx + nu]
+        resting = np.clip(problem.input_reference, inputs[..., 0], inputs[..., 1])[..., None]
+        inputs -= problem.reserve * _built_up(problem)[:, None, None] * np.nan_to_num(inputs - resting, posinf=0, neginf=0)
+    return limits
 
 
 def _records(limits: np.ndarray, units: np.ndarray) -> np.ndarray:

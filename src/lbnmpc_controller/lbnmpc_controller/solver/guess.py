@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from lbnmpc_controller.solver import references
-from lbnmpc_controller.solver.angles import HANGING, branch, limited, nearest
-from lbnmpc_controller.solver.layout import Shared, Stages
+from lbnmpc_controller.solver.angles import HANGING, align, branch, limited, nearest
+from lbnmpc_controller.solver.layout import Shared, Stage, Stages
 from lbnmpc_controller.solver.linearisation import predict
 from lbnmpc_core.codegen.jit import inlined, jit
 from lbnmpc_core.codegen.vectors import row, set_row
@@ -21,6 +21,7 @@ JUMP = 1.5
 def follows(c: Shared, planned: np.ndarray) -> bool:
     """Put the state in `c.x`, on the branch of the `planned` one, and say whether the two are near."""
     distance = 0.0
+    align(c, c.state, planned)
     for i in range(len(c.x)):
         c.x[i] = nearest(c.state[i], planned[i]) if c.angle[i] else c.state[i]
         distance += c.metric[i] * (c.x[i] - planned[i]) ** 2
@@ -28,11 +29,11 @@ def follows(c: Shared, planned: np.ndarray) -> bool:
 
 
 @inlined
-def allowed(c: Shared, a: int, u: float, previous: float, share: float) -> float:
+def allowed(c: Shared, s: Stage, a: int, u: float, previous: float, share: float) -> float:
     """The nearest input that the hard bounds allow this `share` of a stage after `previous`. The box wins."""
-    box, rate = len(c.x) + a, len(c.metric) + a
+    rate = len(c.metric) + a
     u = min(max(u, previous + share * c.low[rate]), previous + share * c.high[rate])
-    return min(max(u, c.low[box]), c.high[box])
+    return min(max(u, s.box[0, a]), s.box[1, a])
 
 
 @jit
@@ -44,7 +45,7 @@ def anchor(c: Shared, stages: Stages) -> None:
     for a in range(len(c.previous)):
         u = c.previous[a]
         for k in range(c.horizon):
-            u = stages[k].z[nx + a] = allowed(c, a, stages[k].z[nx + a], u, 1.0 if k else c.share)
+            u = stages[k].z[nx + a] = allowed(c, stages[k], a, stages[k].z[nx + a], u, 1.0 if k else c.share)
 
 
 @jit

@@ -28,6 +28,8 @@ def shared(nx: int, nu: int) -> np.dtype:
         excitation=(nu,),
         references=int,  # rows given: 0 for `reference`, or else the last one holds
         started=float,
+        staged=int,  # whether the stages hold the `wanted_input`
+        moved=int,  # whether it, or any bound's given limit, has changed
         # The problem
         horizon=int,
         bounds=int,
@@ -54,6 +56,8 @@ def shared(nx: int, nu: int) -> np.dtype:
         cruise=(nx,),  # how far its speed limit lets it go in the time scale
         safe=(nu,),
         angle=(nx,),
+        quaternion=(nx,),  # 1 for the first entry of each
+        kinematic=(nx,),  # 1 for each state on which no force acts
         speed=(nx,),  # 1 for each velocity of a position
         metric=(nz,),  # 1 / scale²
         # Addresses. Each `RowFunction` is followed by that of its parameters.
@@ -132,12 +136,13 @@ def shared(nx: int, nu: int) -> np.dtype:
 NEVER = 1 << 40
 
 
-def stage(nx: int, nu: int, ng: int) -> np.dtype:
+def stage(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
     nz = nx + nu
     nc = nz + nu + ng
     return _record(
         # The row that `Costs` and the model read, and what each writes
         z=(nz,),
+        signals=(ns,),
         previous=(nu,),
         reference=(nz,),
         cost=float,
@@ -177,6 +182,8 @@ def stage(nx: int, nu: int, ng: int) -> np.dtype:
         gain=(nu, nz),
         # This tick's reference, as given
         wanted=(nx,),
+        wanted_input=(nu,),
+        box=(2, nu),  # the lowest inputs and the highest
         # The standard deviation of `value`
         deviation=(nc,),
     )

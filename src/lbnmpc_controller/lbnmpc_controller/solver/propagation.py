@@ -79,12 +79,12 @@ def set_deviations(c: Shared, s: Stage, effects: Pointer) -> None:
 @jit
 def evaluate_model(c: Shared, stages: Stages) -> None:
     """Fill the table with the directions at each stage."""
-    nz, table = len(c.metric), numbers_at(c.table)
+    nz, given, table = len(c.metric), len(c.metric) + len(stages[0].signals), numbers_at(c.table)
     for k in range(c.horizon):
-        for i in range(nz):
-            table[k * c.width + i] = stages[k].z[i]
-    call_rows(c.sensitivity, c.horizon, c.width, c.table, c.sensitivity_data, c.table + 8 * nz)
-    call_rows(c.spread, c.horizon, c.width, c.table, c.spread_data, c.table + 8 * nz)
+        for i in range(given):
+            table[k * c.width + i] = stages[k].z[i] if i < nz else stages[k].signals[i - nz]
+    call_rows(c.sensitivity, c.horizon, c.width, c.table, c.sensitivity_data, c.table + 8 * given)
+    call_rows(c.spread, c.horizon, c.width, c.table, c.spread_data, c.table + 8 * given)
 
 
 @jit

@@ -3,7 +3,7 @@
 import math
 
 from lbnmpc_controller.solver import margins, tail
-from lbnmpc_controller.solver.angles import HANGING, branch
+from lbnmpc_controller.solver.angles import HANGING, align, branch
 from lbnmpc_controller.solver.bounds import CUSHION
 from lbnmpc_controller.solver.layout import Bounds, Shared, Stage, Stages
 from lbnmpc_core.codegen import LANES
@@ -75,6 +75,11 @@ def take(c: Shared, stages: Stages, warm: bool) -> None:
             if c.automatic or c.balancing or c.quantile >= 0:
                 goal = within_bounds(c, i, goal)
             s.reference[i] = goal
+        if k:
+            align(c, s.reference, before.reference)
+        else:
+            align(c, s.reference, c.state)
+    align(c, c.goal, c.state)
     if c.references <= 1:
         spread(c, stages)
 
@@ -135,8 +140,9 @@ def finish(c: Shared, stages: Stages, bounds: Bounds, tails: Stages, warm: bool)
         take(c, stages, True)
     govern(c, stages, tails, warm)
     changed |= tail.update(c, stages, tails)
-    if changed or c.balancing != was or c.references > 1 or not warm:
+    if changed or c.moved or c.balancing != was or c.references > 1 or not warm:
         for j in range(len(c.x), len(c.metric)):
             for s in stages:
-                s.reference[j] = tails[0].reference[j]
+                s.reference[j] = s.wanted_input[j - len(c.x)] if c.staged else tails[0].reference[j]
         margins.place(c, stages, bounds)
+        c.moved = False

@@ -41,7 +41,10 @@ def pace(stages: Stages, i: int) -> float:
 def aim(c: Shared, stages: Stages, s: Stage) -> bool:
     """Set the point and its pace, and say whether they changed. A state with no weight has no reference to speak of, so
     the search for its steady value starts from the plan."""
-    N, changed = c.horizon, c.stale
+    N, changed = c.horizon, c.stale | c.moved
+    for i in range(len(s.signals)):
+        changed |= s.signals[i] != stages[N].signals[i]
+        s.signals[i] = stages[N].signals[i]
     for i in range(len(c.x)):
         wanted, moving = stages[N].reference[i], pace(stages, i) * c.weighted[i]
         changed |= moving != c.pace[i] or wanted != s.reference[i]
@@ -163,6 +166,8 @@ def update(c: Shared, stages: Stages, tail: Stages) -> bool:
     target.settle(c, s)
     for j in range(nx, len(c.metric)):
         s.reference[j], s.previous[j - nx] = s.z[j] if c.steady else c.reference[j], s.z[j]
+        if c.staged:
+            s.reference[j] = stages[c.horizon].wanted_input[j - nx]
     evaluate_cost(c, c.tail, 1)
     if c.stale > 1 or differs(c, s, pair[0]):
         design(c, s, pair)

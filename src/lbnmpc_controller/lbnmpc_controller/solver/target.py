@@ -15,9 +15,22 @@ DAMPING = 1e-9
 
 
 @inlined
+def freeze_travellers(c: Shared, s: Stage) -> None:
+    """A state with no weight that the reference's speeds carry along, as the way along a track, has no steady value.
+    What depends on it is taken to stay as it is here."""
+    for i in range(len(c.x)):
+        carried = 0.0
+        for j in range(len(c.x) if c.kinematic[i] and not c.weighted[i] else 0):
+            carried += s.F[i, j] * s.z[j] * c.weighted[j] * (1 - c.kinematic[j])
+        for l in range(len(c.x) if c.metric[i] * carried**2 > SETTLED**2 else 0):
+            s.F[l, i] = l == i
+
+
+@inlined
 def miss(c: Shared, s: Stage) -> float:
     """Linearise, and give the squared defect. A state with no weight that acts on nothing may drift as it likes."""
     predict(c, c.tail, 1)
+    freeze_travellers(c, s)
     total = 0.0
     for i in range(len(c.x)):
         matters = c.weighted[i] > 0

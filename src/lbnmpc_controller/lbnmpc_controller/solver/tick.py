@@ -8,6 +8,7 @@ import numpy as np
 
 from lbnmpc_controller.command import CONCERNS, HEADER, ITERATIONS, OBSTACLE, QP_ITERATIONS, SOURCE
 from lbnmpc_controller.solver import guess, layout, margins, progress, references, sqp
+from lbnmpc_controller.solver.angles import align
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import NEVER, Bounds, Shared, Stages
 from lbnmpc_controller.solver.linearisation import linearise
@@ -124,7 +125,7 @@ def command(c: Shared, stages: Stages, code: int, output: Pointer) -> None:
     planned = code != Code.BAD_STATE.value and follow_plan(c, stages, output)
     for a in range(len(c.previous)):
         u = output[HEADER + a] + (c.excitation[a] if solved else 0.0)
-        output[HEADER + a] = c.previous[a] = guess.allowed(c, a, u, c.previous[a], c.share) if planned else c.safe[a]
+        output[HEADER + a] = c.previous[a] = guess.allowed(c, stages[0], a, u, c.previous[a], c.share) if planned else c.safe[a]
     for i in range(0 if planned else len(c.x)):  # there is no plan, and `Command` may be asked why
         output[HEADER + len(c.previous) + i] = c.state[i]
     output[SOURCE] = (Source.SOLVER.value if solved else Source.PLAN.value) if planned else Source.SAFE.value
@@ -136,18 +137,24 @@ def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, first_tail
     stages, bounds = view(first_stage, c.horizon + 1), view(first_bound, c.bounds)
     usable = finite(c.excitation)
     for k in range(c.references):
+        align(c, stages[k].wanted, stages[k].wanted)
         usable &= finite(stages[k].wanted)
     if not usable:
         return Code.BAD_ARGUMENT.value
     c.age, c.plan_age = c.age + 1, c.plan_age + 1
     c.iterations = c.qp_iterations = 0
     c.checked, c.longest = c.started, 0.0
-    code = optimise(c, stages, bounds, view(first_tail, LANES + 2)) if finite(c.state) else Code.BAD_STATE.value
+    align(c, c.state, c.state)
+    known = finite(c.state)
+    for k in range(c.horizon + 1 if len(stages[0].signals) else 0):
+        known &= finite(stages[k].signals)
+    code = optimise(c, stages, bounds, view(first_tail, LANES + 2)) if known else Code.BAD_STATE.value
     command(c, stages, code, output)
     output[OBSTACLE], output[CONCERNS] = progress.watch(c, stages, bounds) if code <= Code.ITERATED.value else (0, 0)
     return code
 
 
-def source(nx: int, nu: int, ng: int) -> tuple[str, str]:
-    kinds = [layout.shared(nx, nu), layout.stage(nx, nu, ng), layout.BOUND, layout.stage(nx, nu, ng), np.dtype(float)]
+def source(nx: int, nu: int, ng: int, ns: int) -> tuple[str, str]:
+    stage = layout.stage(nx, nu, ng, ns)
+    kinds = [layout.shared(nx, nu), stage, layout.BOUND, stage, np.dtype(float)]
     return export(tick, numba.int64(*(numba.types.CPointer(numba.from_dtype(kind)) for kind in kinds)))

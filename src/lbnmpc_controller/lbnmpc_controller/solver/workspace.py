@@ -13,13 +13,15 @@ from lbnmpc_controller.costs import Costs
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.solver import layout
-from lbnmpc_controller.solver.bounds import bound_records
+from lbnmpc_controller.solver.bounds import bound_records, move_limits
+from lbnmpc_core.arrays import Array
 from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.cache import address, source_digest
 from lbnmpc_core.model.addresses import mean_address
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.uncertainty import MAX_DIRECTIONS
 from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 # It keeps the GIL: a tick takes microseconds, and getting the GIL back from a busy thread can take milliseconds.
 _Tick = ctypes.PYFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 5)
@@ -28,10 +30,10 @@ _CLOCK = ctypes.CFUNCTYPE(ctypes.c_double)(time.perf_counter)
 
 class Workspace:
     def __init__(self, plant: Plant, costs: Costs, horizon: int) -> None:
-        nx, nu = plant.nx, plant.nu
+        nx, nu, ns = plant.nx, plant.nu, len(plant.signal_names)
         self.shared = np.zeros(1, layout.shared(nx, nu))
-        self.stages = np.zeros(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng))
-        self._tail = np.zeros(LANES + 2, layout.stage(nx, nu, costs.ng))
+        self.stages = np.zeros(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng, ns))
+        self._tail = np.zeros(LANES + 2, self.stages.dtype)
         self.bounds = np.zeros(2 * self.stages["pinned"].size, layout.BOUND)
         self.output = np.zeros(HEADER + nu + (horizon + 1) * (nx + nu))
         mean_address()  # now, so that the first learned model compiles nothing
@@ -47,6 +49,8 @@ class Workspace:
             horizon=horizon,
             angle=plant.space.periodic,
             speed=np.isin(np.arange(nx), plant.space.velocities),
+            quaternion=plant.space.origin,
+            kinematic=discrepancy_of(plant).kinematic,
             quantile=np.nan,
             clock=ctypes.cast(_CLOCK, ctypes.c_void_p).value,
             stage_cost=costs.stage.address,
@@ -60,7 +64,7 @@ class Workspace:
             model_offset=offsets["following"],
         )
         memory = (self.shared, self.stages, self.bounds, self._tail, self.output)
-        self.tick = partial(_Tick(_compiled(nx, nu, costs.ng)), *(ctypes.c_void_p(a.ctypes.data) for a in memory))
+        self.tick = partial(_Tick(_compiled(nx, nu, costs.ng, ns)), *(ctypes.c_void_p(a.ctypes.data) for a in memory))
 
     def reset(self) -> None:
         self._set(age=layout.NEVER, plan_age=layout.NEVER, previous=self.shared["safe"], stale=2)
@@ -89,16 +93,13 @@ class Workspace:
         count, nx = len(self._parameters[0]), len(problem.reference)
         self._stage_data[count:] = np.r_[problem.scales, problem.stage_weights]
         self._terminal_data[count:] = np.r_[problem.scales, problem.terminal_weights]
-        bounds, extras = bound_records(problem, settings.penalty)
-        used = np.concatenate([bounds, extras])
-        self.bounds[: len(used)] = used
+        self._problem, self._penalty, self._pattern = problem, settings.penalty, b""
+        self.set_limits(problem.limits)
         sizing = problem.sizing
         self._working_point = sizing.working_point
         low, high = problem.bounds[: len(problem.bounds) - self._costs.ng].T
         inputs = slice(nx, nx + len(problem.safe))
         self._set(
-            bounds=len(used),
-            extras=len(extras),
             share=problem.share,
             steady=problem.steady,
             coupled=problem.coupled,
@@ -107,7 +108,6 @@ class Workspace:
             metric=problem.scales**-2.0,
             unit=problem.units[:nx],
             gives=problem.gives[:nx],
-            yielding=used["give"].any(),
             inset=0,
             stale=2,
             automatic=problem.automatic,
@@ -125,20 +125,34 @@ class Workspace:
             **{name: getattr(settings, name) for name in ("max_iterations", "fallback_ticks", "tolerance")},
         )
 
+    def set_limits(self, limits: Array) -> None:
+        """Like the problem's `limits`. The records are made again only if other sides are finite than before."""
+        problem, nx = self._problem, len(self._problem.reference)
+        self.stages["box"][: len(limits)] = limits[:, nx : nx + len(problem.safe)].swapaxes(1, 2)
+        if (pattern := np.isfinite(limits).tobytes()) == self._pattern:
+            move_limits(self._movable, problem, limits)
+        else:
+            bounds, extras = bound_records(problem, limits, self._penalty)
+            used, self._pattern = np.concatenate([bounds, extras]), pattern
+            self.bounds[: len(used)] = used
+            self._movable = self.bounds[: len(used) - int(used["relative"].sum())]
+            self._set(bounds=len(used), extras=len(extras), yielding=used["give"].any())
+        self._set(moved=True)
+
     def _set(self, **fields: object) -> None:
         for name, value in fields.items():
             self.shared[name] = value
 
 
-def _compiled(nx: int, nu: int, ng: int) -> int:
+def _compiled(*sizes: int) -> int:
     def build() -> tuple[str, str]:
         from lbnmpc_controller.solver.tick import source
 
-        return source(nx, nu, ng)
+        return source(*sizes)
 
     here = Path(__file__).parent
     sources = [
         source_digest(path)
         for path in (here, *(here.with_name(f"{name}.py") for name in ("status", "command", "horizon")))
     ]
-    return address("solver", repr((nx, nu, ng, MAX_DIRECTIONS, sources)), build)
+    return address("solver", repr((sizes, MAX_DIRECTIONS, sources)), build)

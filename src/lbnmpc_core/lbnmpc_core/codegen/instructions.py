@@ -1,5 +1,6 @@
 """A CasADi function's instruction list as an LLVM function over rows, `LANES` at a time."""
 
+import itertools
 import operator
 from collections.abc import Callable
 
@@ -7,6 +8,8 @@ import casadi as ca
 from llvmlite import ir
 
 from lbnmpc_core.codegen import LANES, elementary
+from lbnmpc_core.codegen.calling import ON_A_TABLE, VECTOR, call_hook, call_on_table, look_up_cell
+from lbnmpc_core.codegen.calls import HOOK, SUBROUTINE
 from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes
 
 
@@ -69,8 +72,8 @@ def _sensitive(function: ca.Function) -> set[int]:
     found, slots = set(), set[int]()
     for k in reversed(range(function.n_instructions())):
         code, reads, writes = function.instruction_id(k), function.instruction_input(k), function.instruction_output(k)
-        if code != ca.OP_OUTPUT and writes[0] in slots:
-            slots.remove(writes[0])
+        if code != ca.OP_OUTPUT and slots.intersection(writes):
+            slots.difference_update(writes)
             found.add(k)
         if code in _OPERATIONS and (k in found or code not in _SMOOTH):
             slots.update(reads[:1] if code == ca.OP_IF_ELSE_ZERO and k not in found else reads)
@@ -91,7 +94,17 @@ def translate(function: ca.Function) -> tuple[str, str]:
     first = builder.phi(INT64)
     offsets = [builder.mul(builder.add(first, INT64(lane)), stride) for lane in range(LANES)]
     sources, targets = ([builder.gep(base, [offset]) for offset in offsets] for base in (inputs, outputs))
-    _write_body(builder, function, sources, parameters, targets)
+
+    def load(argument: int, index: int) -> Lanes:
+        if argument:
+            return Lanes.splat(builder, builder.load(_entry(builder, parameters, index)), LANES)
+        return Lanes.of(builder, [builder.load(_entry(builder, row, index)) for row in sources])
+
+    def store(_: int, index: int, value: Lanes) -> None:
+        for row, scalar in zip(targets, value.scalars(), strict=True):
+            builder.store(scalar, _entry(builder, row, index))
+
+    _write_body(builder, function, load, store, _entry(builder, parameters, function.numel_in(1) - 1))
     following = builder.add(first, INT64(LANES))
     first.add_incoming(INT64(0), start)
     first.add_incoming(following, loop)
@@ -102,26 +115,61 @@ def translate(function: ca.Function) -> tuple[str, str]:
     return str(module), entry.name
 
 
-def _write_body(
-    builder: ir.IRBuilder, function: ca.Function, sources: list[ir.Value], parameters: ir.Value, targets: list[ir.Value]
-) -> None:
-    def entry(row: ir.Value, index: int) -> ir.Value:
-        return builder.gep(row, [INT64(index)])
+def _entry(builder: ir.IRBuilder, row: ir.Value, index: int) -> ir.Value:
+    return builder.gep(row, [INT64(index)])
 
+
+def _call(function: ca.Function, arguments: list[Lanes], last_parameter: ir.Value) -> list[Lanes]:
+    if function.name() == HOOK:
+        return call_hook(last_parameter, arguments, function.nnz_out())
+    if function.name() != SUBROUTINE:
+        return look_up_cell(function.name(), arguments)
+    module = arguments[0].builder.module
+    own = module.globals.get(SUBROUTINE) or _subroutine(module, function)
+    return call_on_table(own, last_parameter, arguments, function.nnz_out())
+
+
+def _subroutine(module: ir.Module, function: ca.Function) -> ir.Function:
+    """A program has at most one."""
+    own = ir.Function(module, ON_A_TABLE, SUBROUTINE)
+    own.attributes.add("noinline")
+    builder, count = ir.IRBuilder(own.append_basic_block()), function.n_in()
+    table = builder.bitcast(own.args[0], VECTOR.as_pointer())
+    sizes = [*map(function.nnz_in, range(count)), *map(function.nnz_out, range(function.n_out()))]
+    starts = list(itertools.accumulate(sizes, initial=0))
+
+    def load(argument: int, index: int) -> Lanes:
+        return Lanes(builder, builder.load(_entry(builder, table, starts[argument] + index)))
+
+    def store(result: int, index: int, value: Lanes) -> None:
+        builder.store(value.value, _entry(builder, table, starts[count + result] + index))
+
+    _write_body(builder, function, load, store, own.args[1])
+    builder.ret_void()
+    return own
+
+
+def _write_body(
+    builder: ir.IRBuilder,
+    function: ca.Function,
+    load: Callable[[int, int], Lanes],
+    store: Callable[[int, int, Lanes], None],
+    last_parameter: ir.Value,
+) -> None:
+    """`load` and `store` take the place of an argument or a result, and that of an entry in it."""
     work: dict[int, Lanes] = {}
-    sensitive = _sensitive(function)
+    sensitive, nodes = _sensitive(function), function.instructions_sx()
     for k in range(function.n_instructions()):
         code, reads, writes = function.instruction_id(k), function.instruction_input(k), function.instruction_output(k)
         if code == ca.OP_CONST:
-            constant = ir.Constant(ir.VectorType(DOUBLE, LANES), [function.instruction_constant(k)] * LANES)
-            work[writes[0]] = Lanes(builder, constant)
-        elif code == ca.OP_INPUT and reads[0] == 0:
-            work[writes[0]] = Lanes.of(builder, [builder.load(entry(row, reads[1])) for row in sources])
+            work[writes[0]] = Lanes(builder, ir.Constant(VECTOR, [function.instruction_constant(k)] * LANES))
         elif code == ca.OP_INPUT:
-            work[writes[0]] = Lanes.splat(builder, builder.load(entry(parameters, reads[1])), LANES)
+            work[writes[0]] = load(*reads)
         elif code == ca.OP_OUTPUT:
-            for row, scalar in zip(targets, work[reads[0]].scalars(), strict=True):
-                builder.store(scalar, entry(row, writes[1]))
+            store(*writes, work[reads[0]])
+        elif code == ca.OP_CALL:
+            results = _call(nodes[k].which_function(), [work[slot] for slot in reads], last_parameter)
+            work.update(zip(writes, results, strict=True))
         elif code == ca.OP_DIV and k not in sensitive:
             # Derivatives divide by the same thing many times, and LLVM then keeps one reciprocal.
             work[writes[0]] = work[reads[0]] * (1 / work[reads[1]])
@@ -129,4 +177,4 @@ def _write_body(
             work[writes[0]] = _OPERATIONS[code](*(work[slot] for slot in reads))
         else:
             name = next(name for name in dir(ca) if name.startswith("OP_") and getattr(ca, name) == code)
-            raise ValueError(f"{function.name()} uses CasADi's {name}, which cannot be compiled")
+            raise ValueError(f"the plant uses CasADi's {name.removeprefix('OP_').lower()}, which cannot be compiled")

@@ -34,6 +34,11 @@ class Lanes:
     def scalars(self) -> list[ir.Value]:
         return [self.builder.extract_element(self.value, INT32(lane)) for lane in range(self.width)]
 
+    def look_up(self, numbers: ir.Value) -> "Lanes":
+        """The entries that these whole numbers name, behind a pointer."""
+        indices = (self.builder.fptosi(index, INT64) for index in self.scalars())
+        return Lanes.of(self.builder, [self.builder.load(self.builder.gep(numbers, [index])) for index in indices])
+
     def pick(self, lanes: Sequence[int]) -> "Lanes":
         mask = ir.Constant(ir.VectorType(INT32, len(lanes)), list(lanes))
         return self._new(self.builder.shuffle_vector(self.value, self.value, mask))

@@ -48,7 +48,7 @@ class Tuning(NamedTuple):
 class Estimator:
     """It goes by one model at a time, and keeps the commands that are still on their way. `x` is the state as sensors
     with that model's zeros would give it. A measurement is a state, followed by the plant's outputs if `outputs` gives
-    their variances, with NaN for what was not read.
+    their variances, with NaN for what was not read. `signals` holds the plant's present ones.
 
     `look_ahead` does the prediction before a measurement comes, which leaves `update` little to do.
     """
@@ -71,7 +71,7 @@ class Estimator:
         self._noise = np.r_[np.square(counts) / 12, outputs]
         for q, v in plant.space.joints:
             self._noise[v] = 2 * self._noise[q] / period**2
-        self.x, self._change = np.zeros((2, plant.nx))
+        (self.x, self._change), self.signals = np.zeros((2, plant.nx)), plant.signal_values
         self._tuning = self.prepare(model)
         self.forget()
 
@@ -107,6 +107,7 @@ class Estimator:
         """Prepare for a measurement one period after the estimate, which is that of `time`."""
         own, _, delays, zeros = self._tuning
         own.u[0] = self._effects.late(time, time + self._period, delays)
+        own.signals[0] = self.signals
         own.predict()
         self._change = own.x + zeros - self.x
 
@@ -126,4 +127,4 @@ class Estimator:
         own.measured[0, :nx] = own.x + space.difference(measured[:nx], expected)
         own.measured[own.known == 0] = 0
         own.correct()
-        self.x = own.x + zeros
+        self.x = space.add(own.x, zeros)

@@ -12,7 +12,8 @@ from lbnmpc_core.plants.plant import MAX_INPUTS, MAX_STATES
 
 Pointer = Any
 SQUARE = MAX_STATES**2
-JACOBIAN = MAX_STATES * (MAX_STATES + MAX_INPUTS)
+VARIABLES = MAX_STATES + MAX_INPUTS
+JACOBIAN = MAX_STATES * VARIABLES
 
 
 @inlined
@@ -29,13 +30,13 @@ def write(c: Pass, array: int, width: int, k: int, i: int, values: Vector) -> No
 
 @inlined
 def result(c: Pass, i: int) -> Vector:
-    return gather(numbers_at(c.table), c.nx + c.nu + i, c.width)
+    return gather(numbers_at(c.table), c.given + i, c.width)
 
 
 @jit
 def fill_table(c: Pass, k: int, x: Pointer) -> None:
-    for i in range(c.nx + c.nu):
-        z = x[i] if i < c.nx else read(c, c.u, c.nu, k, i - c.nx)
+    for i in range(c.given):
+        z = x[i] if i < c.nx else read(c, c.driving, c.given - c.nx, k, i - c.nx)
         for own in range(LANES):
             numbers_at(c.table)[own * c.width + i] = lane(z, own)
 
@@ -61,7 +62,7 @@ def correct(c: Pass, k: int, x: Pointer, P: Pointer) -> None:
     PH, prior = scratch(MAX_STATES, x[0]), scratch(MAX_STATES, x[0])
     if c.outputs:
         fill_table(c, k, x)
-        call_rows(c.outputs, LANES, c.width, c.table, c.values, c.table + 8 * (n + c.nu))
+        call_rows(c.outputs, LANES, c.width, c.table, c.values, c.table + 8 * c.given)
         for i in range(n):
             prior[i] = x[i]
     for s in range(c.m):
@@ -94,18 +95,40 @@ def correct(c: Pass, k: int, x: Pointer, P: Pointer) -> None:
 
 
 @jit
+def advance(c: Pass, k: int, x: Pointer, J: Pointer) -> None:
+    """Move x on by a step, and set its Jacobian."""
+    n, nz = c.nx, c.nx + c.nu
+    kept, change = numbers_at(c.linear + 8 * LANES * k * (nz + n + n * nz)), scratch(VARIABLES, x[0])
+    if c.frozen:
+        for j in range(nz):
+            change[j] = (x[j] if j < n else read(c, c.driving, c.given - n, k, j - n)) - gather(kept, LANES * j, 1)
+        for i in range(n):
+            x[i] = gather(kept, LANES * (nz + i), 1)
+            for j in range(nz):
+                J[i * nz + j] = gather(kept, LANES * (nz + n + i * nz + j), 1)
+                x[i] += J[i * nz + j] * change[j]
+        return
+    fill_table(c, k, x)
+    call_rows(c.physics, LANES, c.width, c.table, c.values, c.table + 8 * c.given)
+    if c.gp:
+        call_rows(c.gp, LANES, c.width, c.table, c.packed, c.table + 8 * c.given)
+    for i in range(n):
+        x[i] = result(c, i)
+    for i in range(n * nz):
+        J[i] = result(c, n + i)
+    for i in range(nz + n + n * nz if c.linear else 0):
+        entry = result(c, i - c.given) if i < nz else x[i - nz] if i < nz + n else J[i - nz - n]
+        for own in range(LANES):
+            kept[LANES * i + own] = lane(entry, own)
+
+
+@jit
 def predict(c: Pass, k: int, x: Pointer, P: Pointer) -> None:
     """P becomes A P Aᵀ + B U Bᵀ + Q."""
     n, nz = c.nx, c.nx + c.nu
     J, left = scratch(JACOBIAN, x[0]), scratch(JACOBIAN, x[0])
-    fill_table(c, k, x)
-    call_rows(c.physics, LANES, c.width, c.table, c.values, c.table + 8 * nz)
-    if c.gp:
-        call_rows(c.gp, LANES, c.width, c.table, c.packed, c.table + 8 * nz)
-    for i in range(n * nz):
-        J[i] = result(c, n + i)
+    advance(c, k, x, J)
     for i in range(n):
-        x[i] = result(c, i)
         for j in range(n):
             total = fill(0.0)
             for l in range(n):

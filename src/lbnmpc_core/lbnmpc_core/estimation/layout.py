@@ -7,8 +7,9 @@ import numpy as np
 Pass = Any
 
 _FIELDS = (
-    # m sensors are read. Each lane takes `count` rows, and starts `stride` rows after the lane before.
-    "nx nu m count stride correcting predicting "
+    # A step is `given` the state, the inputs and the signals. m sensors are read.
+    # Each lane takes `count` rows, and starts `stride` rows after the lane before.
+    "nx nu given m count stride correcting predicting "
     # `RowFunction`s with their parameters, of which the last two may be 0, and the table that they work on
     "physics values gp packed outputs table width "
     # (m,): what each sensor reads, as a place in [x, outputs], and its variance
@@ -17,8 +18,10 @@ _FIELDS = (
     "Q U diffuse "
     # The estimate before the first row and after the last, of the first lane
     "x P "
-    # For each row, given: (m,), 0 or 1 (m,), (nu,), (nx,), and the `MARKS` followed by (nu,) further variances
-    "measured known u guess marks "
+    # For each row, given: (m,), 0 or 1 (m,), the inputs and signals, (nx,), and the `MARKS` followed by (nu,) further variances
+    "measured known driving guess marks "
+    # If not 0, room for each step's linearisation, which a pass that is `frozen` uses in place of the model
+    "linear frozen "
     # For each row, found: (m,), (m,), (nx,), and if not 0 the next row's prediction, A P, and its covariance
     "innovations variances states history"
 )

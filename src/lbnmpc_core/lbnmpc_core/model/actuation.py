@@ -16,8 +16,10 @@ def driven_joints(plant: Plant) -> list[int]:
     """For each input, the position that it drives, or -1.
 
     A mass matrix is positive definite, so an input moves its own joint the same way in every pose. It may well move
-    another joint more.
+    another joint more. A body that turns freely has no joints.
     """
+    if plant.space.quaternions:
+        return [-1] * plant.nu
     slopes, scales = linearised(plant, probes(plant, PROBES))[1], scales_of(plant)
     pushes = np.nan_to_num(slopes[:, plant.space.velocities, plant.nx :]) / scales[plant.space.velocities, None]
     least = np.maximum(np.maximum(pushes.min(axis=0), -pushes.max(axis=0)), 0) * scales[plant.nx :]

@@ -22,6 +22,18 @@ def mean_address() -> int:
 
 
 @cache
+def unknowns_address() -> int:
+    """The same GP, for a plant's equations to call."""
+
+    def build() -> tuple[str, str]:
+        from lbnmpc_core.model.mean import source_for_unknowns
+
+        return source_for_unknowns()
+
+    return _address("GP of unknowns", _MEAN, build)
+
+
+@cache
 def variance_address() -> int:
     def build() -> tuple[str, str]:
         from lbnmpc_core.model.variance import source

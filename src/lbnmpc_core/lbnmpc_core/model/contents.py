@@ -13,12 +13,13 @@ from lbnmpc_core.model.physics import shared_numbers, step_program
 from lbnmpc_core.model.terms import Layer, Profile, Term
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Uncertainty, Variance
 from lbnmpc_core.model.verdict import Verdict
-from lbnmpc_core.plants import SHIPPED, Plant
+from lbnmpc_core.plants import SHIPPED, Plant, find
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 from lbnmpc_core.plants.plant import MAX_SUBSTEPS
 from lbnmpc_core.plants.scales import scales_of
 
-FORMAT = 4
-"""Format 3 has no `hardware`, and one delay. Format 2 also has no `integration`: it means the plant's `substeps` of
+FORMAT = 5
+"""Format 4 has no GP of an unknown. Format 3 also has no `hardware`, and one delay. Format 2 also has no `integration`: it means the plant's `substeps` of
 RK4, or else 2. Format 1 also has no `uncertainty`."""
 _MISMATCH = "its arrays do not match their description"
 
@@ -69,11 +70,13 @@ class _HardwareEntry(_Entry):
 
 
 class _Probes(_Entry):
-    """States and inputs, and where the physics alone takes them."""
+    """States and inputs, and where the physics alone takes them. If the GP acts through `unknowns`, those are their
+    features and effects there."""
 
     x: list[list[float]]
     u: list[list[float]]
     following: list[list[float]]
+    unknowns: list[list[float]] = []
 
 
 class Header(_Entry):
@@ -137,18 +140,28 @@ def _probe(model: Description) -> _Probes:
     z = (z + np.r_[model.plant.goal, model.plant.input_reference]) / 2  # far out, rounding may decide the last digits
     following = _physics(Description(model.plant, model.dt, integration=model.integration), z)
     kept = np.isfinite(following).all(axis=1)
-    return _Probes(x=z[kept, :nx].tolist(), u=z[kept, nx:].tolist(), following=following[kept].tolist())
+    unknowns = _unknowns(model.plant, z[kept]).tolist() if model.inner_terms else []
+    return _Probes(x=z[kept, :nx].tolist(), u=z[kept, nx:].tolist(), following=following[kept].tolist(), unknowns=unknowns)
+
+
+def _unknowns(plant: Plant, z: Array) -> Array:
+    own, rows = discrepancy_of(plant), []
+    for x, u in zip(*np.hsplit(z, [plant.nx]), strict=True):
+        given = x, u, list(plant.values.values()), 0
+        effects = own.equations(*given, np.zeros(own.size))[1].full()[:, len(plant.names) + len(plant.values) :]
+        rows.append(np.r_[own.features(*given)[0].full().ravel(), effects.ravel()])
+    return np.nan_to_num(rows)
 
 
 def _physics(model: Description, z: Array) -> Array:
     if z.shape[1] != len(model.plant.names):
         raise ValueError(_MISMATCH)
-    return step_program(model)(z, shared_numbers(model))[:, : model.plant.nx]
+    return step_program(model)(np.c_[z, model.plant.signal_rows(None, len(z))], shared_numbers(model))[:, : model.plant.nx]
 
 
 def fields_of(header: Header, numbers: Array, plant: Plant | None) -> dict[str, Any]:
     """Those of a `Description`."""
-    plant = plant or SHIPPED.get(header.plant)
+    plant = plant or (find(header.plant) if header.plant in SHIPPED else None)
     if plant is None:
         raise ValueError(f"its plant '{header.plant}' is not a shipped one: pass yours in as `plant`, or `--plant`")
     if (plant.name, list(plant.names)) != (header.plant, header.names):
@@ -160,6 +173,10 @@ def fields_of(header: Header, numbers: Array, plant: Plant | None) -> dict[str, 
     physics, tolerance = Description(plant, header.dt, integration=integration), 1e-9 * scales_of(plant)[: plant.nx]
     if known.x and not np.allclose(_physics(physics, np.c_[known.x, known.u]), known.following, 1e-7, tolerance):
         raise ValueError(f"the equations of {plant.name} are not those that it was learned with")
+    if known.unknowns:
+        found = _unknowns(plant, np.c_[known.x, known.u])
+        if found.shape != np.shape(known.unknowns) or not np.allclose(found, known.unknowns, 1e-7, 1e-12):
+            raise ValueError(f"the unknowns of {plant.name} are not those that it was learned with")
     fields = {name: getattr(header, name) for name in ("dt", "box", "kernel", "delay", "verdict", "data")}
     limits = [math.inf if limit is None else limit for limit in header.hardware.saturation or [None] * plant.nu]
     fields |= dict(header.hardware) | {"saturation": limits}

@@ -15,6 +15,7 @@ from lbnmpc_core.model.terms import MAX_TERMS, Term
 from lbnmpc_core.model.uncertainty import Uncertainty
 from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 UNCHOSEN = Integration("", 0)
 Each = float | tuple[float, ...]
@@ -57,10 +58,20 @@ class Description:
             raise ValueError(f"box must be 'grey' or 'black', not {self.box!r}")
         if len(self.terms) > MAX_TERMS:
             raise ValueError(f"a model has at most {MAX_TERMS} GP terms, not {len(self.terms)}")
-        if any(t.inputs != len(self.plant.names) or t.output not in self.plant.space.dynamic for t in self.terms):
+        if not all(discrepancy_of(self.plant).takes(term.output, term.inputs) for term in self.terms):
             raise ValueError(f"the GP does not fit the states and inputs of {self.plant.name}")
         if self.uncertainty:
             self.uncertainty.check(self.plant)
+
+    @property
+    def inner_terms(self) -> list[Term]:
+        """Those of the unknowns."""
+        return [term for term in self.terms if term.output >= self.plant.nx]
+
+    @property
+    def outer_terms(self) -> list[Term]:
+        """Those that are added to a state after the step."""
+        return [term for term in self.terms if term.output < self.plant.nx]
 
     @cached_property
     def actuators(self) -> Actuators:

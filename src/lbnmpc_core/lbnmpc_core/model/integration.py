@@ -58,7 +58,8 @@ def probes(plant: Plant, count: int) -> Array:
     reach = scales_of(plant) * np.r_[np.where(plant.space.periodic, np.pi, 1), np.ones(plant.nu)]
     centre = np.clip(working_point(plant), *plant.bounds)
     low, high = np.clip([centre - reach, centre + reach], *plant.bounds)
-    return low + (high - low) * np.random.default_rng(0).random((count, len(centre)))
+    z = low + (high - low) * np.random.default_rng(0).random((count, len(centre)))
+    return np.c_[plant.space.normalised(z[:, : plant.nx]), z[:, plant.nx :]]
 
 
 def instabilities(integration: Integration, dt: float, slopes: Array) -> list[str]:

@@ -17,7 +17,7 @@ from lbnmpc_core.codegen.vectors import fill, lane, scratch
 from lbnmpc_core.model import innovations
 from lbnmpc_core.model import kalman_layout as layout
 from lbnmpc_core.model.innovations import SLOW, SMOOTH
-from lbnmpc_core.model.kalman_layout import Filter, Output, Outputs, Unknowns
+from lbnmpc_core.model.kalman_layout import Bases, Filter, Output, Outputs, Unknowns
 from lbnmpc_core.model.terms import MAX_UNITS
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS
 from lbnmpc_core.model.variance import covariances
@@ -34,43 +34,46 @@ HUGE = 1e100
 def measure(c: Filter, outputs: Outputs) -> bool:
     """Track the errors of the model as it is. False if they are not finite."""
     table, following = numbers_at(c.table), numbers_at(c.following)
-    call_rows(c.physics, 1, c.width, c.table, c.values, c.table + 8 * c.nz)
-    call_rows(c.gp, 1, c.width, c.table, c.packed, c.table + 8 * c.nz)
+    call_rows(c.physics, 1, c.width, c.table, c.values, c.table + 8 * c.given)
+    call_rows(c.gp, 1, c.width, c.table, c.packed, c.table + 8 * c.given)
     for o in outputs:
-        if not abs(following[o.state]) + abs(table[c.nz + o.state]) < HUGE:
+        if not abs(following[o.state]) + abs(table[c.given + o.state]) < HUGE:
             return False
     for o in outputs:
         end = following[o.state]
         if o.angle:
             end -= math.tau * np.rint((end - table[o.state]) / math.tau)
-        innovations.track(o, end - table[c.nz + o.state], end - table[o.state])
+        innovations.track(o, end - table[c.given + o.state], end - table[o.state])
         following[o.state] = end
     return True
 
 
 @jit
-def smooth(c: Filter, outputs: Outputs, unknowns: Unknowns, tables: Pointer) -> None:
+def smooth(c: Filter, outputs: Outputs, bases: Bases, unknowns: Unknowns, tables: Pointer) -> None:
     """Take this step's errors, and their slopes by the unknowns, into the running means."""
     table, following, values = numbers_at(c.table), numbers_at(c.following), numbers_at(c.values)
-    call_rows(c.physics, 1, c.width, c.table, c.values, c.table + 8 * c.nz)  # the GP wrote over its Jacobian
+    call_rows(c.physics, 1, c.width, c.table, c.values, c.table + 8 * c.given)  # the GP wrote over its Jacobian
     unit, k = scratch(MAX_UNITS, fill(0.0)), scratch(VARIANCE_POINTS, fill(0.0))
-    for i in range(c.nz):
-        unit[i] = fill(table[i])
     for index in range(len(outputs)):
         o, slopes = outputs[index], numbers_at(c.slopes + 8 * index * c.n)
         o.smooth += SMOOTH * (o.error - o.smooth)
         o.motion += SMOOTH * (following[o.state] - table[o.state] - o.motion)
         for i in range(c.free):
             p = unknowns[i]
-            slope = table[c.nz + c.nx + o.state * (c.nx + c.parameters) + c.nx + p.index] * p.spread
+            slope = table[c.given + c.nx + o.state * c.columns + c.nx + p.index] * p.spread
             slopes[i] += SMOOTH * (slope * (values[p.index] if p.by_ratio else 1.0) - slopes[i])
-        if o.points:
-            covariances(tables, o.terms, unit, k)
-        for i in range(o.points):
+    for b in bases:
+        for i in range(b.inputs):
+            unit[i] = fill(table[b.start + i])
+        covariances(tables, b.terms, unit, k)
+        for i in range(b.points):
             slope = 0.0
             for j in range(i + 1):
-                slope += tables[o.changes + i * o.points + j] * lane(k[j], 0)
-            slopes[o.first + i] += SMOOTH * (slope - slopes[o.first + i])
+                slope += tables[b.changes + i * b.points + j] * lane(k[j], 0)
+            for index in range(len(outputs)):
+                state, slopes = outputs[index].state, numbers_at(c.slopes + 8 * index * c.n)
+                effect = table[c.given + c.nx + state * c.columns + b.column] if b.state < 0 else 1.0 * (state == b.state)
+                slopes[b.first + i] += SMOOTH * (effect * slope - slopes[b.first + i])
 
 
 @inlined
@@ -141,24 +144,24 @@ def reset_covariance(c: Filter) -> None:
 
 
 @jit
-def write_model(c: Filter, outputs: Outputs, unknowns: Unknowns, tables: Pointer) -> None:
-    values, packed, weights = numbers_at(c.values), numbers_at(c.packed), numbers_at(c.work)
+def write_model(c: Filter, bases: Bases, unknowns: Unknowns, tables: Pointer) -> None:
+    values, weights = numbers_at(c.values), numbers_at(c.work)
     for i in range(c.free):
         p = unknowns[i]
         value = p.origin * math.exp(p.spread * p.delta) if p.by_ratio else p.origin + p.spread * p.delta
         values[p.index] = max(value, p.least)
-    for o in outputs:
-        for i in range(o.points):
+    for b in bases:
+        for i in range(b.points):
             weights[i] = 0.0
             for j in range(i + 1):
-                weights[j] += unknowns[o.first + i].delta * tables[o.changes + i * o.points + j]
-        for at in range(o.link, o.link + 3 * o.links, 3):
-            packed[int(tables[at])] = weights[int(tables[at + 1])] * tables[at + 2]
+                weights[j] += unknowns[b.first + i].delta * tables[b.changes + i * b.points + j]
+        for at in range(b.link, b.link + 3 * b.links, 3):
+            values[int(tables[at])] = weights[int(tables[at + 1])] * tables[at + 2]
 
 
-def update(first_filter: Pointer, first_output: Pointer, first_unknown: Pointer, tables: Pointer) -> int:
-    c = view(first_filter, 1)[0]
-    outputs, unknowns = view(first_output, c.outputs), view(first_unknown, c.n)
+def update(record: Pointer, first_output: Pointer, first_basis: Pointer, first_unknown: Pointer, tables: Pointer) -> int:
+    c = view(record, 1)[0]
+    outputs, bases, unknowns = view(first_output, c.outputs), view(first_basis, c.bases), view(first_unknown, c.n)
     if not measure(c, outputs):
         return 0
     c.steps += 1
@@ -176,20 +179,20 @@ def update(first_filter: Pointer, first_output: Pointer, first_unknown: Pointer,
         reset_covariance(c)
     if outlier:
         return 0
-    smooth(c, outputs, unknowns, tables)
+    smooth(c, outputs, bases, unknowns, tables)
     moving = innovations.excited(outputs)
     if moving:
         estimate(c, outputs, unknowns)
-        write_model(c, outputs, unknowns, tables)
+        write_model(c, bases, unknowns, tables)
     for o in outputs:
         if not drifting:
             innovations.get_used(o, moving)
         share = (SLOW / 8 if moving else SLOW) * o.smooth  # in motion the filter goes first
-        numbers_at(c.packed)[o.bias] += share
+        numbers_at(c.values)[o.bias] += share
         o.smooth -= share
     return 1
 
 
 def source() -> tuple[str, str]:
-    kinds = [layout.FILTER, layout.OUTPUT, layout.UNKNOWN, np.dtype(float)]
+    kinds = [layout.FILTER, layout.OUTPUT, layout.BASIS, layout.UNKNOWN, np.dtype(float)]
     return export(update, numba.int64(*(numba.types.CPointer(numba.from_dtype(kind)) for kind in kinds)))

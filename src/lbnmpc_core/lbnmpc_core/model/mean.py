@@ -11,7 +11,7 @@ from typing import Any
 from numba import types
 
 from lbnmpc_core.codegen import LANES
-from lbnmpc_core.codegen.jit import export, inlined, jit
+from lbnmpc_core.codegen.jit import export, inlined, jit, numbers_at
 from lbnmpc_core.codegen.vectors import (
     Vector,
     at_least,
@@ -218,23 +218,34 @@ def evaluate(data: Pointer, at: int, nz: int, unit: Pointer, slope: Pointer, adj
     return at + (1 + size) * faded + points * (1 + d + R)
 
 
-def add_mean(count: int, stride: int, inputs: Pointer, data: Pointer, outputs: Pointer) -> None:
+@inlined
+def add_terms(data: Pointer, inputs: Pointer, outputs: Pointer, first: int, stride: int, step: int) -> None:
+    """For `LANES` rows from the place `first`. They lie `stride` apart, and the entries of each `step` apart."""
     nx, nz = int(data[0]), int(data[1])
     zero = fill(0.0)
     unit, slope, adjoint = scratch(MAX_UNITS, zero), scratch(MAX_UNITS, zero), scratch(MAX_UNITS, zero)
     starts = scratch(STARTS, nz)
+    for i in range(nz if data[2] else 0):
+        unit[i] = gather(inputs, first + i * step, stride)
+    at = 3
+    for _ in range(int(data[2])):
+        velocity, position, half_dt = int(data[at]), int(data[at + 1]), data[at + 2]
+        at = evaluate(data, at, nz, unit, slope, adjoint, starts)
+        for state, share in ((velocity, 1.0), (position, half_dt)):
+            if state >= 0:
+                add_column(outputs, first + state * step, stride, adjoint[nz] * share)
+                for i in range(nz):
+                    add_column(outputs, first + (nx + state * nz + i) * step, stride, adjoint[i] * share)
+
+
+def add_mean(count: int, stride: int, inputs: Pointer, data: Pointer, outputs: Pointer) -> None:
     for first in range(0, count, LANES):
-        for i in range(nz):
-            unit[i] = gather(inputs, first * stride + i, stride)
-        at = 3
-        for _ in range(int(data[2])):
-            velocity, position, half_dt = int(data[at]), int(data[at + 1]), data[at + 2]
-            at = evaluate(data, at, nz, unit, slope, adjoint, starts)
-            for state, share in ((velocity, 1.0), (position, half_dt)):
-                if state >= 0:
-                    add_column(outputs, first * stride + state, stride, adjoint[nz] * share)
-                    for i in range(nz):
-                        add_column(outputs, first * stride + nx + state * nz + i, stride, adjoint[i] * share)
+        add_terms(data, inputs, outputs, first * stride, stride, 1)
+
+
+def add_unknowns(table: int, data: Pointer) -> None:
+    """As a `hook`, whose results are w and its Jacobian by the features."""
+    add_terms(data, numbers_at(table), numbers_at(table + 8 * LANES * int(data[1])), 0, 1, LANES)
 
 
 @inlined
@@ -246,3 +257,7 @@ def add_column(table: Pointer, start: int, stride: int, values: Vector) -> None:
 def source() -> tuple[str, str]:
     pointer = types.CPointer(types.float64)
     return export(add_mean, types.void(types.int64, types.int64, pointer, pointer, pointer))
+
+
+def source_for_unknowns() -> tuple[str, str]:
+    return export(add_unknowns, types.void(types.int64, types.CPointer(types.float64)))

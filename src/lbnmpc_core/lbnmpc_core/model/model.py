@@ -1,7 +1,7 @@
-"""The discrete model x⁺ = φ(x, u) + [dt/2 · ψ; ψ]."""
+"""The discrete model x⁺ = φ(x, u) + [dt/2 · ψ; ψ], where φ holds the GPs of the plant's unknowns."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -11,17 +11,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lbnmpc_core.arrays import Array, numbers
+from lbnmpc_core.arrays import Array, Indices, numbers
+from lbnmpc_core.codegen import LANES
+from lbnmpc_core.codegen.program import RowFunction
 from lbnmpc_core.files import write_atomically
 from lbnmpc_core.model.addresses import mean_address
 from lbnmpc_core.model.archive import encode
 from lbnmpc_core.model.description import UNCHOSEN, Description
-from lbnmpc_core.model.packing import pack
+from lbnmpc_core.model.packing import pack, pack_unknowns
 from lbnmpc_core.model.physics import shared_numbers, step_program
 from lbnmpc_core.model.spread import Spread
 from lbnmpc_core.model.terms import Profile
+from lbnmpc_core.names import unknown
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 _CHUNK = 4096
+Signals = Mapping[str, ArrayLike] | Array | None
+"""By name, each a number or one for each row, or all of them as (..., signals). By default they are as declared."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,30 +68,56 @@ class Model(Description):
     @cached_property
     def calls(self) -> list[tuple[int, Array]]:
         """The `RowFunction`s of the physics and then any GP, each with its parameters."""
-        shared = shared_numbers(self)
-        gp = [(mean_address(), pack(self.terms, self.plant, self.dt))] if self.terms else []
-        return [(step_program(self).address, shared), *gp]
+        shared, outer = shared_numbers(self), self.outer_terms
+        both = np.r_[shared, pack(outer, self.plant, self.dt)] if outer else shared
+        return [(step_program(self).address, both), *([(mean_address(), both[len(shared) :])] if outer else [])]
+
+    @property
+    def weight_places(self) -> list[Indices]:
+        """For each term, where its weights are in the parameters of the first call, which hold those of the second."""
+        zeros, ones = (
+            replace(self, terms=tuple(replace(t, weights=np.full_like(t.weights, w)) for t in self.terms)) for w in (0, 1)
+        )
+        packed = [*self.inner_terms, *self.outer_terms]
+        ends = np.cumsum([term.weights.size for term in packed], dtype=int)
+        places = dict(zip(packed, np.split(np.flatnonzero(ones.calls[0][1] != zeros.calls[0][1]), ends), strict=False))
+        return [places[term].reshape(term.weights.shape) for term in self.terms]
 
     @cached_property
     def spread(self) -> Spread:
         return Spread(self, self.calls[0][1])
 
-    def step(self, x: ArrayLike, u: ArrayLike) -> Array:
+    def step(self, x: ArrayLike, u: ArrayLike, signals: Signals = None) -> Array:
         """The next state, for one x and u or for batches of shape (..., nx) and (..., nu)."""
-        following = self._evaluate(x, u, slice(self.plant.nx))
+        following = self._evaluate(x, u, signals, slice(self.plant.nx))
         return self.plant.space.add(following, self.zeros) if self.zero else following
 
-    def jacobians(self, x: ArrayLike, u: ArrayLike) -> tuple[Array, Array]:
+    def jacobians(self, x: ArrayLike, u: ArrayLike, signals: Signals = None) -> tuple[Array, Array]:
         """A = ∂x⁺/∂x and B = ∂x⁺/∂u, of shape (..., nx, nx) and (..., nx, nu)."""
         nx = self.plant.nx
-        flat = self._evaluate(x, u, slice(nx, None))
+        flat = self._evaluate(x, u, signals, slice(nx, None))
         both = flat.reshape(*flat.shape[:-1], nx, nx + self.plant.nu)
         A, B = both[..., :nx], both[..., nx:]
         return A, B if self.actuators.ideal else B * self.actuators.slope(np.atleast_1d(numbers("u", u)))[..., None, :]
 
-    def deviation(self, x: ArrayLike, u: ArrayLike) -> Array:
+    def deviation(self, x: ArrayLike, u: ArrayLike, signals: Signals = None) -> Array:
         """The standard deviation of each entry of the next state."""
-        return self._over_rows(x, u, self.spread.deviation, self.plant.nx)
+        return self._over_rows(x, u, signals, self.spread.deviation, self.plant.nx)
+
+    def unknown(self, name: str, inputs: ArrayLike) -> Array:
+        """What was learned for the unknown of this name: its values (..., size) at its `inputs` (..., count)."""
+        unknowns, given = discrepancy_of(self.plant), np.atleast_1d(numbers("inputs", inputs))
+        own = next((own for own in unknowns.unknowns if own.name == name), None)
+        if own is None:
+            raise unknown(f"{self.plant.name} unknown", name, (own.name for own in unknowns.unknowns))
+        if given.shape[-1] != len(own.inputs):
+            raise ValueError(f"the inputs of {name} must end in {len(own.inputs)} entries, not shape {given.shape}")
+        rows, count = given.reshape(-1, len(own.inputs)), unknowns.inputs
+        table = np.zeros((len(rows) + LANES, count + unknowns.size * (1 + count)))
+        table[: len(rows), own.inputs], start = rows, table.ctypes.data
+        packed = pack_unknowns([t for t in self.terms if t.output - self.plant.nx in own.values], self.plant)
+        RowFunction(mean_address())(len(rows), table.shape[1], start, packed.ctypes.data, start + 8 * count)
+        return table[: len(rows), count:][:, own.values].reshape(*given.shape[:-1], -1)
 
     def with_parameters(self, **values: float) -> "Model":
         """The integration is chosen again, unless a GP was learned on top of it."""
@@ -97,8 +129,9 @@ class Model(Description):
         return Model(self.plant, self.dt, integration=self.integration)
 
     def over(self, dt: float) -> "Model":
-        """For a shorter step, in which the GP gives its share of a whole step's correction."""
-        terms = tuple(replace(term, weights=term.weights * (dt / self.dt)) for term in self.terms)
+        """For a shorter step, in which a state's GP gives its share of a whole step's correction."""
+        shares = [dt / self.dt if term.output < self.plant.nx else 1 for term in self.terms]
+        terms = tuple(replace(t, weights=t.weights * share) for t, share in zip(self.terms, shares, strict=True))
         return replace(self, dt=dt, terms=terms, uncertainty=None)
 
     @property
@@ -111,12 +144,12 @@ class Model(Description):
     def save(self, path: str | PathLike[str]) -> None:
         write_atomically(Path(path), encode(self))
 
-    def _evaluate(self, x: ArrayLike, u: ArrayLike, columns: slice) -> Array:
+    def _evaluate(self, x: ArrayLike, u: ArrayLike, signals: Signals, columns: slice) -> Array:
         program, (physics, *gp) = step_program(self), self.calls
         width = len(range(program.outputs)[columns])
-        return self._over_rows(x, u, lambda rows: program(rows, physics[1], *gp)[:, columns], width)
+        return self._over_rows(x, u, signals, lambda rows: program(rows, physics[1], *gp)[:, columns], width)
 
-    def _over_rows(self, x: ArrayLike, u: ArrayLike, function: Callable[[Array], Array], width: int) -> Array:
+    def _over_rows(self, x: ArrayLike, u: ArrayLike, signals: Signals, function: Callable[[Array], Array], width: int) -> Array:
         nx, nu = self.plant.nx, self.plant.nu
         states, inputs = numbers("x", x), np.atleast_1d(numbers("u", u))
         if states.shape[-1:] != (nx,) or inputs.shape[-1] != nu:
@@ -124,10 +157,12 @@ class Model(Description):
         batch = states.shape[:-1]
         if inputs.shape[:-1] != batch:
             batch = np.broadcast_shapes(batch, inputs.shape[:-1])
-        z = np.empty((*batch, nx + nu))
+        z = np.empty((*batch, nx + nu + len(self.plant.signal_names)))
+        if signals is not None or self.plant.signal_names:
+            z[..., nx + nu :] = signals if isinstance(signals, np.ndarray) else self.plant.signal_rows(signals, *batch)
         z[..., :nx] = self.plant.space.add(states, -self.zeros) if self.zero else states
-        z[..., nx:] = inputs if self.actuators.ideal else self.actuators.effect(inputs)
-        rows = z.reshape(-1, nx + nu)
+        z[..., nx : nx + nu] = inputs if self.actuators.ideal else self.actuators.effect(inputs)
+        rows = z.reshape(-1, z.shape[-1])
         result = np.empty((len(rows), width))
         for start in range(0, len(rows), _CHUNK):
             chunk = slice(start, start + _CHUNK)

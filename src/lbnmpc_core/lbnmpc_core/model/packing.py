@@ -9,30 +9,37 @@ import numpy as np
 from lbnmpc_core.arrays import Array, Indices
 from lbnmpc_core.model.terms import Profile, Term
 from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 TILE = 4
 """Points that are evaluated together."""
 
 
 def pack(terms: Sequence[Term], plant: Plant, dt: float) -> Array:
-    """[nx, nz, terms], then for each term its header, layers, fade and points."""
-    parts: list[Array | list[float]] = [[plant.nx, plant.nx + plant.nu, len(terms)]]
+    """[outputs, inputs, terms], then for each term its header, layers, fade and points. All act on states, or all are
+    of unknowns."""
+    if terms and terms[0].output >= plant.nx:
+        return pack_unknowns(terms, plant)
     positions = {velocity: position for position, velocity in plant.space.joints}
-    for term in terms:
+    return _packed(terms, [plant.nx, len(plant.names)], [[t.output, positions.get(t.output, -1), dt / 2] for t in terms])
+
+
+def pack_unknowns(terms: Sequence[Term], plant: Plant) -> Array:
+    unknowns = discrepancy_of(plant)
+    return _packed(terms, [unknowns.size, unknowns.inputs], [[term.output - plant.nx, -1, 0] for term in terms])
+
+
+def _packed(terms: Sequence[Term], sizes: list[float], targets: list[list[float]]) -> Array:
+    """Each of the `targets` is an output, a second one or -1, and the share that the second gets."""
+    parts: list[Array | list[float]] = [[*sizes, len(terms)]]
+    for term, target in zip(terms, targets, strict=True):
         points = _points(term)
-        parts.append([term.output, positions.get(term.output, -1), dt / 2, len(term.layers), len(term.fade)])
+        parts.append([*target, len(term.layers), len(term.fade)])
         parts.append([term.profile, term.degree, term.centres.shape[1], term.weights.shape[1], len(points)])
         for layer in term.layers:
             parts += [[len(layer.bias)], np.column_stack([layer.activation, layer.bias, layer.weight]).ravel()]
         parts += [term.fade.ravel(), points.ravel()]
     return np.concatenate(parts, dtype=np.float64)
-
-
-def weight_places(terms: Sequence[Term], plant: Plant) -> list[Indices]:
-    """For each term, where `pack` puts its weights."""
-    zeros, ones = (pack([replace(t, weights=np.full_like(t.weights, w)) for t in terms], plant, 1) for w in (0, 1))
-    places = np.split(np.flatnonzero(ones != zeros), np.cumsum([term.weights.size for term in terms], dtype=int))
-    return [own.reshape(term.weights.shape) for own, term in zip(places, terms, strict=False)]
 
 
 def _points(term: Term) -> Array:

@@ -4,19 +4,26 @@ import casadi as ca
 import numpy as np
 
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.codegen.calls import hook, subroutine
 from lbnmpc_core.codegen.program import Program
+from lbnmpc_core.model.addresses import unknowns_address
 from lbnmpc_core.model.description import Description
 from lbnmpc_core.model.integration import Integration
 from lbnmpc_core.model.integrators import METHODS
+from lbnmpc_core.model.packing import pack_unknowns
 from lbnmpc_core.plants import Plant
-from lbnmpc_core.plants.equations import equations
+from lbnmpc_core.plants.discrepancy import Discrepancy, discrepancy_of
 from lbnmpc_core.plants.scales import scales_of
 
 _programs: dict[tuple[object, ...], Program] = {}
 
 
 def step_program(model: Description, *, by_parameters: bool = False) -> Program:
-    """From a row [x, u] and the `shared_numbers` to the next state and its Jacobian by [x, u], or by [x, p]."""
+    """From a row [x, u, signals] and the `shared_numbers` to the next state and its Jacobian by [x, u].
+
+    With `by_parameters` the Jacobian is by [x, p, w], for a steady change of the unknowns w, and is followed by their
+    features at the start of the step.
+    """
     key = (*model.plant.form, model.integration, by_parameters)
     if key not in _programs:
         _programs[key] = _program(model.plant, model.integration, by_parameters)
@@ -24,22 +31,53 @@ def step_program(model: Description, *, by_parameters: bool = False) -> Program:
 
 
 def shared_numbers(model: Description) -> Array:
-    return np.array([*model.plant.values.values(), model.dt, model.box == "grey", *scales_of(model.plant)])
+    """They end with the GPs of the unknowns, if the plant has any."""
+    plant = model.plant
+    gps = [unknowns_address(), pack_unknowns(model.inner_terms, plant)] if discrepancy_of(plant).size else []
+    return np.hstack([*plant.values.values(), model.dt, model.box == "grey", scales_of(plant), *gps])
 
 
 def _program(plant: Plant, integration: Integration, by_parameters: bool) -> Program:
     """A black box (grey = 0) moves only positions. It is the same code, so that swapping the box compiles nothing."""
-    (x, u, p), nx, nz = plant.symbols(), plant.nx, len(plant.names)
+    (x, u, p), nx, nz, unknowns = plant.symbols(), plant.nx, len(plant.names), discrepancy_of(plant)
     dt, grey, scales = ca.SX.sym("dt"), ca.SX.sym("grey"), ca.SX.sym("scales", nz)
-    by = ca.vertcat(x, p if by_parameters else u)
+    by = ca.vertcat(x, p, ca.SX.sym("w", unknowns.size)) if by_parameters else ca.vertcat(x, u)
+
+    equations = subroutine(unknowns.equations)
 
     def slope(at: ca.SX) -> tuple[ca.SX, ca.SX, ca.SX]:
-        f, J = equations(plant)(at, u, p, scales)
+        f, J = _with_unknowns(unknowns, equations, at, u, p, scales)
         return f, J[:, :nx], ca.horzcat(ca.SX(nx, nx), J[:, nz:] if by_parameters else J[:, nx:nz])
 
-    y = ca.horzcat(x, ca.jacobian(x, by))
+    y = _normalised(plant, ca.horzcat(x, ca.jacobian(x, by)))
+    features = [unknowns.features(y[:, 0], u, p, scales)[0]] if by_parameters else []
     for _ in range(integration.substeps):
         y = METHODS[integration.method](slope, y, dt / integration.substeps)
-    coasting = ca.vertcat(*plant.space.coast(x, dt))
-    outputs = [ca.if_else(grey, y[:, 0], coasting), ca.if_else(grey, y[:, 1:], ca.jacobian(coasting, by))]
-    return Program("physics", ca.vertcat(x, u), ca.vertcat(p, dt, grey, scales), outputs)
+    y, coasting = _normalised(plant, y), ca.vertcat(*plant.space.coast(x, dt))
+    outputs = [ca.if_else(grey, y[:, 0], coasting), ca.if_else(grey, y[:, 1:], ca.jacobian(coasting, by)), *features]
+    signals, constants = plant.signals_of(p)
+    shared = ca.vertcat(constants, dt, grey, scales, ca.SX.sym("address", bool(unknowns.size) * 1))
+    return Program("physics", ca.vertcat(x, u, signals), shared, outputs)
+
+
+def _with_unknowns(unknowns: Discrepancy, equations: ca.Function, *given: ca.SX) -> tuple[ca.SX, ca.SX]:
+    """ẋ and its Jacobian by [x, u, p, w], where the GPs give w."""
+    size = unknowns.size
+    if not size:
+        return equations(*given, ca.SX(0, 1))
+    features, by_given = unknowns.features(*given)
+    results, by_features = hook(features, size * (1 + unknowns.inputs)), ca.SX(size, unknowns.inputs)
+    for own in unknowns.unknowns:
+        for i, j in ((i, j) for i in own.values for j in own.inputs):
+            by_features[i, j] = results[size + i * unknowns.inputs + j]
+    f, J = equations(*given, results[:size])
+    return f, ca.horzcat(J[:, :-size] + J[:, -size:] @ (by_features @ by_given), J[:, -size:])
+
+
+def _normalised(plant: Plant, y: ca.SX) -> ca.SX:
+    """[x, its sensitivities], with each quaternion of norm 1."""
+    y = ca.SX(y)
+    for q in plant.space.quaternions:
+        unit, slopes = (own / ca.norm_2(y[q, 0]) for own in (y[q, 0], y[q, 1:]))
+        y[q, :] = ca.horzcat(unit, slopes - unit @ (unit.T @ slopes))
+    return y

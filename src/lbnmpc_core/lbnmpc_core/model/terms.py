@@ -56,7 +56,7 @@ class Layer:
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """One summand of the mean for the state `output`.
+    """One summand of the mean for the state `output`, or from nx on for an unknown, whose features stand for z.
 
     `fade` has any number of rows [b, a]. With e the first layer's output, the term is multiplied by
     exp(−4 Σ max(|aᵀe + b| − 1, 0)²), which hands over to the physics outside a box round the data.

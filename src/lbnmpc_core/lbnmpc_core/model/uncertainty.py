@@ -11,6 +11,7 @@ import numpy as np
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.terms import MAX_TERMS, Profile, Term
 from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 VARIANCE_POINTS = 200
 MAX_DIRECTIONS = 192
@@ -66,8 +67,8 @@ class Uncertainty:
         outputs = [variance.output for variance in self.variances]
         if (
             shapes != ((plant.nx, plant.nx), (plant.nx,), (len(plant.parameters),))
-            or len(set(outputs) & set(plant.space.dynamic)) != len(outputs)
-            or any(term.inputs != len(plant.names) for variance in self.variances for term in variance.terms)
+            or len(set(outputs)) != len(outputs)
+            or not all(discrepancy_of(plant).takes(t.output, t.inputs) for own in self.variances for t in own.terms)
         ):
             raise ValueError(f"the uncertainty does not fit the states, inputs and parameters of {plant.name}")
         if self.directions > MAX_DIRECTIONS:

@@ -76,12 +76,12 @@ def explained(data: Pointer, at: int, points: int, k: Pointer) -> tuple[int, Vec
 
 def set_directions(count: int, stride: int, inputs: Pointer, data: Pointer, outputs: Pointer) -> None:
     nx, nz, parameters = int(data[0]), int(data[1]), int(data[2])
-    fitted, drifts, gps, scale = int(data[3]), int(data[4]), int(data[5]), data[6]
+    fitted, drifts, gps, features, scale = int(data[3]), int(data[4]), int(data[5]), int(data[6]), data[7]
     zero = fill(0.0)
     unit, k, sums = scratch(MAX_UNITS, zero), scratch(VARIANCE_POINTS, zero), scratch(MAX_DIRECTIONS, zero)
     for first in range(0, count, LANES):
         row = first * stride
-        start, at = row + nx + nx * (nx + parameters), 7 + fitted * parameters
+        start, at = row + nx + nx * (nx + parameters) + features, 8 + fitted * parameters
         for lane in range(LANES):
             for i in range((fitted + drifts + gps) * nx):
                 outputs[start + lane * stride + i] = 0.0
@@ -91,22 +91,25 @@ def set_directions(count: int, stride: int, inputs: Pointer, data: Pointer, outp
             for p in range(parameters):
                 slope = gather(outputs, row + nx + i * (nx + parameters) + nx + p, stride)
                 for c in range(fitted):
-                    sums[c] += slope * data[7 + c * parameters + p]
+                    sums[c] += slope * data[8 + c * parameters + p]
             for c in range(drifts):
                 sums[fitted + c] = fill(data[at + c * nx + i])
             for c in range(fitted + drifts):
                 add_column(outputs, start + c * nx + i, stride, sums[c] * scale)
         at += drifts * nx
-        for i in range(nz):
-            unit[i] = gather(inputs, row + i, stride)
         for c in range(fitted + drifts, fitted + drifts + gps):
-            velocity, position, half_dt = int(data[at + 3]), int(data[at + 4]), data[at + 5]
-            at, points, own = covariances(data, at, unit, k)
+            column, velocity, position, half_dt = int(data[at]), int(data[at + 4]), int(data[at + 5]), data[at + 6]
+            for i in range(nz if column < 0 else features):
+                unit[i] = gather(inputs, row + i, stride) if column < 0 else gather(outputs, start - features + i, stride)
+            at, points, own = covariances(data, at + 1, unit, k)
             at, known = explained(data, at, points, k)
             deviation = sqrt(at_least(own - known, 0.0)) * scale
-            add_column(outputs, start + c * nx + velocity, stride, deviation)
-            if position >= 0:
-                add_column(outputs, start + c * nx + position, stride, deviation * half_dt)
+            for i in range(nx):
+                if column >= 0:
+                    effect = gather(outputs, row + nx + i * (nx + parameters) + column, stride)
+                    add_column(outputs, start + c * nx + i, stride, deviation * effect)
+                elif i in (velocity, position):
+                    add_column(outputs, start + c * nx + i, stride, deviation * (1.0 if i == velocity else half_dt))
 
 
 def source() -> tuple[str, str]:

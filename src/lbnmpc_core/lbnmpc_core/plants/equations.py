@@ -24,8 +24,3 @@ def linearised(plant: Plant, z: Array) -> tuple[Array, Array]:
     nx, nz = plant.nx, len(plant.names)
     rates, slopes = equations(plant)(z[:, :nx].T, z[:, nx:].T, list(plant.values.values()), 0)
     return rates.full().T, np.swapaxes(slopes.full().reshape(nx, len(z), -1), 0, 1)[..., :nz]
-
-
-def same_equations(plant: Plant, other: Plant) -> bool:
-    """Even if they come from two loadings of one file."""
-    return plant.form == other.form or equations(plant).serialize() == equations(other).serialize()

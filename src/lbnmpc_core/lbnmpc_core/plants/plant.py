@@ -1,7 +1,7 @@
 """A plant's one definition, which the simulator, the learner and the controller share."""
 
 from collections import namedtuple
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,10 +10,12 @@ import casadi as ca
 import numpy as np
 
 from lbnmpc_core.arrays import Array, numbers
-from lbnmpc_core.names import unknown
-from lbnmpc_core.plants.quantities import Input, Parameter, State
+from lbnmpc_core.names import check_names, unknown
+from lbnmpc_core.plants.drawing import Drawing
+from lbnmpc_core.plants.quantities import Input, Parameter, Quaternion, Signal, State
 from lbnmpc_core.plants.space import StateSpace
 from lbnmpc_core.plants.task import Task
+from lbnmpc_core.plants.unknown import Provider, misplaced, nothing, providing
 
 MAX_STATES = 32
 MAX_INPUTS = 16
@@ -43,7 +45,8 @@ class Plant:
     name: str
     dynamics: Expression
     _: KW_ONLY
-    states: Sequence[State]
+    states: Sequence[Any]
+    """Each a `State`, or a `Quaternion`, which is replaced by its four."""
     inputs: Sequence[Input]
     parameters: Sequence[Parameter] = ()
     tasks: Sequence[Task] = ()
@@ -55,8 +58,11 @@ class Plant:
     constraints: Expression | None = None
     terminal_constraints: Expression | None = None
     outputs: Expression | None = None
+    drawing: Drawing | None = None
 
     def __post_init__(self) -> None:
+        parts = [part for own in self.states for part in (own.parts if isinstance(own, Quaternion) else [own])]
+        object.__setattr__(self, "states", parts)
         if not (1 <= self.nx <= MAX_STATES and 1 <= self.nu <= MAX_INPUTS):
             raise ValueError(
                 f"a plant has 1 to {MAX_STATES} states and 1 to {MAX_INPUTS} inputs, "
@@ -74,10 +80,12 @@ class Plant:
         self.space  # noqa: B018 (it checks the names of the velocities)
         if set(self.output_names) & set(self.names):
             raise ValueError(f"the outputs of {self.name} need names of their own, but are {self.output_names}")
+        if set(self.signal_names) & {*self.names, *self.output_names} or len(self.values) < len(self.parameters):
+            raise ValueError(f"the parameters and signals of {self.name} need names of their own")
         for parameter in self.parameters:
             parameter.check(parameter.value)
         for task in self.tasks:
-            if any(len(x) != self.nx for x in (task.start, *task.references)):
+            if any(len(x) != self.nx for x in (task.start, task.reference(0), *task.goals)):
                 raise ValueError(f"the start and references of task {task.name} must have {self.nx} entries")
 
     def __call__(self, /, **values: float) -> "Plant":
@@ -111,6 +119,27 @@ class Plant:
     def output_names(self) -> tuple[str, ...]:
         return tuple(self.readings(*self.symbols())) if self.outputs else ()
 
+    @cached_property
+    def signal_names(self) -> tuple[str, ...]:
+        return tuple(own.name for own in self.parameters if isinstance(own, Signal))
+
+    @cached_property
+    def signal_values(self) -> Array:
+        """As they are declared."""
+        return np.array([own.value for own in self.parameters if isinstance(own, Signal)], dtype=float)
+
+    def signal_rows(self, given: Mapping[str, Any] | None, *shape: int) -> Array:
+        """(*shape, signals): those that are `given` by name, each a number or of this shape, and the rest as declared."""
+        rows = np.tile(self.signal_values, (*shape, 1))
+        if not isinstance(given, Mapping | None):
+            raise ValueError(f"signals must be a dict from each name to its values, not {type(given).__name__}")
+        check_names("signals", given or (), self.signal_names)
+        for name, own in (given or {}).items():
+            if (values := numbers(name, own)).shape not in ((), shape):
+                raise ValueError(f"the signal {name} must be a number or have shape {shape}, not {values.shape}")
+            rows[..., self.signal_names.index(name)] = values
+        return rows
+
     @property
     def spreads(self) -> list[float | None]:
         """Of the parameters, at their present values."""
@@ -128,7 +157,7 @@ class Plant:
     @cached_property
     def form(self) -> tuple[object, ...]:
         """What plants share if they differ only in numbers, so that one piece of compiled code serves them all."""
-        return self.dynamics, self.names, tuple(self.values), self.space.joints
+        return self.dynamics, self.names, tuple(self.values), self.space.joints, self.signal_names, *self.space.attitude
 
     @cached_property
     def space(self) -> StateSpace:
@@ -165,12 +194,12 @@ class Plant:
     @property
     def start(self) -> Array:
         """Where the first task starts, or the origin."""
-        return numbers("start", self.tasks[0].start) if self.tasks else np.zeros(self.nx)
+        return numbers("start", self.tasks[0].start) if self.tasks else self.space.origin
 
     @property
     def goal(self) -> Array:
         """The default reference: where the first task ends, or the origin."""
-        return self.tasks[0].reference(self.tasks[0].duration) if self.tasks else np.zeros(self.nx)
+        return self.tasks[0].reference(self.tasks[0].duration) if self.tasks else self.space.origin
 
     def task(self, name: str = "") -> Task:
         """The task of that name, or with none the first."""
@@ -187,19 +216,32 @@ class Plant:
         """Fresh columns x, u and p."""
         return ca.SX.sym("x", self.nx), ca.SX.sym("u", self.nu), ca.SX.sym("p", len(self.parameters))
 
-    def express(self, function: Expression | None, **columns: ca.SX) -> ca.SX:
+    def signals_of(self, p: ca.SX) -> tuple[ca.SX, ca.SX]:
+        """The signals among the symbols p, which compiled code reads from each row, and p with others in their place."""
+        signals, shared = ca.SX(0, 1), ca.SX(p)
+        for i in (i for i, own in enumerate(self.parameters) if isinstance(own, Signal)):
+            signals, shared[i] = ca.vertcat(signals, p[i]), ca.SX.sym("unread")
+        return signals, shared
+
+    def express(self, function: Expression | None, unknowns: Provider = misplaced, **columns: ca.SX) -> ca.SX:
         """Call one of the plant's functions on columns named x, u, r and p, in the order given."""
         if function is None:
             return ca.SX(0, 1)
-        result = self._call(function, **columns)
+        result = self._call(function, unknowns, **columns)
         return ca.SX(ca.vertcat(*result) if isinstance(result, list | tuple) else result)
 
-    def _call(self, function: Expression, **columns: ca.SX) -> Any:
+    def _call(self, function: Expression, unknowns: Provider, **columns: ca.SX) -> Any:
         states = self.names[: self.nx]
         fields = {"x": states, "r": states, "u": self.names[self.nx :], "p": tuple(self.values)}
         try:
-            return function(*(_named(fields[key], column) for key, column in columns.items()))
+            with providing(unknowns):
+                return function(*(_named(fields[key], column) for key, column in columns.items()))
         except RuntimeError as error:
+            if "eval_sx" in str(error):
+                raise ValueError(
+                    f"the equations of {self.name} call a function that cannot be compiled, such as a solver. "
+                    "Write it with CasADi's operations on SX, or sample it into a casadi.interpolant"
+                ) from error
             if "truth value" not in str(error):
                 raise
             raise ValueError(
@@ -208,13 +250,13 @@ class Plant:
 
     def readings(self, x: ca.SX, u: ca.SX, p: ca.SX) -> dict[str, ca.SX]:
         """The `outputs` by name."""
-        readings = self._call(self.outputs, x=x, u=u, p=p) if self.outputs else {}
+        readings = self._call(self.outputs, misplaced, x=x, u=u, p=p) if self.outputs else {}
         if not isinstance(readings, dict) or any(ca.SX(reading).numel() != 1 for reading in readings.values()):
             raise ValueError(f"the outputs of {self.name} must be a dict from each sensor's name to one expression")
         return readings
 
-    def derivative(self, x: ca.SX, u: ca.SX, p: ca.SX) -> ca.SX:
-        derivative = self.express(self.dynamics, x=x, u=u, p=p)
+    def derivative(self, x: ca.SX, u: ca.SX, p: ca.SX, unknowns: Provider = nothing) -> ca.SX:
+        derivative = self.express(self.dynamics, unknowns, x=x, u=u, p=p)
         if derivative.shape != (self.nx, 1):
             raise ValueError(f"the dynamics of {self.name} must give {self.nx} derivatives, not {derivative.numel()}")
         nodes = ca.Function("nodes", ca.symvar(derivative), [derivative], {"allow_duplicate_io_names": True})

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 
@@ -23,6 +23,29 @@ class State:
     velocity: str | None = None
     scale: float | None = None
     measured: bool = True
+
+
+@dataclass(frozen=True)
+class QuaternionPart(State):
+    """One of the four states that a `Quaternion` stands for."""
+
+
+@dataclass(frozen=True)
+class Quaternion:
+    """An attitude, as the four states `name` + w, x, y and z. They keep a norm of 1, and q is the same as −q.
+
+    The cost is `weight` times the square of the rotation that leads to the reference, in radians.
+    """
+
+    name: str = "q"
+    _: KW_ONLY
+    weight: float = 1.0
+    measured: bool = True
+
+    @property
+    def parts(self) -> list[State]:
+        """A small rotation moves a quaternion by half its angle."""
+        return [QuaternionPart(self.name + i, weight=4 * self.weight, scale=0.5, measured=self.measured) for i in "wxyz"]
 
 
 @dataclass(frozen=True)
@@ -70,3 +93,11 @@ class Parameter:
             raise ValueError(f"parameter {self.name} must be at most {self.maximum}, but is {value}")
         if value < self.minimum:
             raise ValueError(f"parameter {self.name} must be at least {self.minimum}, but is {value}")
+
+
+@dataclass(frozen=True)
+class Signal(Parameter):
+    """A known quantity that changes, such as an obstacle's position. It is `value` wherever no other is given."""
+
+    value: float = 0.0
+    spread: float = field(default=0.0, kw_only=True)
