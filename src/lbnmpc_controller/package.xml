@@ -9,6 +9,7 @@
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>lbnmpc_core</exec_depend>
   <exec_depend>lbnmpc_msgs</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>rclpy</exec_depend>
@@ -16,6 +17,7 @@
   <exec_depend>std_srvs</exec_depend>
   <!-- From pip (see docs/install.md): casadi and numba. -->
   <test_depend>python3-hypothesis</test_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -14,7 +14,8 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
-  <!-- From pip (see docs/install.md): casadi, llvmlite and numba. -->
+  <exec_depend>std_msgs</exec_depend>
+  <!-- From pip (see docs/install.md): adam, casadi, llvmlite and numba. -->
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 

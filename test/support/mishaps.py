@@ -5,7 +5,7 @@ import numpy as np
 import lbnmpc
 from cartpole_sim.rig.rig import MujocoRig
 from lbnmpc.ground.trials import placed
-from lbnmpc_robot.bridge import Refused
+from lbnmpc_robot.supervision import Refused
 
 AFTER = 10.0
 """Seconds for which the rig is watched after a mishap."""

@@ -92,7 +92,13 @@ def free_run_error(model, episode):
 
 def _flying(x, u, p):
     q = x.qw, x.qx, x.qy, x.qz
-    return [x.vx, x.vy, x.vz, lbnmpc.quaternion_rate(*q, u[:3]), lbnmpc.rotation(*q)[:, 2] * p.k * u.T - ca.DM([0, 0, 9.81])]
+    return [
+        x.vx,
+        x.vy,
+        x.vz,
+        lbnmpc.quaternion_rate(*q, u[:3]),
+        lbnmpc.rotation(*q)[:, 2] * p.k * u.T - ca.DM([0, 0, 9.81]),
+    ]
 
 
 CRAZYFLIE = Plant(
@@ -103,7 +109,10 @@ CRAZYFLIE = Plant(
         lbnmpc.Quaternion("q"),
         *(State(f"v{axis}", "m/s") for axis in "xyz"),
     ],
-    inputs=[*(Input(f"w{axis}", "rad/s", weight=0.1, bounds=(-6, 6)) for axis in "xyz"), Input("T", bounds=(0, 4), reference=3.07)],
+    inputs=[
+        *(Input(f"w{axis}", "rad/s", weight=0.1, bounds=(-6, 6)) for axis in "xyz"),
+        Input("T", bounds=(0, 4), reference=3.07),
+    ],
     parameters=[Parameter("k", 3.2, "m/s²")],
     dt=0.02,
 )
@@ -133,7 +142,11 @@ FULL_SIZE_CAR = Plant(
     "full_size_car",
     _driving,
     states=[State("vx", "m/s"), State("vy", "m/s"), State("omega", "rad/s", weight=100)],
-    inputs=[Input("delta", "rad", weight=10, bounds=(-0.3, 0.3)), Input("throttle", bounds=(0, 1)), Input("brake", bounds=(0, 1))],
+    inputs=[
+        Input("delta", "rad", weight=10, bounds=(-0.3, 0.3)),
+        Input("throttle", bounds=(0, 1)),
+        Input("brake", bounds=(0, 1)),
+    ],
     parameters=[Parameter(name, value) for name, value in _GUESSES.items()],
     tasks=[lbnmpc.Task("speed up", start=[15, 0, 0], references=[[20, 0, 0]], duration=8)],
     dt=0.04,
@@ -143,5 +156,7 @@ FULL_SIZE_CAR = Plant(
 def laps():
     """The part to train on, and the part to test on."""
     columns = {"throttle": "throttle_ped_cmd / 100", "brake": "brake_ped_cmd / 2757.9"}
-    (run,) = lbnmpc.read(BENCHMARKS / "Putnam_park2023_run4_2.csv", plant=FULL_SIZE_CAR, columns=columns, where="row >= 394")
+    (run,) = lbnmpc.read(
+        BENCHMARKS / "Putnam_park2023_run4_2.csv", plant=FULL_SIZE_CAR, columns=columns, where="row >= 394"
+    )
     return run[: int(0.6 * len(run))], run[int(0.6 * len(run)) :]

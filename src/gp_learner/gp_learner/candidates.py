@@ -14,7 +14,7 @@ from gp_learner.fit.identification import without_actuators
 from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.gate.gate import Gate
 from gp_learner.gate.shrinking import shrunk
-from gp_learner.paired import DEARER
+from gp_learner.paired import DEARER, Comparison
 from gp_learner.preparation import Prepared
 from gp_learner.selection import ChosenGP, lacking
 from gp_learner.settings import LearningSettings
@@ -55,6 +55,9 @@ class Candidates:
         if gp and model.terms:
             gate.about(model, gp.fit)
         self._progress("Driving with the candidate, on plants that the recording leaves plausible")
+        if gp and model.kernel == "spectral" and model.terms and gate.harm(model, self._in_use):
+            self.left_out.append("a spectral kernel, whose ripples the controller could not cope with")
+            model = self._helpful(gp := self._gp(gp.outputs, "se"))
         judged = gate.judge(model)
         if model.terms and (alone := gate.judge(physics)).verdict.passed:
             harm = gate.harm(model, physics) if judged.verdict.passed else ""
@@ -112,7 +115,12 @@ class Candidates:
         if len(data) < FEWEST // 2 or not (outputs := lacking(self._alone, data)):
             return None
         try:
-            return self._gp(outputs, None)
+            gp = self._gp(outputs, None)
+            if max(outputs) < self._alone.model.plant.nx:
+                return gp
+            # An unknown is mostly in proportion to its inputs, and a straight line holds furthest beyond the data.
+            line = self._gp(gp.outputs, "linear")
+            return gp if _earns_its_place(self._gate.compare(gp.model, line.model)) else line
         except np.linalg.LinAlgError as error:
             self.left_out.append(f"a GP, since {error}")
             return None
@@ -135,13 +143,12 @@ class Candidates:
             )
 
     def _helpful(self, gp: ChosenGP) -> Model:
-        """Without the GP of each state that it makes clearly worse. What is left must beat the physics alone, and by
-        more than a felt share: held-out blocks resemble the rest of a recording, and later motion may not."""
+        """If it does not earn its place beside the physics alone, the GPs of the states that it spoils go first."""
         physics, model, sensors = self._alone.model, gp.model, np.array(self._split.samples.sensors)
         velocities, unknowns = dict(physics.plant.space.joints), discrepancy_of(physics.plant)
         while True:
             against = self._gate.compare(model, physics)
-            if against.wins and against.ratios[against.better].min() < 1 / DEARER:
+            if _earns_its_place(against):
                 return model
             spoilt = {velocities.get(i, i) for i in sensors[against.worse].tolist()}
             outputs = {term.output for term in model.terms}
@@ -161,3 +168,10 @@ class Candidates:
         rows = unknowns.parameters.in_values(posterior.root(unknowns.physical), posterior.theta[unknowns.physical])
         rows = rows[:0] if model is self._in_use else rows
         return replace(model, uncertainty=calibrate(model, rows, variances, *self._recording.steps(model, self._split)))
+
+
+def _earns_its_place(richer: Comparison) -> bool:
+    """It must gain more than a felt share: held-out blocks resemble the rest of a recording, and later motion may not.
+    Where some states lose, that counts double."""
+    gains, losses = richer.ratios[richer.better], richer.ratios[richer.worse]
+    return bool(gains.min(initial=1) * DEARER < 1 and gains.prod() * losses.prod() ** 2 < 1)

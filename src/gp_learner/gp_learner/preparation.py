@@ -39,7 +39,9 @@ class Prepared:
         """The readings of these samples, had this angle and its velocity been multiplied before they were unwrapped."""
         plant = self._nominal.plant
         factors = np.where(np.isin(np.arange(plant.nx), [angle, dict(plant.space.joints).get(angle, angle)]), factor, 1)
-        other = self._samples([Episode(e.t, e.x * factors, e.u, outputs=e.outputs, signals=e.signals) for e in self.episodes])
+        other = self._samples(
+            [Episode(e.t, e.x * factors, e.u, outputs=e.outputs, signals=e.signals) for e in self.episodes]
+        )
         y = np.full((len(samples), plant.nx + len(plant.output_names)), np.nan)
         y[:, other.sensors] = other.y[other.rows_at(samples.episode, samples.since)]
         return y[:, samples.sensors]

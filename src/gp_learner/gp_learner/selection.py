@@ -27,8 +27,8 @@ SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 160, 200)
 
 
 def lacking(fit: Fit, data: Transitions) -> list[int]:
-    """The outputs that act on a state for which the physics leaves something: its errors are not negligible, and the innovations of its
-    sensors are not white. Training a GP on white noise would only cost time.
+    """The outputs that act on a state for which the physics leaves something: its errors are not negligible, and the
+    innovations of its sensors are not white. Training a GP on white noise would only cost time.
 
     A force that moves several states shows in the first sensor alone, so states that share most of their errors with
     one of these count too.
@@ -80,6 +80,10 @@ class ChosenGP:
         self._points = settings.points or _fewest_points(self._gp, self._residuals.transitions(split.training))
 
     @property
+    def outputs(self) -> list[int]:
+        return self._gp.outputs
+
+    @property
     def model(self) -> Model:
         bare = self._gp.model(self._points)
         return replace(self.fit.model, plant=bare.plant, terms=bare.terms, kernel=bare.kernel)
@@ -116,7 +120,8 @@ def _train(
 ) -> tuple["Residual", int]:
     """The GP with the most evidence, and the place of its fit among the `accounts`, which start with the simplest.
 
-    Unless a kernel is named, spectral ones are tried after SE. Whatever is richer has to add very strong evidence for
+    Unless a kernel is named, spectral ones are tried after SE. An unknown is a force of the body's own variables, and
+    mostly in proportion to them, so its SE has a linear part. Whatever is richer has to add very strong evidence for
     each output: a component that is not needed costs time, and goes astray beyond the data.
     """
     from gp_learner.gp.residual import Residual, factory_name
@@ -129,9 +134,14 @@ def _train(
     def beats(rival: tuple[Residual, int]) -> bool:
         return rival[0].loss < best[0].loss - STRONG * len(outputs)
 
-    best = trained(0, kernel or "se", settings)
+    inner = max(outputs) >= (nx := accounts[0][0].model.plant.nx)
+    first = kernel or ("se+linear" if inner else "se")
+    best = trained(0, first, settings)
+    if inner and not kernel and (idle := {output for output in best[0].idle if output < nx}):
+        outputs = [output for output in outputs if output not in idle]
+        best = trained(0, first, settings)
     for place in range(1, len(accounts)):
-        best = rival if beats(rival := trained(place, kernel or "se", settings)) else best
+        best = rival if beats(rival := trained(place, first, settings)) else best
     for count in () if kernel else dict.fromkeys([1, settings.components]):
         if not beats(rival := trained(best[1], "spectral", settings.changed({"components": count}))):
             break
@@ -149,7 +159,10 @@ def _fewest_points(gp: "Residual", data: Transitions) -> int:
     plant, share = fullest.plant, np.sqrt(np.expm1(2 * FELT))
     moving = share * np.sqrt(np.mean(some.errors(fullest) ** 2, axis=0)) + EXACT * motion(some)
     allowed = [moving, np.minimum(moving, FELT**2 * motion(some))]
-    places = [(some.x, some.u, some.signals), (plant.space.at_rest(some.x, plant.goal), plant.input_reference, some.signals)]
+    places = [
+        (some.x, some.u, some.signals),
+        (plant.space.at_rest(some.x, plant.goal), plant.input_reference, some.signals),
+    ]
     wanted = [fullest.step(*place) for place in places]
 
     def faithful(model: Model) -> bool:

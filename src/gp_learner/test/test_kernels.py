@@ -81,9 +81,9 @@ def test_the_bound_on_all_points_is_gpytorchs_marginal_likelihood():
         prior.log_prob(prior.loc).sum() - prior.log_prob(get(module)).sum()
         for _, module, prior, get, _ in gp.named_priors()
     )
-    assert gp.loss(A, y, torch.zeros(0, len(y)).double(), torch.arange(len(y)), torch.ones_like(y)).item() == pytest.approx(
-        (expected + surprise).item() - 6 * np.log(2 * np.pi), rel=1e-5
-    )
+    assert gp.loss(
+        A, y, torch.zeros(0, len(y)).double(), torch.arange(len(y)), torch.ones_like(y)
+    ).item() == pytest.approx((expected + surprise).item() - 6 * np.log(2 * np.pi), rel=1e-5)
 
 
 def test_frequencies_start_at_the_datas_peak():

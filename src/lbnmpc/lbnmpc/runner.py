@@ -111,7 +111,7 @@ def drive(
         raise ValueError(f"delay must be 0 to {longest_delay(model.dt):g} s, but is {late}")
     ClosedLoop(policy, trace, period, delay=late, before=plant.safe_input).run(task.duration)
     true, inputs = trace.episode, np.clip([*sent, plant.safe_input], *plant.input_bounds)
-    t = period * np.arange(len(true))
+    t: Array = period * np.arange(len(true), dtype=float)
     signals = dict(zip(plant.signal_names, plant.signal_rows(task.signals and task.signals(t), len(t)).T, strict=True))
     episode = Episode(t, [*measured, world.read()], inputs, f"simulated {task.name}", signals=signals)
     trouble = last.trouble if last else ""

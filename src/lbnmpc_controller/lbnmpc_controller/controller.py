@@ -128,9 +128,9 @@ class Controller:
     ) -> Command:
         """The command for state `x`, as the sensors give it. A value that is not finite gives the safe input.
 
-        `reference` is a state, or one for now and each of the next `horizon` steps; without it the setting holds. `excitation`
-        is added to the solver's input, within the hard bounds. `applied` tells `adapt` the input since the last step,
-        if that was not the command; NaN says that the motion since then is not to be learned from.
+        `reference` is a state, or one for now and each of the next `horizon` steps; without it the setting holds.
+        `excitation` is added to the solver's input, within the hard bounds. `applied` tells `adapt` the input since the
+        last step, if that was not the command; NaN says that the motion since then is not to be learned from.
 
         The rest holds for this step alone, and may also have a row for each stage. `signals` are the plant's, by name.
         `input_reference` (nu,) replaces that setting. The `bounds` state_min, state_max, input_min, input_max,

@@ -54,9 +54,13 @@ class Costs:
         """At points about z, since a slope may be zero just there."""
         near = z + scales * np.random.default_rng(0).uniform(-0.25, 0.25, (15, len(z)))
         shared = np.r_[list(plant.values.values()), scales, np.zeros(len(z) ** 2 + plant.nu), weights]
-        return program(np.c_[near, plant.signal_rows(None, len(near)), near[:, plant.nx :], np.tile(z, (len(near), 1))], shared)
+        return program(
+            np.c_[near, plant.signal_rows(None, len(near)), near[:, plant.nx :], np.tile(z, (len(near), 1))], shared
+        )
 
-    def _program(self, plant: Plant, x: ca.SX, u: ca.SX, r: ca.SX, p: ca.SX, residuals: ca.SX, constraints: ca.SX) -> Program:
+    def _program(
+        self, plant: Plant, x: ca.SX, u: ca.SX, r: ca.SX, p: ca.SX, residuals: ca.SX, constraints: ca.SX
+    ) -> Program:
         z, previous = ca.vertcat(x, u), ca.SX.sym("previous", u.numel())
         W, S = ca.SX.sym("W", z.numel(), z.numel()), ca.SX.sym("S", u.numel())
         w = ca.SX.sym("w", residuals.numel())
@@ -67,7 +71,9 @@ class Costs:
         g, G = regular(ca.vertcat(constraints, ca.SX(self.ng - constraints.numel(), 1)), z, scales, z)
         outputs = [cost, gradient, H, ca.vertcat(z, rate, g), G]
         signals, shared = plant.signals_of(p)
-        return Program("cost", ca.vertcat(z, signals, previous, r), ca.vertcat(shared, scales, ca.vec(W), S, w), outputs)
+        return Program(
+            "cost", ca.vertcat(z, signals, previous, r), ca.vertcat(shared, scales, ca.vec(W), S, w), outputs
+        )
 
 
 @lru_cache(maxsize=32)

@@ -50,7 +50,9 @@ class Problem:
 
         states = self._bounds("state", plant.bounds.T[:nx])
         if np.isfinite(states[plant.space.attitude]).any():
-            raise ValueError("a quaternion's states take no bounds, since q is the same as −q: limit it by a constraint")
+            raise ValueError(
+                "a quaternion's states take no bounds, since q is the same as −q: limit it by a constraint"
+            )
         inputs = self._bounds("input", plant.input_bounds.T)
         change = self._limit("rate_max", np.full(nu, np.inf), np.inf) * model.dt
         if (change <= 0).any():

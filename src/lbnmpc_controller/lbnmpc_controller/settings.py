@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator
 
+from lbnmpc_core.mapping import Source
 from lbnmpc_core.settings import ON_A_ROBOT, Lower, Numbers, PlantSettings, Settings, Upper, plain_numbers, setting
 
 MAX_HORIZON = 1000
@@ -106,9 +107,16 @@ class ControllerNodeSettings(ControllerSettings, PlantSettings):
 
     stay: bool = setting(
         False,
-        "With no reference, a plant that has an input for each joint stays where it is as an episode begins.",
+        "With no reference, a vehicle, or a plant with an input for each joint, stays where an episode begins.",
         when={ON_A_ROBOT: True},
     )
+    vehicle: bool = setting(
+        False, "Whether the state is a vehicle's pose. On a robot, as the bridge has it.", fixed=True
+    )
+    joints: dict[str, Source] = setting(
+        {}, "How trajectories and paths name the states. On a robot, the bridge's.", fixed=True
+    )
+    path_speed: float | None = setting(None, "Along a path with no times. By default half the top speed.", "m/s", gt=0)
     memory: str = setting(
         "",
         "A folder in which the model in use and what commissioning set outlast a restart; empty is none. On a robot, "

@@ -49,7 +49,7 @@ class Staging:
             own, side = parts[name[:-4]], int(name.endswith("max"))
             rows = np.broadcast_to(self.rows(name, values, own.shape[1]), (len(limits), own.shape[1]))[: len(own)]
             if np.isnan(rows).any() or (rows == (np.inf, -np.inf)[side]).any():
-                raise ValueError(f"{name} must hold numbers or {(-np.inf, np.inf)[side]}, but is {values}")
+                raise ValueError(f"{name} must hold numbers or {(-np.inf, np.inf)[side]}, but is {values!r}")
             if name.startswith("input") and problem.compensation:
                 rows = problem.compensation.actuators.effect(rows)
             own[..., side] = (np.maximum, np.minimum)[side](own[..., side], rows)

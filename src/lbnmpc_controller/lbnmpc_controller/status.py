@@ -46,5 +46,5 @@ MESSAGES = {
     Code.ITERATED: "The plan is near the optimum: the last step was small when iterations or time ran out.",
     Code.DEADLINE: "The deadline passed with no usable plan. Allow more time, or shorten the horizon.",
     Code.FAILED: "The solver found no usable plan. Check that the state is plausible and that the model holds there.",
-    Code.BAD_STATE: "The state or a signal is not finite, or a quaternion is zero. Check the sensors and the estimator.",
+    Code.BAD_STATE: "The state or a signal is not finite, or a quaternion is zero. Check the sensors and estimator.",
 }

@@ -26,7 +26,14 @@ class Episode:
     signals: dict[str, Array]
 
     def __init__(
-        self, t: ArrayLike, x: ArrayLike, u: ArrayLike, source: str = "", *, outputs: Mapping[str, ArrayLike] = {}, signals: Mapping[str, ArrayLike] = {}
+        self,
+        t: ArrayLike,
+        x: ArrayLike,
+        u: ArrayLike,
+        source: str = "",
+        *,
+        outputs: Mapping[str, ArrayLike] = {},
+        signals: Mapping[str, ArrayLike] = {},
     ) -> None:
         times, states, inputs = numbers("t", t), numbers("x", x), numbers("u", u)
         states, inputs = (array[:, None] if array.ndim == 1 else array for array in (states, inputs))
@@ -46,7 +53,9 @@ class Episode:
 
     def __getitem__(self, rows: Any) -> "Episode":
         """The samples of a slice or a mask."""
-        outputs, signals = ({name: values[rows] for name, values in own.items()} for own in (self.outputs, self.signals))
+        outputs, signals = (
+            {name: values[rows] for name, values in own.items()} for own in (self.outputs, self.signals)
+        )
         return Episode(self.t[rows], self.x[rows], self.u[rows], self.source, outputs=outputs, signals=signals)
 
     def __len__(self) -> int:

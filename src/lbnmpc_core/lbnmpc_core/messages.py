@@ -19,10 +19,13 @@ class Tick:
     x: Values
     applied: Values
     measured: Values = ()
+    signals: Values = ()
 
 
 @dataclass
 class Transition:
+    """The plant's signals may follow the input in `u`."""
+
     episode: int
     step: int
     dt: float

@@ -2,11 +2,13 @@
 
 import gc
 import logging
+import math
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import rclpy
@@ -17,8 +19,9 @@ from rclpy.clock import Clock, ClockType
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter, parameter_value_to_python
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import Float64
 
 from lbnmpc_core.scheduling import SWITCH_INTERVAL
 from lbnmpc_core.settings import Settings, extra, nested
@@ -88,6 +91,16 @@ class SettingsNode(Node, Generic[S]):
 
     def close(self) -> None:
         """Leave things safe and whole. This runs however `serve` ends."""
+
+    def hear_signals(self, names: Sequence[str], take: Callable[[int, float], None]) -> None:
+        """`take` gets the place of a signal among the `names`, and each finite value of it."""
+
+        def on_value(place: int, message: Float64) -> None:
+            if math.isfinite(message.data):
+                take(place, message.data)
+
+        for place, name in enumerate(names):
+            self.create_subscription(Float64, f"signals/{name}", partial(on_value, place), qos_profile_sensor_data)
 
     def every(self, seconds: float, callback: Callable[[], None]) -> None:
         """A timer on the wall clock, which goes on when simulated time stands still."""

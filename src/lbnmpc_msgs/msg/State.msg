@@ -6,3 +6,4 @@ float64 time        # seconds since the episode began
 float64[] x
 float64[] applied   # the mean input really applied since the step before; empty at step 0
 float64[] measured  # what the sensors gave, with NaN for what they do not measure; empty if that is x
+float64[] signals   # the plant's, now; empty for their declared values

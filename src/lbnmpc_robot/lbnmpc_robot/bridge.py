@@ -1,13 +1,11 @@
-"""The bridge as a plain object: arming, and everything that stops the robot."""
+"""The bridge to a robot with joints: its own moves, and everything that stops it."""
 
 import math
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.messages import Tick
 from lbnmpc_core.model.model import Model
 from lbnmpc_robot.drive import Drive
 from lbnmpc_robot.interface import Interface
@@ -16,47 +14,23 @@ from lbnmpc_robot.knowledge import Knowledge
 from lbnmpc_robot.limits import Limits
 from lbnmpc_robot.moves import Excite, Home, Move
 from lbnmpc_robot.probing import Failure, Probe
-from lbnmpc_robot.settings import BridgeSettings
 from lbnmpc_robot.stopping import SLIGHT, Brake, Fade, Hold, Lower, falls
+from lbnmpc_robot.supervision import ARMED, DRIVING, Supervision
 from lbnmpc_robot.ticker import JUMP, Blind, Ticker
 from lbnmpc_robot.watchdog import FrozenWatch
 
-SERVICES = {"control": "arm", "probing": "probe", "homing": "home", "exciting": "excite"}
-"""The armed modes, and the service that starts each."""
-ARMED = tuple(SERVICES)
-DRIVING = (*ARMED, "braking")
-STOPPED, DISARMED = "the stop was pressed", "disarm was called"
 RESPITE, INSISTING = 0.25, 0.6
 """A controller that has to be overruled for so many seconds, with no respite of so many, trips."""
 
 
-class Refused(ValueError):
-    """The bridge cannot be armed now."""
-
-
-class Bridge:
-    """`send` gets every command, `publish` every tick, and `on_trip` the reason of each trip as it begins. `mode`,
-    `reason` and `holding` are those of BridgeStatus, `u` is the input last sent, and `known` is what it knows of
-    the drive. Whoever carries the commands sets `unheard` to the reason while they reach no robot."""
-
-    def __init__(
-        self,
-        settings: BridgeSettings,
-        send: Callable[[Array], None],
-        publish: Callable[[Tick], None],
-        clock: Callable[[], float] = time.monotonic,
-        on_trip: Callable[[str], None] = lambda _: None,
-    ) -> None:
-        self.settings, self._send, self._publish, self._clock, self._on_trip = settings, send, publish, clock, on_trip
-        self.plant = settings.make_plant()
+class Bridge(Supervision):
+    def _set_up(self) -> None:
+        settings = self.settings
         self.joints, self._limits = Joints(self.plant, settings), Limits(self.plant, settings)
         self._interface, nominal = Interface(self.plant, settings), Model(self.plant, settings.step)
-        self.ticker = Ticker(nominal, settings, self.joints, clock)
-        self.known, self._blind = Knowledge(nominal, self._limits, self.ticker, settings.delay), False
-        self.stop_pressed, self.unheard, self._after, self.overruled = False, "", "disarmed", 0
-        self._asked: float | None = None
-        """Since when the controller owes an answer."""
-        self._failing: float | None = None
+        self.ticker = Ticker(nominal, settings, self.joints, self._clock)
+        self.known: Knowledge = Knowledge(nominal, self._limits, self.ticker, settings.delay)
+        self._blind = False
         self._overruling = (-math.inf, -math.inf)
         self._watch: FrozenWatch | None = None
         self._fade: Fade | None = None
@@ -73,7 +47,6 @@ class Bridge:
 
     @property
     def holding(self) -> bool:
-        """Whether it still drives a plant that is disarmed or has tripped."""
         return self.mode not in DRIVING and bool(self._fade or (self._move and getattr(self._move, "active", True)))
 
     @property
@@ -81,36 +54,20 @@ class Bridge:
         return isinstance(self._move, Lower) or self._fade is not None
 
     @property
-    def explanation(self) -> str:
-        """What keeps a disarmed bridge from being armed, or else the `reason`."""
-        return (self.obstacle() if self.mode == "disarmed" else "") or self.reason
+    def _missing(self) -> list[str]:
+        return self._limits.missing
 
-    def obstacle(self, mode: str = "control") -> str:
-        """What keeps the bridge from being armed, or nothing."""
-        if self._limits.missing:
-            return f"give this rig's own limits first: {', '.join(dict.fromkeys(self._limits.missing))}"
-        if self.stop_pressed:
-            return "the stop is pressed: publish false on its topic"
-        if problem := self.ticker.unready or self.unheard:
-            return problem
-        if self.mode == "braking":
-            return "it is still braking"
+    def _hindrance(self, mode: str) -> str:
         if self.known.miswired and mode == "control":
             return f"{self.known.miswired}; or probe again"
         outside = self._limits.outside(self.ticker.x) if mode in ("control", "exciting") else ""
         return f"{outside}: home first" if outside else self._limits.too_fast(self._by_the_encoders())
 
-    def arm(self, mode: str = "control") -> None:
-        """Start a new episode in one of the modes `ARMED`. This is the only way out of a trip. Homing and exciting
-        begin with the pulses, unless those have passed."""
-        self.watch()
-        if obstacle := self.obstacle(mode):
-            raise Refused(obstacle)
-        driven = self.mode in DRIVING or self.holding
-        self.ticker.begin_episode()
-        self._asked = self._failing = self._frozen = None
+    def _begin(self, mode: str) -> None:
+        """Homing and exciting begin with the pulses, unless those have passed."""
+        driven, self._frozen = self.mode in DRIVING or self.holding, None
         self._slack = self._limits.widened(self.ticker.x) if mode in ("probing", "homing") else {}
-        self._overruling, self.overruled, self._watch = (-math.inf, -math.inf), 0, FrozenWatch(self.ticker)
+        self._overruling, self._watch = (-math.inf, -math.inf), FrozenWatch(self.ticker)
         known = self.known
         enough = {"probing": False, "homing": known.responses, "exciting": known.proved and not known.hemmed}
         if not enough.get(mode, True):
@@ -122,22 +79,12 @@ class Bridge:
             self._enter(mode, "", self._next_move(mode))
         self._apply(self.u if driven else self._interface.safe)
 
-    def halt(self, reason: str, *, trip: bool = True) -> None:
-        """Brake if the state is good, and hold what would not stay. A trip's first reason stays."""
-        if self.mode in ARMED or (trip and self.mode == "braking" and self._after == "disarmed"):
-            self._after = "tripped" if trip else "disarmed"
-            self._enter("braking", reason, Brake(self._drive, self.ticker, proved=self.known.signed))
-            if trip:
-                self._on_trip(reason)
-        elif self.mode == "disarmed":  # whoever was about to arm it again can tell
-            self.reason = reason
-        if self.mode == "braking":
-            self._run_move()
+    def _brake(self, reason: str) -> None:
+        self._enter("braking", reason, Brake(self._drive, self.ticker, proved=self.known.signed))
 
     def release(self) -> None:
         """Lower a plant that is being held, and let go."""
-        if self.mode in DRIVING:
-            raise Refused(f"it is in the mode {self.mode}: disarm first")
+        super().release()
         if isinstance(self._move, Hold):
             self._enter(self.mode, self.reason, Lower(self._drive, self.ticker) if self.holding else None)
 
@@ -166,28 +113,9 @@ class Bridge:
         else:
             self._watch = self._watch and FrozenWatch(self.ticker)
 
-    def on_command(self, episode: int, step: int, u: Array, ok: bool) -> None:
-        lateness = (self.ticker.step - step) * self.ticker.period
-        if self.mode != "control" or episode != self.ticker.episode or not 0 <= lateness <= self.settings.silent_after:
-            return
-        self._asked, self._failing = None, None if ok else self._failing or self._clock()
-        if len(u) != self.plant.nu or not all(map(math.isfinite, u)):
-            self.halt(f"the controller's command is {u.tolist()}")
-        elif self._failing and self._clock() - self._failing > self.settings.failing_after:
-            self.halt(f"the solver has failed for {self.settings.failing_after:g} s")
-        else:
-            # A controller with no plan gives the safe input, under which an arm would drop.
-            self._guard(u if ok or (u != self._limits.safe).any() else self._drive.towards(self.ticker, 0.0))
-            self.ticker.look_ahead()
-
-    def watch(self) -> None:
-        """Call this often: it notices what does not come."""
-        if silence := self.ticker.silence():
-            self.lose_sight(silence)
-        elif self.unheard and (self.mode in DRIVING or self.holding):
-            self.let_go(self.unheard)
-        elif self.mode == "control" and self._asked and self._clock() - self._asked > self.settings.silent_after:
-            self.halt(f"the controller has not answered for {self.settings.silent_after:g} s")
+    def _obey(self, u: Array, ok: bool) -> None:
+        """A controller with no plan gives the safe input, under which an arm would drop."""
+        self._guard(u if ok or (u != self._limits.safe).any() else self._drive.towards(self.ticker, 0.0))
 
     def lose_sight(self, problem: str) -> None:
         """With no good state there is nothing to brake by. A plant that would fall, and declares no safe input of its
@@ -204,12 +132,9 @@ class Bridge:
         self.let_go(problem, fade)
 
     def let_go(self, problem: str, fade: Fade | None = None) -> None:
-        """The safe input at once, and a trip if it was driving."""
-        tripped = (self.mode == "braking" and self._after == "tripped") or self.mode == "tripped"
         if self.mode in DRIVING or (self._move and self.holding):
-            self._enter("tripped", self.reason if tripped else problem)
-            if not tripped:
-                self._on_trip(problem)
+            self._last_holding = None
+            self._trip_now(problem)
         self._move = None
         self._fade, self._blind = fade, False
         self.ticker.forget(problem)
@@ -321,7 +246,7 @@ class Bridge:
         else:
             reason = f"{self.reason}. It may also be that {reason}"
         self._after = "tripped"
-        self._enter("braking", reason, Brake(self._drive, self.ticker, proved=self.known.signed))
+        self._brake(reason)
         self._run_move()
 
     def _idle(self) -> Array:

@@ -17,12 +17,16 @@ class Joints:
         names, joints = plant.names, plant.space.joints
         check_names("joints", settings.joints, (names[q] for q, _ in joints))
         if not joints:
-            raise ValueError(f"{plant.name} declares no position with a velocity, so no joint can be matched")
+            raise ValueError(
+                f"{plant.name} declares no position with a velocity, so no joint can be matched. "
+                "A vehicle needs command_interface: twist"
+            )
         sources = {(q, v): settings.joints.get(names[q], Source()) for q, v in joints}
         self._joints = [(q, v, s.name or names[q], s.factor, s.offset) for (q, v), s in sources.items()]
         self.names = [name for _, _, name, *_ in self._joints]
         if twice := {name for name in self.names if self.names.count(name) > 1}:
             raise ValueError(f"joints: '{twice.pop()}' is named for two positions")
+        self.required = plant.space.positions
         self._nx, self._use_velocities = plant.nx, settings.use_velocities
 
     def measure(self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float]) -> Array:

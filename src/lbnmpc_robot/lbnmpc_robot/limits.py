@@ -35,11 +35,7 @@ class Limits:
                 self.low[i], self.high[i] = max(low, -effort), min(high, effort)
                 if abs(self.safe[i]) > effort:
                     raise ValueError(f"max_effort.{entry.name} is less than its safe value of {self.safe[i]:g}")
-        self.speed = {names.index(name): limit for name, limit in settings.max_speed.items()}
-        self.track = {names.index(name): (low, high) for name, (low, high) in settings.track.items()}
-        for i, (low, high) in self.track.items():
-            if low >= high:
-                raise ValueError(f"track: the ends of {names[i]} must be [low, high], but are {[low, high]}")
+        self._take(settings)
         self.setpoints = input_orders(plant, settings.command_interface) == 0
         """The inputs that are positions. Their limits are those of the track."""
         for j in np.flatnonzero(self.setpoints):
@@ -57,6 +53,14 @@ class Limits:
                 if i not in self.track
             ),
         ]
+
+    def _take(self, settings: BridgeSettings) -> None:
+        names = self._plant.names
+        self.speed = {names.index(name): limit for name, limit in settings.max_speed.items()}
+        self.track = {names.index(name): (low, high) for name, (low, high) in settings.track.items()}
+        for i, (low, high) in self.track.items():
+            if low >= high:
+                raise ValueError(f"track: the ends of {names[i]} must be [low, high], but are {[low, high]}")
 
     def too_fast(self, x: list[float]) -> str:
         for v, limit in self.speed.items():

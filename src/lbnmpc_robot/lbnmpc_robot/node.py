@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from lbnmpc_msgs.msg import BridgeStatus, Command, ModelInUse, State
+from nav_msgs.msg import Odometry
 from rclpy.duration import Duration
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -23,11 +25,12 @@ from lbnmpc_core.messages import Tick
 from lbnmpc_core.model.addresses import mean_address
 from lbnmpc_core.model.file import decode
 from lbnmpc_core.node import ALL, LATCHED, LATEST, Diagnostics, SettingsNode, run, service
+from lbnmpc_core.poses import READINGS, TWIST, readings_of, twist_places
 from lbnmpc_core.scheduling import Lull, step_back, take_priority
-from lbnmpc_robot.bridge import DISARMED, SERVICES, STOPPED, Bridge, Refused
-from lbnmpc_robot.knowledge import Physics
+from lbnmpc_robot.kinds import bridge_kind
 from lbnmpc_robot.settings import BridgeSettings
 from lbnmpc_robot.stopping import Brake, Fade, Lower
+from lbnmpc_robot.supervision import DISARMED, SERVICES, STOPPED, Refused
 
 QUEUE = 200
 """Joint states that may wait. All publishers on a topic share its queue, so in a short one they push each other out."""
@@ -44,19 +47,26 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         super().__init__("bridge", BridgeSettings)
         settings = self.settings
         mean_address()  # now, and not when the first learned model comes
-        self._efforts = self.create_publisher(Float64MultiArray, settings.command_topic, _qos(settings.command_qos))
+        kind = {"twist": Twist, "twist_stamped": TwistStamped}.get(settings.command_interface, Float64MultiArray)
+        topic = settings.twist_topic if settings.vehicle else settings.command_topic
+        self._efforts = self.create_publisher(kind, topic, _qos(settings.command_qos))
+        self._parts = twist_places(settings.make_plant(), settings.efforts) if settings.vehicle else []
         self._states = self.create_publisher(State, "state", ALL)
         self._statuses = self.create_publisher(BridgeStatus, "~/status", LATCHED)
-        self._effort, self._state, self._status = Float64MultiArray(), State(), BridgeStatus()
+        self._effort, self._state, self._status = kind(), State(), BridgeStatus()
         self._lull = Lull()
         self._brakes = self.create_client(Trigger, settings.trip_service) if settings.trip_service else None
-        self._bridge = Bridge(settings, self._send, self._publish, on_trip=self._on_trip)
+        self._bridge = bridge_kind(settings)(settings, self._send, self._publish, on_trip=self._on_trip)
         self._loader = ThreadPoolExecutor(1, initializer=step_back)
-        self._loading: Future[Physics] | None = None
+        self._loading: Future[Any] | None = None
         self._diagnostics = Diagnostics(self)
-        self.create_subscription(
-            JointState, settings.joint_states_topic, self._on_joints, _qos(settings.joint_states_qos, QUEUE)
-        )
+        sensing = _qos(settings.joint_states_qos, QUEUE)
+        if settings.vehicle:
+            kind = Odometry if settings.pose_type == "odometry" else PoseStamped
+            self.create_subscription(kind, settings.pose_topic, self._on_pose, sensing)
+        else:
+            self.create_subscription(JointState, settings.joint_states_topic, self._on_joints, sensing)
+        self.hear_signals(self._bridge.plant.signal_names, self._bridge.ticker.estimator.signals.__setitem__)
         self._commands = self.create_subscription(Command, "command", self._on_command, LATEST)
         # However it is published, a stop must be heard: even one that was latched before the bridge started.
         for qos in (_qos("best_effort", 10), _qos("reliable", 10), LATCHED):
@@ -111,9 +121,17 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         self._announce()
 
     def _on_joints(self, message: JointState) -> None:
+        self._bridge.on_joint_state(self._stamped(message), message.name, message.position, message.velocity)
+
+    def _on_pose(self, message: Odometry | PoseStamped) -> None:
+        parts = (message.pose.pose, message.twist.twist) if isinstance(message, Odometry) else (message.pose,)
+        self._state.header.frame_id = message.header.frame_id
+        self._bridge.on_joint_state(self._stamped(message), READINGS, readings_of(*parts), ())
+
+    def _stamped(self, message: Any) -> float:
         stamp = message.header.stamp
         self._state.header.stamp = stamp = stamp if stamp.sec or stamp.nanosec else self.get_clock().now().to_msg()
-        self._bridge.on_joint_state(stamp.sec + 1e-9 * stamp.nanosec, message.name, message.position, message.velocity)
+        return float(stamp.sec + 1e-9 * stamp.nanosec)
 
     def _on_command(self, message: Command) -> None:
         self._bridge.on_command(message.episode, message.step, np.array(message.u), message.ok)
@@ -126,7 +144,7 @@ class BridgeNode(SettingsNode[BridgeSettings]):
     def _on_model(self, message: ModelInUse) -> None:
         self._loading = self._loader.submit(self._load, bytes(message.content))
 
-    def _load(self, content: bytes) -> Physics:
+    def _load(self, content: bytes) -> Any:
         self._lull.wait()
         model = decode(content, plant=self._bridge.plant)
         self._lull.wait()
@@ -144,7 +162,8 @@ class BridgeNode(SettingsNode[BridgeSettings]):
         topic = self._efforts.topic_name
         drivers = (not s.node_name.startswith(_OBSERVERS) for s in self.get_subscriptions_info_by_topic(topic))
         heard = self._efforts.get_subscription_count() and any(drivers)
-        problem = f"nobody listens to {topic}: start the robot's controller, and check command_topic and command_qos"
+        settings = "twist_topic, command_interface" if self.settings.vehicle else "command_topic"
+        problem = f"nobody listens to {topic}: start the robot's controller, and check {settings} and command_qos"
         self._bridge.unheard = "" if heard else problem
 
     def _arm(self, mode: str, _: Any) -> str:
@@ -167,15 +186,21 @@ class BridgeNode(SettingsNode[BridgeSettings]):
             self._brakes.call_async(Trigger.Request())
 
     def _send(self, effort: Array) -> None:
-        self._effort.data = array("d", effort.tobytes())
+        if not self._parts:
+            self._effort.data = array("d", effort.tobytes())
+        elif isinstance(self._effort, TwistStamped):
+            self._effort.header.stamp = self.get_clock().now().to_msg()
+        for place, value in zip(self._parts, effort.tolist(), strict=False):
+            part, axis = TWIST[place].split("_")
+            setattr(getattr(getattr(self._effort, "twist", self._effort), part), axis, value)
         self._efforts.publish(self._effort)
         self._lull.begin()
 
     def _publish(self, tick: Tick) -> None:
         state = self._state
         state.episode, state.step, state.time = tick.episode, tick.step, tick.time
-        state.x, state.applied, state.measured = (
-            array("d", np.asarray(a).tobytes()) for a in (tick.x, tick.applied, tick.measured)
+        state.x, state.applied, state.measured, state.signals = (
+            array("d", np.asarray(a).tobytes()) for a in (tick.x, tick.applied, tick.measured, tick.signals)
         )
         self._states.publish(state)
 

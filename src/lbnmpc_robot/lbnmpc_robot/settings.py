@@ -14,9 +14,13 @@ _PATIENT = {IN_REHEARSAL: 0.5}
 
 class BridgeSettings(EstimatorSettings, PlantSettings):
     joints: dict[str, Source] = setting(
-        {}, "The joint of each position, with its `sign`, `scale` and `offset`.", fixed=True
+        {},
+        "The joint of each position, or a vehicle's reading of each state, with its `sign`, `scale` and `offset`.",
+        fixed=True,
     )
-    efforts: dict[str, Source] = setting({}, "The `sign` and `scale` from the command to each input.", fixed=True)
+    efforts: dict[str, Source] = setting(
+        {}, "The `sign` and `scale` from the command to each input, and its `name` in a Twist.", fixed=True
+    )
     max_effort: dict[str, PositiveFloat] = setting({}, "The largest size of each input. Needed to arm.", fixed=True)
     max_speed: dict[str, PositiveFloat] = setting(
         {}, "The largest size of each velocity. Needed to arm: for those on a track, or all if none is.", fixed=True
@@ -26,9 +30,16 @@ class BridgeSettings(EstimatorSettings, PlantSettings):
     )
     joint_states_topic: str = setting("joint_states", "Of `sensor_msgs/JointState`.", fixed=True)
     command_topic: str = setting("effort_controller/commands", "Of `std_msgs/Float64MultiArray`.", fixed=True)
-    command_interface: Literal["effort", "velocity", "position"] = setting(
-        "effort", "What the commands are: `effort`, `velocity` or `position`.", fixed=True
+    command_interface: Literal["effort", "velocity", "position", "twist", "twist_stamped"] = setting(
+        "effort",
+        "What the commands are: `effort`, `velocity`, `position`, or a vehicle's `twist` or `twist_stamped`.",
+        fixed=True,
     )
+    pose_topic: str = setting("odom", "A vehicle's state.", fixed=True)
+    pose_type: Literal["odometry", "pose"] = setting(
+        "odometry", "`odometry` for `nav_msgs/Odometry`, or `pose` for `geometry_msgs/PoseStamped`.", fixed=True
+    )
+    twist_topic: str = setting("cmd_vel", "A vehicle's commands.", fixed=True)
     trip_service: str = setting(
         "", "A `std_srvs/Trigger` service to call as a trip begins, such as one that closes brakes.", fixed=True
     )
@@ -51,10 +62,22 @@ class BridgeSettings(EstimatorSettings, PlantSettings):
         False, "Use and record the joints' own velocities, where they are finite.", fixed=True
     )
     stale_after: float = setting(
-        0.06, "Silence of the joint states that trips.", "s", fixed=True, when=_PATIENT, gt=0, le=10
+        0.06,
+        "Silence of the joint states that trips. For a vehicle, by default at least five periods.",
+        "s",
+        fixed=True,
+        when=_PATIENT,
+        gt=0,
+        le=10,
     )
     silent_after: float = setting(
-        0.06, "A wait for the controller's answer that trips.", "s", fixed=True, when=_PATIENT, gt=0, le=10
+        0.06,
+        "A wait for the controller's answer that trips. For a vehicle, likewise.",
+        "s",
+        fixed=True,
+        when=_PATIENT,
+        gt=0,
+        le=10,
     )
     failing_after: float = setting(0.2, "A run of commands that are not ok that trips.", "s", fixed=True, gt=0, le=10)
     priority: int = setting(40, "The real-time priority to ask for; 0 is none.", fixed=True, ge=0, le=99)
@@ -70,6 +93,26 @@ class BridgeSettings(EstimatorSettings, PlantSettings):
     def tick(self) -> float:
         """The period, or its default."""
         return self.period or self.step
+
+    @property
+    def vehicle(self) -> bool:
+        return self.command_interface.startswith("twist")
+
+    @property
+    def hear_within(self) -> float:
+        return self._patience("stale_after")
+
+    @property
+    def answer_within(self) -> float:
+        return self._patience("silent_after")
+
+    def _patience(self, name: str) -> float:
+        seconds: float = getattr(self, name)
+        return (
+            max(seconds, 5 * self.tick)
+            if self.vehicle and seconds == type(self).model_fields[name].default
+            else seconds
+        )
 
     @model_validator(mode="after")
     def _named_interface(self) -> Self:

@@ -7,6 +7,7 @@ is measured by `clock`, which goes on whatever the robot does.
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from lbnmpc_core.estimation.estimator import Estimator
 from lbnmpc_core.messages import Tick
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants.scales import scales_of
-from lbnmpc_robot.joints import Joints
 from lbnmpc_robot.settings import BridgeSettings
 
 SETTLING = 5
@@ -25,6 +25,13 @@ MEMORY = 60
 """Steps of the model for which estimates are remembered."""
 JUMP = 3.0
 """No joint gets to this many times its speed limit, since it trips at the limit."""
+
+
+class Sensors(Protocol):
+    required: list[int]
+    """The states that every reading has to give."""
+
+    def measure(self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], /) -> Array: ...
 
 
 class Blind(Exception):
@@ -39,9 +46,9 @@ class Ticker:
     _past: deque[tuple[float, Array]]
     _ignored: list[int]
 
-    def __init__(self, model: Model, settings: BridgeSettings, joints: Joints, clock: Callable[[], float]) -> None:
+    def __init__(self, model: Model, settings: BridgeSettings, joints: Sensors, clock: Callable[[], float]) -> None:
         self._plant, self._joints, self._clock = (plant := model.plant), joints, clock
-        self.period, self._patience = settings.tick, settings.stale_after
+        self.period, self._patience = settings.tick, settings.hear_within
         self.estimator = Estimator(model, self.period, settings, longest=self._patience + 2 * self.period)
         self.episode, self.step, self._began = 0, -1, 0.0
         speeds = ((q, settings.max_speed.get(plant.names[v])) for q, v in plant.space.joints)
@@ -126,7 +133,7 @@ class Ticker:
         self._absent, self.stamp, self._heard = "", stamp, self._clock()
         if stalled:
             raise Blind(stalled)
-        if not all(abs(measured[i]) < 1e9 for i in self._plant.space.positions):
+        if not all(abs(measured[i]) < 1e9 for i in self._joints.required):
             raise Blind(f"a joint's position is not finite: {list(positions)}")
         if not 0 < spacing < max(self._patience, 3 * self.period) and not self._problem:
             raise Blind(f"the joint states' stamps jumped by {spacing:.3g} s")
@@ -191,4 +198,6 @@ class Ticker:
             or (abs(self._plant.difference(self.x, measured)) > self._astray).any()
         ):
             raise Blind("the estimate has left the encoders: check that the model's masses and inertias are possible")
-        return Tick(self.episode, self.step, stamp - self._began, self.x, applied, measured)
+        return Tick(
+            self.episode, self.step, stamp - self._began, self.x, applied, measured, self.estimator.signals.copy()
+        )

@@ -1,4 +1,4 @@
-"""The families whose state is measured whole, and which follow a trajectory: quadrotors, race cars and six-joint arms."""
+"""The families that follow a trajectory, with their whole state measured: quadrotors, race cars and six-joint arms."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -61,7 +61,9 @@ class MujocoArm:
         import mujoco
 
         spec = mujoco.MjSpec.from_file(str(ARM))
-        spec.body("flange_link").add_body(pos=offset, mass=mass, inertia=[0.4 * mass * 0.04**2] * 3, explicitinertial=True, ipos=[0, 0, 0])
+        spec.body("flange_link").add_body(
+            pos=offset, mass=mass, inertia=[0.4 * mass * 0.04**2] * 3, explicitinertial=True, ipos=[0, 0, 0]
+        )
         self._model, self._step, self._rng = spec.compile(), mujoco.mj_step, np.random.default_rng(seed)
         self._model.dof_armature, self._model.dof_damping, self._model.dof_frictionloss = joints
         self._model.opt.timestep, self._data = 1e-3, mujoco.MjData(self._model)
@@ -95,7 +97,13 @@ def _flying(x: Any, u: Any, p: Any) -> list[Any]:
 
 
 def _quadrotor(rng: np.random.Generator) -> Vehicle:
-    ranges = {"drag_x": (0.1, 0.4), "drag_y": (0.1, 0.4), "drag_z": (0, 0.2), "quadratic": (0.02, 0.08), "lag": (0.01, 0.03)}
+    ranges = {
+        "drag_x": (0.1, 0.4),
+        "drag_y": (0.1, 0.4),
+        "drag_z": (0, 0.2),
+        "quadratic": (0.02, 0.08),
+        "lag": (0.01, 0.03),
+    }
     true = replace(
         quadrotor(**{name: quadrotor.values[name] * rng.uniform(0.95, 1.05) for name in ("mass", "Jx", "Jy", "Jz")}),
         dynamics=_flying,
@@ -107,10 +115,21 @@ def _quadrotor(rng: np.random.Generator) -> Vehicle:
     true = replace(true, parameters=[*true.parameters, *(Parameter(n, rng.uniform(*r)) for n, r in ranges.items())])
     noise = np.repeat([1e-3, 1e-3, 1e-2, 1e-2], [3, 4, 3, 3])
     practice = [
-        path("practice", rng.uniform([4, 4, 0.5], [9, 9, 2]), [*rng.permutation([2, 3]), rng.integers(2, 5)], rng.uniform(0, 2 * np.pi, 3), speed)
+        path(
+            "practice",
+            rng.uniform([4, 4, 0.5], [9, 9, 2]),
+            [*rng.permutation([2, 3]), rng.integers(2, 5)],
+            rng.uniform(0, 2 * np.pi, 3),
+            speed,
+        )
         for speed in (9, 11, 12, 13)
     ]
-    return Vehicle(quadrotor, lambda *run: Simulated(true, noise, *run, MOTOR_NOISE), practice, list(quadrotor.tasks[1:]))
+    return Vehicle(
+        quadrotor,
+        lambda task, seed: Simulated(true, noise, task, seed, MOTOR_NOISE),
+        practice,
+        list(quadrotor.tasks[1:]),
+    )
 
 
 def _sliding(x: Any, u: Any, p: Any) -> list[Any]:
@@ -128,9 +147,14 @@ def _sliding(x: Any, u: Any, p: Any) -> list[Any]:
 
 
 def _race_car(rng: np.random.Generator) -> Vehicle:
-    values = {name: race_car.values[name] * rng.uniform(0.9, 1.1) for name in ("mass", "inertia", "front_stiffness", "rear_stiffness")}
+    values = {
+        name: race_car.values[name] * rng.uniform(0.9, 1.1)
+        for name in ("mass", "inertia", "front_stiffness", "rear_stiffness")
+    }
     true = race_car(**values, grip=rng.uniform(0.65, 0.85), resistance=rng.uniform(0.1, 0.5))
-    true = replace(true, dynamics=_sliding, parameters=[*true.parameters, Parameter("height", rng.uniform(0.02, 0.05), spread=0)])
+    true = replace(
+        true, dynamics=_sliding, parameters=[*true.parameters, Parameter("height", rng.uniform(0.02, 0.05), spread=0)]
+    )
     noise = np.array([2e-3, 2e-3, 2e-3, 1e-2, 1e-2, 1e-2, 1e-3])
 
     def laps(mean: float, rate: float) -> Task:
@@ -157,7 +181,9 @@ def _arm(rng: np.random.Generator) -> Vehicle:
 
         def references(t: Array) -> Array:
             angles = rates * t[:, None, None] + phases
-            return plant.goal + np.c_[(sizes * np.sin(angles)).sum(axis=1), (sizes * rates * np.cos(angles)).sum(axis=1)]
+            return (
+                plant.goal + np.c_[(sizes * np.sin(angles)).sum(axis=1), (sizes * rates * np.cos(angles)).sum(axis=1)]
+            )
 
         return Task("waving", start=references(np.zeros(1))[0].tolist(), references=references, duration=duration)
 

@@ -26,6 +26,8 @@ class SimulatorNode(SettingsNode[SimulatorSettings]):
         self._command: Command | None = None
         self.create_subscription(Command, "command", self._on_command, LATEST)
         self.create_service(Reset, "~/reset", self._on_reset)
+        self._signalled = False
+        self.hear_signals(self._simulator.plant.signal_names, self._on_signal)
         self.every(settings.step, self._on_timer)
         self._observe([])
 
@@ -49,6 +51,9 @@ class SimulatorNode(SettingsNode[SimulatorSettings]):
         self._observe([])
         response.success, response.episode = True, self._episode
         return response
+
+    def _on_signal(self, place: int, value: float) -> None:
+        self._simulator.signals[place], self._signalled = value, True
 
     def _on_command(self, command: Command) -> None:
         if len(command.u) != len(self._simulator.safe):
@@ -74,6 +79,7 @@ class SimulatorNode(SettingsNode[SimulatorSettings]):
     def _observe(self, applied: list[float]) -> None:
         simulator = self._simulator
         common = {"episode": self._episode, "step": simulator.steps, "time": simulator.time, "applied": applied}
+        common["signals"] = simulator.signals.tolist() * self._signalled
         self._state, self._truth = (State(x=x.tolist(), **common) for x in (simulator.read(), simulator.x))
         self._state.header.stamp = self._truth.header.stamp = self.get_clock().now().to_msg()
         self._publish()

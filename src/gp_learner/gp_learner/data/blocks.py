@@ -60,7 +60,9 @@ class Split:
         if rows >= length:
             return self
         stretches = min(rows // (4 * FEWEST), 4 * BLOCKS + 1) | 1  # odd, to be out of step with the blocks
-        return self[np.arange(length) * stretches % length < rows]
+        # Each lies elsewhere in its part, or episodes of one length would all show the same phase of a routine.
+        part, place = np.divmod(np.arange(length) * stretches, length)
+        return self[abs(place - rows / 2 - (length - rows) * (GOLDEN * part % 1)) < rows / 2]
 
 
 def without_rests(samples: Samples) -> Samples:

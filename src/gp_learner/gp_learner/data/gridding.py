@@ -36,7 +36,10 @@ def samples_of(episodes: list[Episode], plant: Plant, dt: float) -> Samples:
         y[glitched] = np.nan
         commands = piece.u[(np.searchsorted(piece.t[:-1], grid + SLACK * step) - 1).clip(0)]
         stuck, resting = _standing(y, commands, plant, sensors, scales)
-        when, signals = (clock + grid, np.full(len(y), piece.episode), grid), piece.signals_between(np.r_[grid, grid[-1] + step])
+        when, signals = (
+            (clock + grid, np.full(len(y), piece.episode), grid),
+            piece.signals_between(np.r_[grid, grid[-1] + step]),
+        )
         rows.append((*when, signals, y[:, sensors], stuck, resting, glitched[:, sensors], np.zeros(len(y), dtype=bool)))
         # A piece's first input also holds in the pause before it, which no delay spans.
         sent_at += [[clock + piece.t[0] - memory], clock + piece.t[1:-1]]

@@ -17,15 +17,23 @@ def narrow_inputs(samples: Samples, limits: Array) -> np.ndarray:
 
 def without_unproven_saturation(fit: Fit, split: Split, limits: Array) -> Fit:
     """Feedback on a coarse encoder gives spikes that seem to have less effect than they should. So where commands
-    stayed well inside the controller's `limits` (2, nu), a saturation is kept only if it wins on held-out data."""
-    unknowns, narrow = fit.unknowns, narrow_inputs(split.samples, limits)
-    doubted = [
-        i
-        for i, own in enumerate(unknowns.faults, unknowns.faulty.start)
-        if own.kind == "saturation" and narrow[own.place]
-    ]
-    if len(free := np.setdiff1d(fit.posterior.free, doubted).astype(int)) == len(fit.posterior.free):
+    stayed well inside the controller's `limits` (2, nu), a saturation is kept only if it wins on held-out data.
+
+    An input that keeps one sign and is mostly beyond its saturation would have steered nothing. What the fit has found
+    there is a gain that drifts, as when a battery drains and the commands rise to make up for it.
+    """
+    sent = split.samples.sent
+    idle = (np.median(abs(sent), axis=0) > fit.model.actuators.saturation) & (sent.min(axis=0) * sent.max(axis=0) > 0)
+    fit = _without(fit, idle)
+    if (other := _without(fit, narrow_inputs(split.samples, limits))) is fit:
         return fit
-    other = Fit(fit.likelihood, narrowed(fit.likelihood, fit.posterior, free))
     errors, others = (forecast_errors(own.model, own.noise, split) for own in (fit, other))
     return fit if Comparison.of(errors, others).wins else other
+
+
+def _without(fit: Fit, inputs: np.ndarray) -> Fit:
+    faults = enumerate(fit.unknowns.faults, fit.unknowns.faulty.start)
+    free = np.setdiff1d(fit.posterior.free, [i for i, own in faults if own.kind == "saturation" and inputs[own.place]])
+    if len(free) == len(fit.posterior.free):
+        return fit
+    return Fit(fit.likelihood, narrowed(fit.likelihood, fit.posterior, free.astype(int)))

@@ -75,7 +75,7 @@ class Residuals:
         steps = self.model.dt / self.samples.step
         shares = np.clip(steps - np.arange(np.ceil(steps - 1e-6)), 0, 1)
         usable = np.r_[self.valid & rows, np.zeros(len(shares), dtype=bool)]
-        starts = np.arange(0, len(self.x), max(int(steps + 1e-6), 1))
+        starts = np.unique(np.arange(0, len(self.x) - 0.5, steps).round().astype(int))
         starts = starts[np.all([usable[starts + k] for k in range(len(shares))], axis=0)]
         u, signals, errors = (
             np.sum([share * own[starts + k] for k, share in enumerate(shares)], axis=0)

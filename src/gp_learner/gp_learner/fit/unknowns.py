@@ -126,7 +126,7 @@ def _faults(samples: Samples, delay: bool) -> list[Fault]:
     """Inputs that share a computer share a delay, and each may have more. A velocity has the zero of its position.
 
     Where the equations are about linear in a state, its zero would only stand in for a constant load. Then its sensor
-    is trusted. No fault is tried that the parameters can mimic.
+    is trusted. No fault is tried that the parameters can mimic, and no dead zone for an input that stays clear of zero.
     """
     plant, sensors = samples.plant, samples.sensors
     used = np.flatnonzero(np.ptp(samples.sent, axis=0)).tolist()
@@ -137,7 +137,8 @@ def _faults(samples: Samples, delay: bool) -> list[Fault]:
     return [
         *(Fault("delay", j) for j in delayed),
         *(Fault("lag", j) for j in used if delay),
-        *(Fault(kind, j) for kind in ("dead_zone", "saturation") for j in used),
+        *(Fault("dead_zone", j) for j in used if abs(samples.sent[:, j]).min() < FAULT * abs(samples.sent[:, j]).max()),
+        *(Fault("saturation", j) for j in used),
         *(Fault("gain", j) for j in used if j not in [group[0] for group in untold_scales(plant)]),
         *(Fault("bias", j) for j in used if not mimics(plant, "bias", (j,))),
         *(

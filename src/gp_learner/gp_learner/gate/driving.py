@@ -44,9 +44,14 @@ class Runs:
     def loses_to(self, other: "Runs") -> np.ndarray:
         """Where the other reaches the goal, and this one clearly does not or costs clearly more.
 
-        On a plant that is the model in use, any other model costs more. So there the cost has to double.
+        A model that errs to one side suits the draws on that side, so among those only a higher mean counts. On a plant
+        that is the model in use, any other model costs more. So there the cost has to double.
         """
-        dearer = self.costs > np.where(np.arange(len(self.costs)) < PLANTS, DEARER, 2)[:, None] * other.costs
+        drawn, higher = (
+            (np.arange(len(self.costs)) < PLANTS)[:, None],
+            self.costs[:PLANTS].sum(0) >= other.costs[:PLANTS].sum(0),
+        )
+        dearer = np.where(drawn, higher & (self.costs > DEARER * other.costs), self.costs > 2 * other.costs)
         return ~other.lost & ((self.lost & (self.misses > DEARER * other.misses)) | dearer)
 
 
@@ -57,8 +62,9 @@ class Drive:
     def __init__(
         self, settings: ControllerSettings, in_use: Model, best: Model, fit: Fit, left: float, samples: Samples
     ) -> None:
-        # A deadline would make the verdict depend on the computer's load.
+        # A deadline would make the verdict depend on the computer's load. Real-time iteration bounds the time instead.
         options: dict[str, Any] = settings.model_dump() | {"deadline": None, "confidence": None, "adapt": False}
+        options["max_iterations"] = 1
         problem, plant = Controller(in_use, **options).problem, in_use.plant
         seconds = min(HORIZONS * problem.horizon, LONGEST) * in_use.dt
         period = min(max(problem.period, seconds * problem.horizon / WORK), in_use.dt)
@@ -92,9 +98,7 @@ class Drive:
                     runs[seed, k] = self._run(estimator, world, seed, task)
         return Runs(np.fmin(runs[..., 0], np.inf), runs[..., 1])
 
-    def _run(
-        self, estimator: Estimator, world: SimulatedRig, seed: int, task: Task
-    ) -> tuple[float, float]:
+    def _run(self, estimator: Estimator, world: SimulatedRig, seed: int, task: Task) -> tuple[float, float]:
         """The cost, which is NaN if the solver's effort ran out, and the miss."""
         controller, trace, plant = self._controller, Trace(world), self._controller.model.plant
         period, problem, effort = controller.period, controller.problem, 0
@@ -111,7 +115,7 @@ class Drive:
             if not self._direct:
                 estimator.update(reading, period) if now else estimator.start(reading)
             command = controller.step(reading[: plant.nx] if self._direct else estimator.x, wanted, signals=signals)
-            effort += command.qp_iterations * problem.horizon
+            effort += (command.qp_iterations + command.iterations) * problem.horizon
             if not self._direct:
                 estimator.record(now, command.u)
                 estimator.look_ahead(now)

@@ -26,8 +26,8 @@ class Inputs:
     """The `entries` of z that one output's GP may read, with their `scales`. Those that are `optional` stay only if
     the data gives reason to, and the velocity of each of the `joints` stays with its position.
 
-    The plant's inputs are not optional. In closed loop the states can stand in for them, but not once the controller
-    has changed.
+    A state's GP keeps the plant's inputs. In closed loop the states can stand in for them, but not once the controller
+    has changed. An unknown does not, or a plan could switch its drag off by taking an input to where the GP fades.
     """
 
     entries: list[int]
@@ -46,8 +46,7 @@ class Inputs:
         own, turning = unknowns.unknown_of(output), [state.name for state in plant.states if state.angle]
         labels = dict(zip(own.inputs, own.labels, strict=True))
         angles = [i for i, label in labels.items() if label in turning]
-        optional = [i for i, label in labels.items() if label not in plant.names[plant.nx :]]
-        return cls(list(labels), angles, optional, (), np.zeros(unknowns.inputs))
+        return cls(list(labels), angles, list(labels), (), np.zeros(unknowns.inputs))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
+from gp_learner.gp.observations import Sample
 from gp_learner.gp.regression import Regression
 from gp_learner.gp.training import Objective
-from gp_learner.gp.observations import Sample
 
 _WIDEST = 1.0
 """The largest standard deviation in any direction. Further than that the loss is nothing like a parabola."""

@@ -37,8 +37,8 @@ class Observations:
     def __init__(self, model: Model, data: Transitions, outputs: list[int]) -> None:
         self._model, self._data, self._outputs = model, data, outputs
         nx, self._errors = model.plant.nx, data.errors(model)
-        self.inputs = dict.fromkeys(outputs, np.c_[data.x, data.u])
-        self.gains = dict.fromkeys(outputs, np.ones(len(data)))
+        self.inputs: dict[int, Array] = dict.fromkeys(outputs, np.c_[data.x, data.u])
+        self.gains: dict[int, Array] = dict.fromkeys(outputs, np.ones(len(data)))
         self.reached, self.shared = [i for i in outputs if i < nx], False
         """The states on which the outputs act, and whether several unknowns have to share the same errors."""
         self._present, self._shares = dict[int, Array](), dict[int, Array]()
@@ -76,7 +76,9 @@ class Observations:
         columns = [len(model.plant.parameters) + output - model.plant.nx for output in outputs]
         effects, features = [], []
         for part in (data[start : start + _CHUNK] for start in range(0, len(data), _CHUNK)):
-            (_, slopes, first), (*_, last) = (self._linearised(x, part, model.calls[0][1]) for x in (part.x, part.following))
+            (_, slopes, first), (*_, last) = (
+                self._linearised(x, part, model.calls[0][1]) for x in (part.x, part.following)
+            )
             effects.append(slopes[:, states][..., columns])
             features.append((first + last) / 2)
         noise = np.sqrt(np.mean(self._errors[:, states] ** 2, axis=0)) + 1e-9 * data.scales[states]
@@ -91,7 +93,9 @@ class Observations:
             own = unknowns.unknown_of(output)
             self.inputs[output], self._shares[output] = middle, shares[:, j] / strengths[:, [j]] / noise
             self.gains[output] = strengths[:, j] / np.sqrt(np.mean(strengths[:, j] ** 2))
-            self._present[output] = model.unknown(own.name, middle[:, own.inputs])[:, own.values.index(output - model.plant.nx)]
+            self._present[output] = model.unknown(own.name, middle[:, own.inputs])[
+                :, own.values.index(output - model.plant.nx)
+            ]
 
     def _linearised(self, x: Array, data: Transitions, shared: Array) -> tuple[Array, Array, Array]:
         """The next state, its slopes by [p, w], and the features."""

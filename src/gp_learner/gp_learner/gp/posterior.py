@@ -12,7 +12,7 @@ from gp_learner.gp.observations import Sample
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.kernel import covariance, summands
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.terms import Term
+from lbnmpc_core.model.terms import Profile, Term
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Variance
 
 _CHUNK = 2000
@@ -50,7 +50,8 @@ class Posterior:
     def terms(self, output: int, count: int, share: float, fade: Array) -> list[Term]:
         """`share` of the mean, on the best `count` points."""
         weights = torch.from_numpy(share * solve_triangular(self._R[:count, :count], self._t[:count]))
-        return self._terms(output, self._points[:count], weights, fade)
+        terms = self._terms(output, self._points[:count], weights, fade)
+        return [_gathered(term) for term in terms] if len(terms) > 1 else terms
 
     @torch.no_grad()
     def variance(self, output: int, fade: Array, temperature: float, negligible: float = NEGLIGIBLE) -> Variance:
@@ -72,6 +73,13 @@ class Posterior:
                 scaled = replace(part.layers[0], weight=part.layers[0].weight * features.gain)
                 terms.append(replace(part, layers=[scaled, *part.layers[1:]]).term(output, features.layer, fade))
         return terms
+
+
+def _gathered(term: Term) -> Term:
+    """A linear term needs only one point."""
+    if (term.profile, term.degree, term.weights.shape[1]) != (Profile.POWER, 1, 1):
+        return term
+    return replace(term, centres=term.weights.T @ term.centres, weights=np.ones((1, 1)))
 
 
 def _rank(R: Array, t: Array) -> list[int]:

@@ -14,13 +14,11 @@ from gp_learner.gp.features import Features, Inputs, fading_with_angles
 from gp_learner.gp.inducing import pivots
 from gp_learner.gp.observations import Observations
 from gp_learner.gp.posterior import Posterior
-from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory, named
 from gp_learner.settings import LearningSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.parameters import FreeParameters
-from lbnmpc_core.model.physics import shared_numbers, step_program
 from lbnmpc_core.model.terms import Term
 from lbnmpc_core.model.uncertainty import VARIANCE_POINTS, Variance
 
@@ -67,16 +65,22 @@ class Residual:
     def _train(self, factory: Factory, data: Transitions) -> None:
         everywhere, some = self._observed(data), self._varied(data, training.ROWS)
         samples, count = self._observed(some).samples(self._parameters), self._settings.samples
+        self.idle = set[int]()
+        """The outputs whose GP has no more evidence than white noise."""
         self._gps, self.loss = [], len(some) * np.log(self._noises(data, everywhere)[1]).sum().item()
         for output, inputs, sample in zip(self.outputs, self._inputs, samples, strict=True):
             gp, loss = training.train(factory, sample, Features.of(everywhere.inputs[output], inputs), inputs)
             self.loss += loss
+            white = len(some) * (np.log(gp.scale) + 1 / 2)
+            if white - loss < training.WORTH + training.WORTH_PER_ROW * len(some):
+                self.idle.add(output)
             self._gps.append(laplace.draw(gp, sample, count) if count > 1 else [gp])
 
     def drop(self, outputs: set[int]) -> None:
         """It has to be conditioned again."""
         kept = [i for i, output in enumerate(self.outputs) if output not in outputs]
-        self.outputs, self._gps, self._inputs = ([own[i] for i in kept] for own in (self.outputs, self._gps, self._inputs))
+        self.outputs, self._gps = [self.outputs[i] for i in kept], [self._gps[i] for i in kept]
+        self._inputs = [self._inputs[i] for i in kept]
         self._inner = tuple(term for term in self._inner if term.output not in outputs)
 
     def hold_parameters(self) -> None:
@@ -158,7 +162,11 @@ class Residual:
             fade, noise = self._fades[i], self._gps[i][0].variance.sqrt().item()
             for posterior in self._posteriors[i] if output >= least else ():
                 for term in posterior.terms(output, points, 1 / len(self._posteriors[i]), fade):
-                    yield fading_with_angles(term, self._samples[i].z, self._inputs[i].angles, noise) if len(fade) else term
+                    yield (
+                        fading_with_angles(term, self._samples[i].z, self._inputs[i].angles, noise)
+                        if len(fade)
+                        else term
+                    )
 
 
 def _most_probable(parameters: FreeParameters, theta: Array, weighted: Callable[[Array], Array]) -> Array:

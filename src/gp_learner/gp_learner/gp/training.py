@@ -5,8 +5,8 @@ import torch
 from scipy.optimize import minimize
 
 from gp_learner.gp.features import Features, Inputs
-from gp_learner.gp.observations import Sample
 from gp_learner.gp.inducing import pivot_rows
+from gp_learner.gp.observations import Sample
 from gp_learner.gp.regression import Regression
 from gp_learner.kernels.catalogue import Factory
 from gp_learner.kernels.kernel import summands

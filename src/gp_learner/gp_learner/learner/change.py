@@ -20,9 +20,9 @@ class ChangeWatch:
         except ValueError:
             return [stretch]
         unchanged = 0
-        for row in zip(
-            steps.x - model.zeros, model.actuators.effect(steps.u), steps.following - model.zeros, strict=True
-        ):
+        x, effects, following = steps.x - model.zeros, model.actuators.effect(steps.u), steps.following - model.zeros
+        for *row, signals in zip(x, effects, following, steps.signals, strict=True):
+            self._adapter.signals[:] = signals
             self._adapter.update(*row)
             unchanged += self._adapter.changes == known
         if unchanged == len(steps) or len(episode) < 3:

@@ -52,7 +52,8 @@ class OnlineLearner:
     def add(self, transition: Transition) -> None:
         plant = self.nominal.plant
         sizes = len(transition.x), len(transition.u), len(transition.x_next)
-        if sizes != (plant.nx, plant.nu, plant.nx) or not 0 < transition.dt < np.inf:
+        fitting = [(plant.nx, plant.nu + signals, plant.nx) for signals in (0, len(plant.signal_names))]
+        if sizes not in fitting or not 0 < transition.dt < np.inf:
             raise ValueError(f"a transition of sizes {sizes} over {transition.dt:g} s is not one of {self.nominal}")
         self._pending.append(transition)
         self._waited += transition.dt
@@ -132,7 +133,7 @@ class OnlineLearner:
 
     def _store(self) -> None:
         self.unchecked |= bool(self._pending and self._predecessor)
-        for stretch in stretches(self._pending, "live"):
+        for stretch in stretches(self._pending, "live", self.nominal.plant):
             *before, after = self._watch.split(stretch) if self._watch else [stretch]
             self._stretches += before
             if before:

@@ -20,7 +20,8 @@ def pair(last: Tick, state: Tick) -> Transition | None:
         return None
     # An estimate would teach the learner its own model.
     x, x_next = (tick.measured if len(tick.measured) else tick.x for tick in (last, state))
-    return Transition(last.episode, last.step, state.time - last.time, x, state.applied, x_next)
+    u = [*state.applied, *last.signals] if len(last.signals) else state.applied
+    return Transition(last.episode, last.step, state.time - last.time, x, u, x_next)
 
 
 class Logger:

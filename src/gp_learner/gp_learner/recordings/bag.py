@@ -66,9 +66,9 @@ class Bag:
         for problem in self.problems:
             _log.warning("%s: %s", path.name, problem)
 
-    def topics(self, kind: str) -> list[str]:
-        """Those of this type that have messages."""
-        return [name for name, own in self.types.items() if own == kind and self.counts[name]]
+    def topics(self, *kinds: str) -> list[str]:
+        """Those of these types that have messages."""
+        return [name for name, own in self.types.items() if own in kinds and self.counts[name]]
 
     def messages(self, topic: str) -> Iterator[tuple[int, Any]]:
         """Each with the time at which it was received, in that order."""

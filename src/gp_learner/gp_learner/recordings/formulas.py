@@ -13,15 +13,28 @@ ROW = "row"
 """In a formula, the number of the row of data, from 0."""
 MAX_LENGTH = 1000
 _OPERATIONS: dict[type, Callable[..., Any]] = {
-    **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
-    **{ast.USub: np.negative, ast.UAdd: np.positive, ast.Not: np.logical_not},
-    **{ast.And: np.logical_and, ast.Or: np.logical_or},
-    **{ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal},
-    **{ast.Eq: np.equal, ast.NotEq: np.not_equal},
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.Not: np.logical_not,
+    ast.And: np.logical_and,
+    ast.Or: np.logical_or,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
 }
 _FUNCTIONS: dict[str, np.ufunc] = {
     **{name: getattr(np, name) for name in ("abs", "sqrt", "exp", "log", "sin", "cos", "tan", "hypot", "sign")},
-    **{"atan2": np.arctan2, "min": np.minimum, "max": np.maximum},
+    "atan2": np.arctan2,
+    "min": np.minimum,
+    "max": np.maximum,
 }
 
 
@@ -66,4 +79,6 @@ class Formula:
                 return reduce(np.multiply, (apply(_OPERATIONS[type(own)], *sides) for own, *sides in steps))
             case ast.Call(ast.Name(name), operands, []) if name in _FUNCTIONS and _FUNCTIONS[name].nin == len(operands):
                 return apply(_FUNCTIONS[name], *operands)
-        raise SyntaxError(f"it may hold + - * / **, comparisons and {', '.join(_FUNCTIONS)}, but not {ast.unparse(node)}")
+        raise SyntaxError(
+            f"it may hold + - * / **, comparisons and {', '.join(_FUNCTIONS)}, but not {ast.unparse(node)}"
+        )

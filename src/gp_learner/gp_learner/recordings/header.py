@@ -83,7 +83,9 @@ def split_unit(heading: str) -> tuple[str, str]:
 
 def check_unit(unit: str, variable: str, plant: Plant, source: Source) -> None:
     """A table that says its unit, and says another, is not read as if it had not."""
-    expected = {TIME: "s", **{entry.name: entry.unit for entry in (*plant.parameters, *plant.variables)}}.get(variable, "")
+    expected = {TIME: "s", **{entry.name: entry.unit for entry in (*plant.parameters, *plant.variables)}}.get(
+        variable, ""
+    )
     stated = re.sub(r"[\[\]()*·.]", "", plain(unit))
     stated = "/".join(_SAME_UNITS.get(part, part) for part in stated.split("/"))
     if expected and stated and stated != plain(expected) and "scale" not in source.model_fields_set:

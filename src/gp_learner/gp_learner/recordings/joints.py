@@ -1,16 +1,14 @@
 """Episodes from the joint states and effort commands of a ros2_control robot."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from gp_learner.recordings.bag import Bag
+from gp_learner.recordings.series import choose, clocks, episodes_of, signals_in
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.delay import mean_input
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.mapping import Source
-from lbnmpc_core.names import unknown
 from lbnmpc_core.plants import Plant
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -37,30 +35,15 @@ def read_joints(
     else:
         x = _states(plant, named, joints, table)
         inputs = _inputs(plant, named, inputs, None if bag.topics(COMMANDS) else joints)
-    episodes = []
-    for rows in np.split(np.arange(len(x)), np.flatnonzero(np.diff(stamps) < -1) + 1):  # a simulator was restarted
-        rows = rows[np.unique(stamps[rows], return_index=True)[1]]
-        rows = rows[received[rows] >= sent[0]]
-        if len(rows) > 1:
-            t = stamps[rows]
-            episodes.append(Episode(t, x[rows], _held_inputs(t, received[rows], sent, inputs), source))
-    if not episodes:
-        raise ValueError(f"no two messages on {topic} come after the first command")
-    return episodes
+    signals = signals_in(bag, plant, named, topics) if plant else {}
+    return episodes_of(received, stamps, x, (sent, inputs), signals, source)
 
 
 def _choose(bag: Bag, kind: str, role: str, topics: Mapping[str, str]) -> str:
-    found = bag.topics(kind)
-    if role in topics and topics[role] not in found:
-        raise unknown(f"topic of {kind},", topics[role], found)
-    likely = [topics[role]] if role in topics else [name for name in found if name.endswith(f"/{role}")] or found
-    if len(likely) > 1:
-        raise ValueError(f"any of {', '.join(likely)} could hold the {role}: name one with `topics`")
-    if role not in topics and any(word in likely[0] for word in ("position", "velocity")) and kind == COMMANDS:
-        raise ValueError(
-            f"{likely[0]} does not seem to hold efforts: if it is the plant's input, name it with `topics`"
-        )
-    return likely[0]
+    topic = choose(bag, [kind], role, topics)
+    if role not in topics and any(word in topic for word in ("position", "velocity")) and kind == COMMANDS:
+        raise ValueError(f"{topic} does not seem to hold efforts: if it is the plant's input, name it with `topics`")
+    return topic
 
 
 def _joint_table(bag: Bag, topic: str) -> tuple[Array, Array, list[str], Array]:
@@ -72,13 +55,7 @@ def _joint_table(bag: Bag, topic: str) -> tuple[Array, Array, list[str], Array]:
         for own, values in zip(row, (message.position, message.velocity, message.effort), strict=True):
             if len(values) == len(message.name):
                 own[[place[name] for name in message.name]] = values
-    received = np.array([time for time, _ in messages]) * 1e-9
-    stamps = np.array([_nanoseconds(message.header.stamp) for _, message in messages])
-    return received, (stamps - stamps[0]) * 1e-9 if np.ptp(stamps) else received - received[0], joints, table
-
-
-def _nanoseconds(stamp: Any) -> int:
-    return int(stamp.sec) * 10**9 + int(stamp.nanosec)
+    return *clocks(messages), joints, table
 
 
 def _commands(bag: Bag, topic: str) -> tuple[Array, Array]:
@@ -117,13 +94,3 @@ def _joint(variable: str, source: Source, joints: list[str]) -> int:
         wanted = f"{variable} ('{source.name}')" if source.name else variable
         raise ValueError(f"there is no joint for {wanted} among {', '.join(joints)}: name it with `columns`")
     return joints.index(source.name or variable)
-
-
-def _held_inputs(t: Array, received: Array, sent: Array, inputs: Array) -> Array:
-    """The mean command between samples. Commands have no stamp, so they are put on the joints' clock by when the
-    recorder received each, which also holds for a simulation that runs at its own pace."""
-    received = np.maximum.accumulate(received)
-    first, end = np.searchsorted(sent, received[[0, -1]], side="right")
-    times = np.interp(sent[first - 1 : end], received, t)
-    means = mean_input(t, np.r_[times, t[-1]], inputs[first - 1 : end])
-    return np.r_[means, means[-1:]]

@@ -13,10 +13,10 @@ from gp_learner.recordings.stitching import stitch
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.mapping import Source
 from lbnmpc_core.names import unknown
-from lbnmpc_core.plants import Plant, cartpole
+from lbnmpc_core.plants import SHIPPED, Plant, cartpole, find
 from lbnmpc_core.settings import PlantSettings
 
-ROLES = ("transitions", "joint_states", "commands")
+ROLES = ("transitions", "joint_states", "poses", "commands")
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,17 @@ def read(
 
     `columns` says which column, or which joint of a bag, holds each variable of `plant` (by default the
     cart-pendulum), where that is not the one of the same name. `topics` names the topic of the `transitions`, or of
-    the `joint_states` and `commands`, where a bag has several.
+    the `joint_states` or `poses` and the `commands`, where a bag has several.
 
     In a table, a formula of its columns may stand for a column's name, and `where` is one that chooses the rows.
     """
     return open_recording(Path(path), plant, columns or {}, topics or {}, where).episodes
 
 
-def open_recording(path: Path, plant: Plant | None, columns: Columns, topics: Mapping[str, str], where: str = "") -> Recording:
-    for role in set(topics) - set(ROLES):
+def open_recording(
+    path: Path, plant: Plant | None, columns: Columns, topics: Mapping[str, str], where: str = ""
+) -> Recording:
+    for role in set(topics) - {*ROLES, *(plant.signal_names if plant else ())}:
         raise unknown("kind of topic", role, ROLES)
     try:
         if not path.exists():
@@ -70,8 +72,10 @@ def open_recording(path: Path, plant: Plant | None, columns: Columns, topics: Ma
 def _from_bag(path: Path, plant: Plant | None, columns: Columns, topics: Mapping[str, str]) -> Recording:
     from gp_learner.recordings.bag import NOMINAL, TRANSITION, Bag
     from gp_learner.recordings.joints import COMMANDS, JOINT_STATE, read_joints
+    from gp_learner.recordings.poses import POSES, TWISTS, read_poses
+    from gp_learner.recordings.series import SIGNALS
 
-    bag = Bag(path, keep=(TRANSITION, JOINT_STATE, COMMANDS))
+    bag = Bag(path, keep=(TRANSITION, JOINT_STATE, COMMANDS, *POSES, *TWISTS, *SIGNALS))
     if not bag.counts:
         raise ValueError("the bag is empty")
     if bag.topics(TRANSITION) and "joint_states" not in topics:
@@ -79,8 +83,13 @@ def _from_bag(path: Path, plant: Plant | None, columns: Columns, topics: Mapping
         if len(chosen) != 1:
             raise ValueError(f"its transitions are on {', '.join(bag.topics(TRANSITION))}: name one with `topics`")
         nominal = PlantSettings.of(json.loads(bag.metadata[NOMINAL])) if NOMINAL in bag.metadata else None
-        return Recording(stitch((message for _, message in bag.messages(chosen[0])), path.name), nominal)
+        own = find(nominal.plant) if nominal and nominal.plant in SHIPPED else plant
+        return Recording(stitch((message for _, message in bag.messages(chosen[0])), path.name, own), nominal)
+    if plant and bag.topics(*POSES) and ("poses" in topics or (bag.topics(*TWISTS) and "joint_states" not in topics)):
+        return Recording(read_poses(bag, plant, sources(plant, columns), topics, path.name))
     if bag.topics(JOINT_STATE):
         return Recording(read_joints(bag, plant, sources(plant, columns) if plant else {}, topics, path.name))
     found = ", ".join(f"{name} ({kind})" for name, kind in bag.types.items() if bag.counts[name])
-    raise ValueError(f"it has neither transitions nor joint states. Its topics are {found}")
+    raise ValueError(
+        f"it has neither transitions nor joint states, nor for a `plant` poses with twists. Its topics are {found}"
+    )

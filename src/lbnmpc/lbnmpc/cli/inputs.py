@@ -17,12 +17,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "recordings", nargs="+", type=Path, metavar="RECORDING", help="a bag, or a CSV, TSV or Parquet table"
     )
     group = parser.add_argument_group("recordings")
-    add_pairs(group, "--columns", "the column or joint of each variable, such as t=time p=cart_pos, or a formula of columns")
+    add_pairs(
+        group, "--columns", "the column or joint of each variable, such as t=time p=cart_pos, or a formula of columns"
+    )
     group.add_argument("--where", default="", metavar="FORMULA", help="the rows of a table to use, such as 'z > 0.5'")
     add_pairs(group, "--scale", "a variable's factor to the plant's unit, such as t=0.001")
     add_pairs(group, "--sign", "-1 for a variable that counts the other way")
     add_pairs(group, "--offset", "added to a variable last, such as theta=3.14159")
-    add_pairs(group, "--topics", "the topic of the transitions, joint_states or commands, where a bag has several")
+    add_pairs(
+        group,
+        "--topics",
+        "the topic of the transitions, joint_states, poses, commands or a signal, where a bag has several",
+    )
     add_settings(parser, "nominal model (by default the one that our logger was set to)", PlantSettings)
 
 

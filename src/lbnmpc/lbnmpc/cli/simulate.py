@@ -38,7 +38,12 @@ def run(options: argparse.Namespace) -> Report:
     ratio = result.cost / ideal.cost
     if options.output:
         with options.output.open("x") as file:
-            table = np.c_[result.episode.t, result.episode.x, result.episode.u, np.reshape(list(result.episode.signals.values()), (-1, len(result.episode))).T]
+            table = np.c_[
+                result.episode.t,
+                result.episode.x,
+                result.episode.u,
+                np.reshape(list(result.episode.signals.values()), (-1, len(result.episode))).T,
+            ]
             np.savetxt(file, table, delimiter=",", header=",".join(["t", *rig.names, *rig.signal_names]), comments="")
     median, final = float(np.median(result.solve_times)), result.states[-1]
     text = (

@@ -22,9 +22,9 @@ from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.node import ALL, LATCHED, PATIENCE, SettingsNode
 from lbnmpc_core.plants import Task
 from lbnmpc_core.settings import Settings
-from lbnmpc_robot.bridge import DISARMED, DRIVING, SERVICES
 from lbnmpc_robot.response import Response
 from lbnmpc_robot.settings import BridgeSettings
+from lbnmpc_robot.supervision import DISARMED, DRIVING, SERVICES
 
 TOPICS = {
     BridgeStatus: "bridge/status",

@@ -11,9 +11,9 @@ from lbnmpc.commissioning.search import remedies, search
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Verdict
-from lbnmpc_robot.bridge import DISARMED, STOPPED
 from lbnmpc_robot.response import Response
 from lbnmpc_robot.settings import BridgeSettings
+from lbnmpc_robot.supervision import DISARMED, STOPPED
 
 CHECKS = (
     "The emergency stop cuts the motors' power, and is within reach.",

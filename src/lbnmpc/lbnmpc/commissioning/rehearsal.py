@@ -14,10 +14,11 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.loop import ClosedLoop, Trace
 from lbnmpc_core.messages import Tick
 from lbnmpc_core.model.model import Model
-from lbnmpc_robot.bridge import Bridge, Refused
+from lbnmpc_robot.bridge import Bridge
 from lbnmpc_robot.limits import Limits
 from lbnmpc_robot.response import Response
 from lbnmpc_robot.settings import BridgeSettings
+from lbnmpc_robot.supervision import Refused
 from lbnmpc_robot.ticker import SETTLING
 
 GAINS = (1.0, 0.94, 1.05)

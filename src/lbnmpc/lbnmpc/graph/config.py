@@ -37,7 +37,11 @@ def checked_sections(content: Any, folder: Path) -> Sections:
         sections[name] = dict(values or {})
         for key in ("plant", "model_path"):
             value = sections[name].get(key)
-            if isinstance(value, str) and value and (key == "model_path" or ".py" in value):
+            if (
+                isinstance(value, str)
+                and value
+                and (key == "model_path" or ".py" in value or value.lower().endswith(".urdf"))
+            ):
                 sections[name][key] = str(folder.resolve() / os.path.expanduser(value))
     return sections
 

@@ -14,9 +14,7 @@ from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.files import new_folder
 from lbnmpc_core.prerequisites import require
 from lbnmpc_core.settings import IN_REHEARSAL, ON_A_ROBOT, PlantSettings
-from lbnmpc_robot.interface import Interface
-from lbnmpc_robot.joints import Joints
-from lbnmpc_robot.limits import Limits
+from lbnmpc_robot.kinds import checked_limits
 from lbnmpc_robot.settings import BridgeSettings
 
 _OUTPUTS = {
@@ -93,22 +91,23 @@ def controller_of(sections: Sections) -> ControllerNodeSettings:
 def _bridge(sections: Sections) -> tuple[BridgeSettings, dict[str, Any]]:
     """Its settings, and the bounds that they give the controller."""
     bridge = checked("bridge", BridgeSettings, _nominal(sections) | sections.get("bridge", {}))
-    Joints(bridge.make_plant(), bridge)
-    Interface(bridge.make_plant(), bridge)
+    limits = checked_limits(bridge)
     for name in {"period", "delay"} & set(sections.get("controller", {})):
         raise ValueError(f"section controller: on a robot, {name} belongs in the section bridge")
-    return bridge, Limits(bridge.make_plant(), bridge).for_controller()
+    return bridge, limits.for_controller()
 
 
 def _for_controller(bridge: BridgeSettings, bounds: dict[str, Any]) -> dict[str, Any]:
-    return bounds | {"period": bridge.tick, "delay": bridge.delay, "priority": bridge.priority}
+    wiring = {"vehicle": bridge.vehicle, "joints": {name: own.model_dump() for name, own in bridge.joints.items()}}
+    return bounds | wiring | {"period": bridge.tick, "delay": bridge.delay, "priority": bridge.priority}
 
 
 def _memory(sections: Sections, runs: Path) -> str:
     """A rig is known by its configuration and its plant's file, so another rig never inherits its model. An
     operator starts afresh."""
     described = {name: sections.get(name, {}) for name in ("model", "bridge", "controller", "rig")}
-    file = Path(str(described["model"].get("plant", "")).partition(".py")[0] + ".py")
+    name = str(described["model"].get("plant", ""))
+    file = Path(name if name.lower().endswith(".urdf") else name.partition(".py")[0] + ".py")
     described["equations"] = {"text": file.read_bytes().hex() if file.is_file() else ""}
     digest = sha256(json.dumps(described, sort_keys=True, default=str).encode()).hexdigest()[:12]
     return "" if "operator" in sections else str(runs.resolve() / "rigs" / digest)

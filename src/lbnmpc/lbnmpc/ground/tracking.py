@@ -23,13 +23,17 @@ EXCITATION = 0.2
 
 def run(vehicle: Vehicle, model: Model, task: Task, seed: int, excitation: float = 0.0, **settings: Any) -> Run:
     world = vehicle.world(task, seed)
-    return drive(Controller(model, **settings), world, vehicle.nominal, task, excitation=excitation, delay=0.0, seed=seed)
+    return drive(
+        Controller(model, **settings), world, vehicle.nominal, task, excitation=excitation, delay=0.0, seed=seed
+    )
 
 
 def learned(vehicle: Vehicle, seed: int) -> Model:
     """From its practice with the nominal model, with default settings."""
     nominal = Model(vehicle.nominal)
-    return learn([run(vehicle, nominal, task, seed + k, EXCITATION).episode for k, task in enumerate(vehicle.practice)], nominal)
+    return learn(
+        [run(vehicle, nominal, task, seed + k, EXCITATION).episode for k, task in enumerate(vehicle.practice)], nominal
+    )
 
 
 def tracking_error(vehicle: Vehicle, model: Model, seed: int) -> float:

@@ -17,7 +17,7 @@ from lbnmpc.studies.workers import Outcome
 from lbnmpc_core.loop import Trace
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants import find
-from lbnmpc_robot.bridge import Refused
+from lbnmpc_robot.supervision import Refused
 
 IDEAL, NOMINAL, COMMISSIONED = "ideal", "nominal", "commissioned"
 ACCUSED = "accused"

@@ -16,6 +16,7 @@ from gp_learner.recorded import transitions_of
 from gp_learner.score import motion, rollout
 from lbnmpc.reports.figures import BLUE, VERMILION, flowing, label, legend
 from lbnmpc.reports.page import Plot, Section, write_page
+from lbnmpc.reports.unknowns import learned_functions
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Verdict
@@ -50,6 +51,7 @@ def write_model_report(folder: Path, title: str, model: Model, baseline: Model, 
         *(_findings(verdict) if verdict else []),
         Section("Predictions", predictions),
         *([_uncertainty(model, data[:: len(data) // MOST_ROWS + 1])] if model.uncertainty else []),
+        *learned_functions(model, data[:: len(data) // _STARTS + 1]),
         Section("Parameters", [_parameters(model, baseline)]),
         Section("Which inputs matter", [_influence(model, baseline, data[:: max(len(data) // _STARTS, 1)])]),
         Section("Where the data is thin", [Plot("density", _density(model.plant, data), thin)]),
@@ -112,7 +114,7 @@ def _horizon(rivals: Rivals) -> Figure:
 
 
 def _uncertainty(model: Model, data: Transitions) -> Section:
-    deviations, shares = np.median(model.deviation(data.x, data.u), axis=0), coverage(model, data)
+    deviations, shares = np.median(model.deviation(data.x, data.u, data.signals), axis=0), coverage(model, data)
     rows = [
         (label(s.name, s.unit), own, 100 * shares[s.name])
         for s, own in zip(model.plant.states, deviations, strict=True)
@@ -139,7 +141,9 @@ def _parameters(model: Model, baseline: Model) -> pd.DataFrame:
 def _influence(model: Model, baseline: Model, data: Transitions) -> str | Plot:
     """Each entry's typical slope times its spread."""
     plant, rest = model.plant, replace(model, terms=()) if model.terms else Model(baseline.plant, model.dt)
-    slopes = np.subtract(*(np.concatenate(own.bare.jacobians(data.x, data.u), 2) for own in (model, rest)))
+    slopes = np.subtract(
+        *(np.concatenate(own.bare.jacobians(data.x, data.u, data.signals), 2) for own in (model, rest))
+    )
     spread = np.r_[plant.space.spread(data.x), data.u.std(axis=0)]
     effects = np.sqrt(np.mean(slopes[:, plant.space.dynamic] ** 2, axis=0)) * spread
     if not effects.any():

@@ -1,5 +1,7 @@
 """A plant drawn as lines, for animations and strobe pictures."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from cartpole_sim.display.geometry import cart, ends
@@ -17,16 +19,20 @@ _PITCH = 2.6
 
 
 class Sketch:
-    """The cart-pendulum as it looks, in metres. Any other plant gets a gauge for each position: a dial for an angle,
-    with its goal at the top, and otherwise a slider over the range of `states`."""
+    """The cart-pendulum as it looks, in metres, and a plant with a `drawing` as that has it. Any other gets
+    a gauge for each position: a dial for an angle, with its goal at the top, and otherwise a slider over the range of
+    `states`."""
 
     def __init__(self, plant: Plant, states: Array) -> None:
         self._plant, self._shown = plant, plant.space.coordinates
+        self._drawing, self._states = plant.drawing, states[np.isfinite(states).all(axis=1)]
         self._reach = np.nanmax(abs(states - plant.goal), axis=0, initial=1e-9)
         self.cart = plant.names[: plant.nx] == cartpole.names[:4] and "l" in plant.values
 
-    def lines(self, x: Array) -> list[Array]:
+    def lines(self, x: Array, signals: Mapping[str, float] = {}) -> list[Array]:
         """What moves, as arrays (points, 2) with the second axis up."""
+        if self._drawing:
+            return self._drawing.moving(x, {**self._plant.values, **signals})
         if self.cart:
             length = self._plant.values["l"]
             return [length * _CART + [x[0], 0], ends(cart(length), x[None])[:, 0, ::2]]
@@ -40,12 +46,16 @@ class Sketch:
 
     def guides(self) -> list[Array]:
         """What stands still."""
+        if self._drawing:
+            return self._drawing.still(self._states)
         if self.cart:
             return [np.array([[-self._reach[0], 0], [self._reach[0], 0]]), np.array([[0, -0.05], [0, 0.05]])]
         shapes = [_RING if self._plant.space.periodic[i] else np.array([[-1, 0], [1, 0]]) for i in self._shown]
         return [np.add(shape, [_PITCH * place, 0]) for place, shape in enumerate(shapes)]
 
     def describe(self) -> str:
+        if self._drawing:
+            return self._drawing.caption
         if self.cart:
             return f"The track reaches {self._reach[0]:.2g} m either way."
         names = "; ".join(label(self._plant.states[i].name, self._plant.states[i].unit) for i in self._shown)
@@ -57,7 +67,10 @@ def animate(plant: Plant, runs: list[tuple[str, str, Episode]]) -> Animation:
     sketch, duration = Sketch(plant, np.vstack([run.x for *_, run in runs])), max(run.duration for *_, run in runs)
     times, step = np.linspace(0, duration, min(int(duration * 40) + 2, _MOST_FRAMES), retstep=True)
     frames = [
-        [sketch.lines(np.nan_to_num(x)) for x in run.x[np.searchsorted(run.t - run.t[0], times, "right") - 1]]
+        [
+            sketch.lines(np.nan_to_num(run.x[k]), {name: own[k] for name, own in run.signals.items()})
+            for k in np.searchsorted(run.t - run.t[0], times, "right") - 1
+        ]
         for *_, run in runs
     ]
     points = np.vstack([*sketch.guides(), *(line for own in frames for frame in own for line in frame)]) * [1, -1]

@@ -19,15 +19,16 @@ from lbnmpc.reports.commissioning import write_report
 from lbnmpc.robot.rig import Rig, check_rig
 from lbnmpc.robot.wiring import Wiring
 from lbnmpc_controller.settings import ControllerSettings
-from lbnmpc_core.arrays import Array
+from lbnmpc_controller.trajectory import of_states
+from lbnmpc_core.arrays import Array, numbers
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.files import new_folder
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Verdict
 from lbnmpc_core.prerequisites import lack
-from lbnmpc_robot.bridge import DISARMED, DRIVING, STOPPED
 from lbnmpc_robot.response import Response
 from lbnmpc_robot.stopping import Fade, Lower
+from lbnmpc_robot.supervision import DISARMED, DRIVING, STOPPED
 
 FIRST_STATE = 2.0
 """Seconds that arming waits for the rig's first readings, and for the estimator to settle on them."""
@@ -146,6 +147,16 @@ class Robot:
         self.solve_times = [time for time in solve_times if time is not None]
         return Episode(np.subtract(t, began), np.reshape(x, (-1, plant.nx)), np.reshape(u, (-1, plant.nu)), "estimated")
 
+    def follow(self, times: ArrayLike, states: ArrayLike) -> None:
+        """Pass through `states` (count, nx) at these `times`, in seconds from when it is next under control. NaN marks
+        a state that is not asked for. `run` lets the time pass, and `progress` says how it goes."""
+        self._nodes.running.follow(of_states(self._bridge.plant, numbers("times", times), numbers("states", states)))
+
+    @property
+    def progress(self) -> str:
+        """Of `follow`: idle, waiting, following, done, aborted, or short with the state that did not arrive."""
+        return self._nodes.running.following.status
+
     def learn(self) -> Verdict:
         """Train on all that was recorded while it drove, and adopt a model that passes. Control goes on meanwhile."""
         with self._call():
@@ -250,7 +261,7 @@ class _Site:
 
     @property
     def responses(self) -> Sequence[Response]:
-        return self._robot._bridge.known.responses
+        return list(self._robot._bridge.known.responses)
 
     @property
     def reason(self) -> str:

@@ -1,5 +1,6 @@
 """The bridge between a rig on one side and the controller, the logger and the learner on the other."""
 
+import math
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +14,7 @@ from lbnmpc_controller.preparation import compile_options
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.messages import Tick
 from lbnmpc_core.model.model import Model
-from lbnmpc_robot.bridge import Bridge
+from lbnmpc_robot.kinds import bridge_kind
 
 Observer = Callable[[float, Array, Array, float | None], None]
 """It is told of each tick: its time, the estimate, the input sent, and the solve time if the controller ran."""
@@ -29,7 +30,7 @@ class Wiring:
         self._effort: Array | None = None
         pace = OnTheWallClock if real_time else OnItsOwnClock
         self.pace = pace(self._decide, rig, settings.tick, self._on_fault, lambda: self.nodes.flush(review=True))
-        self.bridge = Bridge(
+        self.bridge = bridge_kind(settings)(
             settings, self._on_effort, self._on_tick, self.pace.clock, getattr(rig, "trip", lambda _: None)
         )
         self.nodes = LocalGraph(graph, self._on_model, real_time=real_time)
@@ -47,8 +48,11 @@ class Wiring:
             self._rig.write(effort)
 
     def _decide(self, _: float, reading: object) -> Array | None:
-        names, positions = joint_state(reading, self.bridge.joints.names)
+        names, positions = joint_state(reading, [*self.bridge.joints.names, *self.bridge.plant.signal_names])
         with self.lock:
+            for place, name in enumerate(self.bridge.plant.signal_names):
+                if name in names and math.isfinite(value := positions[names.index(name)]):
+                    self.bridge.ticker.estimator.signals[place] = value
             if names:
                 self.bridge.on_joint_state(self.pace.clock(), names, positions, ())
             self.bridge.watch()
@@ -62,7 +66,9 @@ class Wiring:
         bridge, solve_time = self.bridge, None
         self.nodes.record(tick)
         if bridge.mode == "control":
-            command = self.nodes.running.answer(tick.episode, tick.step, tick.time, tick.x, tick.applied).command
+            command = self.nodes.running.answer(
+                tick.episode, tick.step, tick.time, tick.x, tick.applied, tick.signals
+            ).command
             bridge.on_command(tick.episode, tick.step, command.u, command.ok)
             solve_time = command.solve_time
         if self.observer:

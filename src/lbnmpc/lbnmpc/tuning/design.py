@@ -41,7 +41,9 @@ class ExperimentDesign:
         if settings.task and (settings.step or settings.duration):
             raise ValueError("a task has its own references and duration: leave out step and duration")
         self.task = plant.task(settings.task) if settings.task else _steps(model, problem.reference, span, settings)
-        stops = np.array([self.task.start, *self.task.references], dtype=float)
+        if not self.task.goals:
+            raise ValueError(f"the task {self.task.name} is a trajectory, and the tuner takes only steps")
+        stops = np.array([self.task.start, *self.task.goals], dtype=float)
         jumps, self.process_noise = (
             plant.difference(stops[1:], stops[:-1]),
             noise_sizes("process_noise", settings.process_noise, nx),

@@ -135,9 +135,7 @@ class TunerNode(SettingsNode[Settings]):
         """Friction leaves the plant a little off the start, which would change the first step's size, and the cost by
         more than most tuning does. So the steps are taken from where it stands."""
         states, reference, watch = [self._next()], np.array(task.start), guard.watch()
-        shift = np.where(
-            np.ptp(task.references, axis=0) > 0, guard.space.difference(np.array(states[0].x), reference), 0
-        )
+        shift = np.where(np.ptp(task.goals, axis=0) > 0, guard.space.difference(np.array(states[0].x), reference), 0)
         while (now := states[-1].time - states[0].time) < task.duration - 1e-6:
             if (task.reference(now) != reference).any():
                 self._refer((reference := task.reference(now)) + shift)

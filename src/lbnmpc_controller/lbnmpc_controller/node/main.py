@@ -4,15 +4,15 @@ import threading
 from contextlib import suppress
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from std_msgs.msg import Float64MultiArray
 
 from lbnmpc_controller.memory import resumed
 from lbnmpc_controller.node.models import ModelServices
+from lbnmpc_controller.node.references import References
 from lbnmpc_controller.node.ticks import Ticks
 from lbnmpc_controller.preparation import compile_options
 from lbnmpc_controller.running import RunningController
 from lbnmpc_controller.settings import ControllerNodeSettings
-from lbnmpc_core.node import LATEST, Diagnostics, SettingsNode, Stopped, run
+from lbnmpc_core.node import Diagnostics, SettingsNode, Stopped, run
 from lbnmpc_core.scheduling import step_back, take_priority
 
 
@@ -24,7 +24,7 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
         self._ticks = Ticks(self, self._running)
         self._models = ModelServices(self, self._running)
         self._diagnostics = Diagnostics(self)
-        self.create_subscription(Float64MultiArray, "reference", self._on_reference, LATEST)
+        self._references = References(self, self._running, lambda: self._ticks.frame)
         self.every(1.0, self._report)
         self._thread = threading.Thread(target=self._serve_the_rest)
 
@@ -54,12 +54,6 @@ class ControllerNode(SettingsNode[ControllerNodeSettings]):
                 super().serve()
         finally:
             self.stopping.set()
-
-    def _on_reference(self, message: Float64MultiArray) -> None:
-        try:
-            self._running.refer(message.data)
-        except ValueError as error:
-            self.get_logger().error(f"Ignored: {error}", throttle_duration_sec=2)
 
     def _report(self) -> None:
         self._ticks.lull.wait()

@@ -37,6 +37,11 @@ class Ticks:
         self._events = EventsExecutor()
         self._events.add_node(self._node)
 
+    @property
+    def frame(self) -> str:
+        """Of the last state."""
+        return str(self._command.header.frame_id)
+
     def serve(self, stopping: threading.Event) -> None:
         while not stopping.is_set():
             self._events.spin_once(0.05)
@@ -50,7 +55,10 @@ class Ticks:
         if len(x) != self._nx or not abs(state.time) < np.inf:
             self._log.error(f"A state needs {self._nx} entries and a finite time", throttle_duration_sec=2)
             x, state.time = np.full(self._nx, np.nan), 0.0
-        answer, message = self._running.answer(state.episode, state.step, state.time, x, state.applied), self._command
+        answer, message = (
+            self._running.answer(state.episode, state.step, state.time, x, state.applied, state.signals),
+            self._command,
+        )
         message.header, message.episode, message.step = state.header, state.episode, state.step
         message.u, message.ok = array("d", answer.command.u.tobytes()), answer.command.ok
         self._commands.publish(message)

@@ -71,7 +71,9 @@ def _planned(problem: Problem, limits: Array) -> Array:
         # A swing-up that is planned with the whole input falls short on a drive that is any weaker, swing after swing.
         inputs = limits[:, nx : nx + nu]
         resting = np.clip(problem.input_reference, inputs[..., 0], inputs[..., 1])[..., None]
-        inputs -= problem.reserve * _built_up(problem)[:, None, None] * np.nan_to_num(inputs - resting, posinf=0, neginf=0)
+        inputs -= (
+            problem.reserve * _built_up(problem)[:, None, None] * np.nan_to_num(inputs - resting, posinf=0, neginf=0)
+        )
     return limits
 
 

@@ -125,7 +125,9 @@ def command(c: Shared, stages: Stages, code: int, output: Pointer) -> None:
     planned = code != Code.BAD_STATE.value and follow_plan(c, stages, output)
     for a in range(len(c.previous)):
         u = output[HEADER + a] + (c.excitation[a] if solved else 0.0)
-        output[HEADER + a] = c.previous[a] = guess.allowed(c, stages[0], a, u, c.previous[a], c.share) if planned else c.safe[a]
+        output[HEADER + a] = c.previous[a] = (
+            guess.allowed(c, stages[0], a, u, c.previous[a], c.share) if planned else c.safe[a]
+        )
     for i in range(0 if planned else len(c.x)):  # there is no plan, and `Command` may be asked why
         output[HEADER + len(c.previous) + i] = c.state[i]
     output[SOURCE] = (Source.SOLVER.value if solved else Source.PLAN.value) if planned else Source.SAFE.value

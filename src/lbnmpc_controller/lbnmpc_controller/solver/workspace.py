@@ -32,9 +32,9 @@ class Workspace:
     def __init__(self, plant: Plant, costs: Costs, horizon: int) -> None:
         nx, nu, ns = plant.nx, plant.nu, len(plant.signal_names)
         self.shared = np.zeros(1, layout.shared(nx, nu))
-        self.stages = np.zeros(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng, ns))
-        self._tail = np.zeros(LANES + 2, self.stages.dtype)
-        self.bounds = np.zeros(2 * self.stages["pinned"].size, layout.BOUND)
+        self.stages: np.ndarray = np.zeros(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng, ns))
+        self._tail = np.zeros(LANES + 2, layout.stage(nx, nu, costs.ng, ns))
+        self._movable = self.bounds = np.zeros(2 * self.stages["pinned"].size, layout.BOUND)
         self.output = np.zeros(HEADER + nu + (horizon + 1) * (nx + nu))
         mean_address()  # now, so that the first learned model compiles nothing
         self._horizon, self._costs = horizon, costs

@@ -59,7 +59,7 @@ class Estimator:
         """`longest` is the longest time that may pass with no measurement."""
         plant = model.plant
         self._plant, self._period, self._span = plant, period, longest + max(period, model.dt)
-        check_names("resolution", settings.resolution, (plant.names[i] for i in plant.space.positions))
+        check_names("resolution", settings.resolution, (plant.names[i] for i in plant.space.coordinates))
         self._scales = scales = scales_of(plant)[: plant.nx]
         errors = np.full(plant.nx, settings.model_error) if settings.model_error else scales / (DRIFT * plant.dt)
         self._kicks = np.where(np.isin(np.arange(plant.nx), plant.space.positions), 0, errors * period)
@@ -71,7 +71,7 @@ class Estimator:
         self._noise = np.r_[np.square(counts) / 12, outputs]
         for q, v in plant.space.joints:
             self._noise[v] = 2 * self._noise[q] / period**2
-        (self.x, self._change), self.signals = np.zeros((2, plant.nx)), plant.signal_values
+        (self.x, self._change), self.signals = np.zeros((2, plant.nx)), plant.signal_values.copy()
         self._tuning = self.prepare(model)
         self.forget()
 

@@ -35,7 +35,9 @@ class Filter:
     quicker, and as good for a small change in anything but the parameters.
     """
 
-    def __init__(self, model: Model, sensors: Sequence[int], rows: int = 0, *, history: bool = False, linear: bool = False) -> None:
+    def __init__(
+        self, model: Model, sensors: Sequence[int], rows: int = 0, *, history: bool = False, linear: bool = False
+    ) -> None:
         plant, m = model.plant, len(sensors)
         nx, nu, stride = plant.nx, plant.nu, math.ceil(max(rows - OVERLAP, 1) / LANES) if rows else 0
         length, (physics, *gp) = LANES * stride + OVERLAP if rows else 1, model.calls
@@ -56,7 +58,14 @@ class Filter:
         self.linear = np.zeros((stride + OVERLAP) * LANES * (nx + nu + nx * (1 + nx + nu)) * linear)
         self.table = np.zeros((LANES, given + max(nx * (1 + nx + nu), len(plant.output_names) * (1 + nx))))
         fields = {name: value.ctypes.data for name, value in vars(self).items() if name in (PASS.names or ())}
-        fields |= {"nx": nx, "nu": nu, "given": given, "m": m, "stride": stride, "count": stride + OVERLAP if rows else 1}
+        fields |= {
+            "nx": nx,
+            "nu": nu,
+            "given": given,
+            "m": m,
+            "stride": stride,
+            "count": stride + OVERLAP if rows else 1,
+        }
         fields |= {"physics": physics[0], "width": self.table.shape[1], "history": fields["history"] * history}
         fields |= {"linear": fields["linear"] * linear, "frozen": [0, 0, 0, 1]}
         fields |= {"gp": gp[0][0], "packed": gp[0][1].ctypes.data} if gp else {}

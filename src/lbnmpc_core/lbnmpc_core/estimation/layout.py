@@ -18,7 +18,8 @@ _FIELDS = (
     "Q U diffuse "
     # The estimate before the first row and after the last, of the first lane
     "x P "
-    # For each row, given: (m,), 0 or 1 (m,), the inputs and signals, (nx,), and the `MARKS` followed by (nu,) further variances
+    # For each row, given: (m,), 0 or 1 (m,), the inputs and signals, (nx,), and the `MARKS` followed by
+    # (nu,) further variances
     "measured known driving guess marks "
     # If not 0, room for each step's linearisation, which a pass that is `frozen` uses in place of the model
     "linear frozen "

@@ -19,8 +19,8 @@ from lbnmpc_core.plants.plant import MAX_SUBSTEPS
 from lbnmpc_core.plants.scales import scales_of
 
 FORMAT = 5
-"""Format 4 has no GP of an unknown. Format 3 also has no `hardware`, and one delay. Format 2 also has no `integration`: it means the plant's `substeps` of
-RK4, or else 2. Format 1 also has no `uncertainty`."""
+"""Format 4 has no GP of an unknown. Format 3 also has no `hardware`, and one delay. Format 2 also has no `integration`:
+it means the plant's `substeps` of RK4, or else 2. Format 1 also has no `uncertainty`."""
 _MISMATCH = "its arrays do not match their description"
 
 
@@ -141,7 +141,9 @@ def _probe(model: Description) -> _Probes:
     following = _physics(Description(model.plant, model.dt, integration=model.integration), z)
     kept = np.isfinite(following).all(axis=1)
     unknowns = _unknowns(model.plant, z[kept]).tolist() if model.inner_terms else []
-    return _Probes(x=z[kept, :nx].tolist(), u=z[kept, nx:].tolist(), following=following[kept].tolist(), unknowns=unknowns)
+    return _Probes(
+        x=z[kept, :nx].tolist(), u=z[kept, nx:].tolist(), following=following[kept].tolist(), unknowns=unknowns
+    )
 
 
 def _unknowns(plant: Plant, z: Array) -> Array:
@@ -156,7 +158,9 @@ def _unknowns(plant: Plant, z: Array) -> Array:
 def _physics(model: Description, z: Array) -> Array:
     if z.shape[1] != len(model.plant.names):
         raise ValueError(_MISMATCH)
-    return step_program(model)(np.c_[z, model.plant.signal_rows(None, len(z))], shared_numbers(model))[:, : model.plant.nx]
+    return step_program(model)(np.c_[z, model.plant.signal_rows(None, len(z))], shared_numbers(model))[
+        :, : model.plant.nx
+    ]
 
 
 def fields_of(header: Header, numbers: Array, plant: Plant | None) -> dict[str, Any]:

@@ -72,7 +72,9 @@ def smooth(c: Filter, outputs: Outputs, bases: Bases, unknowns: Unknowns, tables
                 slope += tables[b.changes + i * b.points + j] * lane(k[j], 0)
             for index in range(len(outputs)):
                 state, slopes = outputs[index].state, numbers_at(c.slopes + 8 * index * c.n)
-                effect = table[c.given + c.nx + state * c.columns + b.column] if b.state < 0 else 1.0 * (state == b.state)
+                effect = (
+                    table[c.given + c.nx + state * c.columns + b.column] if b.state < 0 else 1.0 * (state == b.state)
+                )
                 slopes[b.first + i] += SMOOTH * (effect * slope - slopes[b.first + i])
 
 
@@ -159,7 +161,9 @@ def write_model(c: Filter, bases: Bases, unknowns: Unknowns, tables: Pointer) ->
             values[int(tables[at])] = weights[int(tables[at + 1])] * tables[at + 2]
 
 
-def update(record: Pointer, first_output: Pointer, first_basis: Pointer, first_unknown: Pointer, tables: Pointer) -> int:
+def update(
+    record: Pointer, first_output: Pointer, first_basis: Pointer, first_unknown: Pointer, tables: Pointer
+) -> int:
     c = view(record, 1)[0]
     outputs, bases, unknowns = view(first_output, c.outputs), view(first_basis, c.bases), view(first_unknown, c.n)
     if not measure(c, outputs):

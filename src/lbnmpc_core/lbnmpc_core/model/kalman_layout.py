@@ -19,8 +19,8 @@ FILTER = _record(
     # Sizes: n unknowns, of which the first `free` are parameters; what a row of the table is `given`, the `columns` of
     # its Jacobian, and its `width`
     "nx given columns n free outputs bases width "
-    # Addresses of two `RowFunction`s, and of arrays: the `values` of the physics and the `packed` GP, the covariance P of the
-    # unknowns, and a row of smoothed `slopes` for each output
+    # Addresses of two `RowFunction`s, and of arrays: the `values` of the physics, the `packed` GP, the covariance P of
+    # the unknowns, and a row of smoothed `slopes` for each output
     "physics gp table following values packed P slopes work "
     # Counts: of updates, of outliers in a row, and of lasting changes
     "steps streak changes"

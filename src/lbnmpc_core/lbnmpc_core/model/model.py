@@ -76,7 +76,8 @@ class Model(Description):
     def weight_places(self) -> list[Indices]:
         """For each term, where its weights are in the parameters of the first call, which hold those of the second."""
         zeros, ones = (
-            replace(self, terms=tuple(replace(t, weights=np.full_like(t.weights, w)) for t in self.terms)) for w in (0, 1)
+            replace(self, terms=tuple(replace(t, weights=np.full_like(t.weights, w)) for t in self.terms))
+            for w in (0, 1)
         )
         packed = [*self.inner_terms, *self.outer_terms]
         ends = np.cumsum([term.weights.size for term in packed], dtype=int)
@@ -149,7 +150,9 @@ class Model(Description):
         width = len(range(program.outputs)[columns])
         return self._over_rows(x, u, signals, lambda rows: program(rows, physics[1], *gp)[:, columns], width)
 
-    def _over_rows(self, x: ArrayLike, u: ArrayLike, signals: Signals, function: Callable[[Array], Array], width: int) -> Array:
+    def _over_rows(
+        self, x: ArrayLike, u: ArrayLike, signals: Signals, function: Callable[[Array], Array], width: int
+    ) -> Array:
         nx, nu = self.plant.nx, self.plant.nu
         states, inputs = numbers("x", x), np.atleast_1d(numbers("u", u))
         if states.shape[-1:] != (nx,) or inputs.shape[-1] != nu:

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from lbnmpc_core.arrays import Array, Indices
+from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.terms import Profile, Term
 from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.discrepancy import discrepancy_of
@@ -21,7 +20,9 @@ def pack(terms: Sequence[Term], plant: Plant, dt: float) -> Array:
     if terms and terms[0].output >= plant.nx:
         return pack_unknowns(terms, plant)
     positions = {velocity: position for position, velocity in plant.space.joints}
-    return _packed(terms, [plant.nx, len(plant.names)], [[t.output, positions.get(t.output, -1), dt / 2] for t in terms])
+    return _packed(
+        terms, [plant.nx, len(plant.names)], [[t.output, positions.get(t.output, -1), dt / 2] for t in terms]
+    )
 
 
 def pack_unknowns(terms: Sequence[Term], plant: Plant) -> Array:

@@ -100,7 +100,9 @@ def set_directions(count: int, stride: int, inputs: Pointer, data: Pointer, outp
         for c in range(fitted + drifts, fitted + drifts + gps):
             column, velocity, position, half_dt = int(data[at]), int(data[at + 4]), int(data[at + 5]), data[at + 6]
             for i in range(nz if column < 0 else features):
-                unit[i] = gather(inputs, row + i, stride) if column < 0 else gather(outputs, start - features + i, stride)
+                unit[i] = (
+                    gather(inputs, row + i, stride) if column < 0 else gather(outputs, start - features + i, stride)
+                )
             at, points, own = covariances(data, at + 1, unit, k)
             at, known = explained(data, at, points, k)
             deviation = sqrt(at_least(own - known, 0.0)) * scale

@@ -6,11 +6,12 @@ from lbnmpc_core.plants.driven_carts import servo_cart, stepper_cart
 from lbnmpc_core.plants.furuta import furuta
 from lbnmpc_core.plants.plant import Plant
 from lbnmpc_core.plants.quadrotor import quadrotor
-from lbnmpc_core.plants.race_car import race_car
 from lbnmpc_core.plants.quantities import Input, Parameter, Quaternion, Signal, State
+from lbnmpc_core.plants.race_car import race_car
 from lbnmpc_core.plants.registry import SHIPPED, find
 from lbnmpc_core.plants.task import Task
 from lbnmpc_core.plants.urdf import from_urdf
+from lbnmpc_core.plants.wheeled import wheeled
 
 __all__ = [
     "SHIPPED",
@@ -32,6 +33,7 @@ __all__ = [
     "race_car",
     "servo_cart",
     "stepper_cart",
+    "wheeled",
     "worn",
 ]
 

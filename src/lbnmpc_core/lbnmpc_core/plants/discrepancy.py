@@ -62,7 +62,9 @@ class Discrepancy:
         self.equations = ca.Function("equations", [*given, self._w], list(outputs))
         self.features = ca.Function("features", given, list(regular(self._features, self._z, scales, by)))
         read = ca.which_depends(ca.vertcat(f, self._features, *plant.readings(x, u, p).values()), p, 1, False)
-        self.signals = [name for name, own in zip(plant.values, read, strict=True) if own and name in plant.signal_names]
+        self.signals = [
+            name for name, own in zip(plant.values, read, strict=True) if own and name in plant.signal_names
+        ]
         """Those that the equations or the outputs read."""
         self._reached = np.array(ca.DM(outputs[1][:, by.numel() :].sparsity(), 1)).reshape(plant.nx, self.size) != 0
         for own in self.unknowns:

@@ -129,7 +129,7 @@ class Plant:
         return np.array([own.value for own in self.parameters if isinstance(own, Signal)], dtype=float)
 
     def signal_rows(self, given: Mapping[str, Any] | None, *shape: int) -> Array:
-        """(*shape, signals): those that are `given` by name, each a number or of this shape, and the rest as declared."""
+        """(*shape, signals): those that are `given` by name, as numbers or in this shape, and the rest as declared."""
         rows = np.tile(self.signal_values, (*shape, 1))
         if not isinstance(given, Mapping | None):
             raise ValueError(f"signals must be a dict from each name to its values, not {type(given).__name__}")
@@ -217,7 +217,7 @@ class Plant:
         return ca.SX.sym("x", self.nx), ca.SX.sym("u", self.nu), ca.SX.sym("p", len(self.parameters))
 
     def signals_of(self, p: ca.SX) -> tuple[ca.SX, ca.SX]:
-        """The signals among the symbols p, which compiled code reads from each row, and p with others in their place."""
+        """The signals among the symbols p, which compiled code reads from each row, and p with others for them."""
         signals, shared = ca.SX(0, 1), ca.SX(p)
         for i in (i for i, own in enumerate(self.parameters) if isinstance(own, Signal)):
             signals, shared[i] = ca.vertcat(signals, p[i]), ca.SX.sym("unread")

@@ -83,7 +83,8 @@ quadrotor = Plant(
         *(State(f"w{axis}", "rad/s", weight=0.02) for axis in "xyz"),
     ],
     inputs=[
-        Input(name, "N", weight=0.02, bounds=(0, 12), reference=GRAVITY / 4) for name in ("front", "left", "back", "right")
+        Input(name, "N", weight=0.02, bounds=(0, 12), reference=GRAVITY / 4)
+        for name in ("front", "left", "back", "right")
     ],
     parameters=[
         Parameter("mass", 1.0, "kg"),

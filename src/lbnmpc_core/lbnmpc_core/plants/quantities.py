@@ -45,7 +45,9 @@ class Quaternion:
     @property
     def parts(self) -> list[State]:
         """A small rotation moves a quaternion by half its angle."""
-        return [QuaternionPart(self.name + i, weight=4 * self.weight, scale=0.5, measured=self.measured) for i in "wxyz"]
+        return [
+            QuaternionPart(self.name + i, weight=4 * self.weight, scale=0.5, measured=self.measured) for i in "wxyz"
+        ]
 
 
 @dataclass(frozen=True)

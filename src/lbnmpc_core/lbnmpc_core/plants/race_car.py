@@ -95,7 +95,14 @@ def constraints(x: Any, u: Any, p: Any) -> list[Any]:
     """The track's edges, the obstacle, and slip angles at which the tyres still answer."""
     front, rear = slips(x, p)
     edges = [x.n - half_width(x.s), -x.n - half_width(x.s)]
-    return [*edges, 1 - clearance(x.s, x.n, p.obstacle_s, p.obstacle_n), front - 0.14, -front - 0.14, rear - 0.1, -rear - 0.1]
+    return [
+        *edges,
+        1 - clearance(x.s, x.n, p.obstacle_s, p.obstacle_n),
+        front - 0.14,
+        -front - 0.14,
+        rear - 0.1,
+        -rear - 0.1,
+    ]
 
 
 def _racing(t: Array) -> Array:

@@ -13,6 +13,7 @@ from lbnmpc_core.plants.plant import Plant
 from lbnmpc_core.plants.quadrotor import quadrotor
 from lbnmpc_core.plants.race_car import race_car
 from lbnmpc_core.plants.urdf import from_urdf
+from lbnmpc_core.plants.wheeled import wheeled
 
 ARM = Path(__file__).with_name("arm.urdf")
 _WRITTEN = {
@@ -23,6 +24,7 @@ _WRITTEN = {
     "servo_cart": servo_cart,
     "quadrotor": quadrotor,
     "race_car": race_car,
+    "wheeled": wheeled,
     "heavy-pole": heavy_pole,
     "worn": worn,
     "cogging": cogging,

@@ -19,7 +19,9 @@ def rotation(w: Any, x: Any, y: Any, z: Any) -> Any:
 def quaternion_rate(w: Any, x: Any, y: Any, z: Any, rates: Any) -> Any:
     """The derivative (4,) of a quaternion whose body turns at these three `rates` about its own axes, in rad/s."""
     p, q, r = (rates[i] / 2 for i in range(3))
-    return _matrix([[-x * p - y * q - z * r], [w * p + y * r - z * q], [w * q + z * p - x * r], [w * r + x * q - y * p]])
+    return _matrix(
+        [[-x * p - y * q - z * r], [w * p + y * r - z * q], [w * q + z * p - x * r], [w * r + x * q - y * p]]
+    )
 
 
 def _matrix(rows: list[list[Any]]) -> Any:

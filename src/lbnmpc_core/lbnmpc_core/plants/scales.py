@@ -54,9 +54,7 @@ def derive_scales(plant: Plant, dt: float, weights: Array, bounds: Array, centre
         first, effects = _effects(plant, dt, centre)
         fixed = np.array([variable.scale or np.nan for variable in plant.variables])
         fixed[:nx][plant.space.periodic & np.isnan(fixed[:nx])] = 1
-        ways = [
-            plant.difference(np.array(r, float), np.array(t.start, float)) for t in plant.tasks for r in t.goals
-        ]
+        ways = [plant.difference(np.array(r, float), np.array(t.start, float)) for t in plant.tasks for r in t.goals]
         rooms = np.nan_to_num(_known(room(bounds, centre)))
         anchors = [
             fixed,

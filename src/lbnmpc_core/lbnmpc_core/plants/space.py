@@ -20,9 +20,9 @@ class Joint(NamedTuple):
 class StateSpace:
     """Vectors in which some entries are angles, and some are the velocities of others. Methods take (..., nx).
 
-    `periodic` is a mask of the angles, and `attitude` of the entries of the `quaternions`. `coordinates` are the entries
-    that are no other's velocity, and `kicked` those that are no position. Forces act directly on the `dynamic` ones,
-    which are no attitude either.
+    `periodic` is a mask of the angles, and `attitude` of the entries of the `quaternions`. `coordinates` are the
+    entries that are no other's velocity, and `kicked` those that are no position. Forces act directly on the `dynamic`
+    ones, which are no attitude either.
     """
 
     def __init__(self, states: Sequence[State]) -> None:

@@ -44,7 +44,9 @@ class Table:
             basis = np.prod(nodes[:, None] ** self._powers, axis=2)
             coefficients = np.linalg.solve(basis[:-1], values[:, :-1])
             if abs(basis[-1] @ coefficients - values[:, -1]).max() <= 1e-8 * abs(values).max():
-                self.lookup = cell_lookup(self._grids, np.c_[origins, 1 / widths, coefficients.reshape(len(origins), -1)])
+                self.lookup = cell_lookup(
+                    self._grids, np.c_[origins, 1 / widths, coefficients.reshape(len(origins), -1)]
+                )
                 return
         raise ValueError(
             f"the table '{name}' cannot be compiled: it needs finite values, and a spline CasADi's default algorithm"

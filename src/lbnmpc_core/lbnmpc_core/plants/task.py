@@ -44,5 +44,7 @@ class Task:
         rows = numbers("reference", self.references(times))
         if rows.shape != (len(times), len(self.start)):
             shape = len(times), len(self.start)
-            raise ValueError(f"the references of task {self.name} must have a row for each time, {shape}, not {rows.shape}")
+            raise ValueError(
+                f"the references of task {self.name} must have a row for each time, {shape}, not {rows.shape}"
+            )
         return rows

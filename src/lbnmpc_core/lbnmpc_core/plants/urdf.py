@@ -114,7 +114,9 @@ def _chain(
         raise ValueError(f"the joint {own.get('name')} is {own.get('type')}, but the base must be fixed")
     if not 1 <= len(moving) <= MAX_INPUTS:
         raise ValueError(f"it has {len(moving)} joints that move, and may have 1 to {MAX_INPUTS}: choose with `joints`")
-    parents = {own.findall("child")[0].attrib["link"]: own.findall("parent")[0].attrib["link"] for own in root.findall("joint")}
+    parents = {
+        own.findall("child")[0].attrib["link"]: own.findall("parent")[0].attrib["link"] for own in root.findall("joint")
+    }
     check_names("tip", [tip] if tip else (), parents)
 
     def way(link: str) -> list[str]:
@@ -131,17 +133,26 @@ def _plant(name: str, joints: list[Joint], mechanism: Mechanism, dt: float) -> P
     home = np.nan_to_num(low, neginf=0) / 2 + np.nan_to_num(high, posinf=0) / 2
     inertia, holding = mechanism.inertia(home).full(), mechanism.bias(home, np.zeros(n)).full().ravel()
     if not np.linalg.eigvalsh(inertia)[0] > 1e-12 * inertia.max():
-        raise ValueError(f"the joint {joints[inertia.diagonal().argmin()].name} moves no mass: add <inertial> to its links")
+        raise ValueError(
+            f"the joint {joints[inertia.diagonal().argmin()].name} moves no mass: add <inertial> to its links"
+        )
     sizes = np.where([joint.sliding for joint in joints], np.minimum((high - low) / 2, 1), 1)
     # An effort that the file does not limit goes by what gives its joint a hundred sizes a second squared.
     efforts = np.array([joint.effort for joint in joints])
     efforts = np.where(efforts < math.inf, efforts, 100 * sizes * inertia.diagonal() + abs(holding))
-    felt, reach = 1 / np.linalg.inv(inertia).diagonal(), np.linalg.norm(np.diff(mechanism.origins(home).full(), axis=0), axis=1).sum()
+    felt, reach = (
+        1 / np.linalg.inv(inertia).diagonal(),
+        np.linalg.norm(np.diff(mechanism.origins(home).full(), axis=0), axis=1).sum(),
+    )
     reach = reach or sizes.max()
     load = float(np.median(efforts / np.where([joint.sliding for joint in joints], 1, reach))) / GRAVITY / 2
 
     def dynamics(x: Any, u: Any, p: Any) -> list[Any]:
-        q, v, (rotor, damping, friction) = ca.vertcat(*x[:n]), ca.vertcat(*x[n:]), ca.horzsplit(ca.reshape(ca.vertcat(*p[4:]), 3, n).T)
+        q, v, (rotor, damping, friction) = (
+            ca.vertcat(*x[:n]),
+            ca.vertcat(*x[n:]),
+            ca.horzsplit(ca.reshape(ca.vertcat(*p[4:]), 3, n).T),
+        )
         M, bias = mechanism.loaded(q, v, p)
         # Friction turns round no faster than a step resolves, or a light joint would be stiff.
         losses = damping * v + friction * ca.tanh(v / (SLIP + friction * dt / (felt + rotor)))
@@ -159,16 +170,45 @@ def _plant(name: str, joints: list[Joint], mechanism: Mechanism, dt: float) -> P
     parameters = [Parameter("payload", 0, "kg", spread=load, minimum=0)]
     parameters += [Parameter(f"payload_{axis}", 0, "m", spread=reach / 10) for axis in "xyz"]
     for joint, size, effort, held, own in zip(joints, sizes, efforts, holding, inertia.diagonal(), strict=True):
-        unit, force, turning = "m" if joint.sliding else "rad", "N" if joint.sliding else "N m", joint.bounds[1] == math.inf
+        unit, force, turning = (
+            "m" if joint.sliding else "rad",
+            "N" if joint.sliding else "N m",
+            joint.bounds[1] == math.inf,
+        )
         speed = f"{joint.name}_velocity"
         positions.append(
-            State(joint.name, unit, weight=1000 / size**2, bounds=joint.bounds, angle=turning and not joint.sliding, velocity=speed, scale=size)
+            State(
+                joint.name,
+                unit,
+                weight=1000 / size**2,
+                bounds=joint.bounds,
+                angle=turning and not joint.sliding,
+                velocity=speed,
+                scale=size,
+            )
         )
         velocities.append(State(speed, f"{unit}/s", weight=2 / size**2, bounds=(-joint.speed, joint.speed)))
-        inputs.append(Input(f"{joint.name}_effort", force, weight=0, bounds=(-joint.effort, joint.effort), reference=held, scale=effort))
+        inputs.append(
+            Input(
+                f"{joint.name}_effort",
+                force,
+                weight=0,
+                bounds=(-joint.effort, joint.effort),
+                reference=held,
+                scale=effort,
+            )
+        )
         parameters += [
-            Parameter(f"{joint.name}_rotor", 0, "kg" if joint.sliding else "kg m²", spread=max(own / 2, effort / size / 1000), minimum=0),
-            Parameter(f"{joint.name}_damping", joint.damping, f"{force} s/{unit}", spread=effort / size / 30, minimum=0),
+            Parameter(
+                f"{joint.name}_rotor",
+                0,
+                "kg" if joint.sliding else "kg m²",
+                spread=max(own / 2, effort / size / 1000),
+                minimum=0,
+            ),
+            Parameter(
+                f"{joint.name}_damping", joint.damping, f"{force} s/{unit}", spread=effort / size / 30, minimum=0
+            ),
             Parameter(f"{joint.name}_friction", joint.friction, force, spread=effort / 20, minimum=0),
         ]
     start = np.r_[home + np.minimum(0.3 * sizes, (high - low) / 4), np.zeros(n)]
@@ -180,7 +220,11 @@ def _plant(name: str, joints: list[Joint], mechanism: Mechanism, dt: float) -> P
         parameters=parameters,
         tasks=[Task("home", start=start.tolist(), references=[[*home, *[0] * n]], duration=2)],
         dt=dt,
-        substeps=1 if max(joint.damping * dt / own for joint, own in zip(joints, felt, strict=True)) < 1 and dt <= 0.01 else None,
+        substeps=1
+        if max(joint.damping * dt / own for joint, own in zip(joints, felt, strict=True)) < 1 and dt <= 0.01
+        else None,
         residuals=beyond_gravity,
-        drawing=Drawing(links, lambda _: [projected(np.c_[0.2 * reach * ring(), np.zeros(25)])], "Seen from above and aside."),
+        drawing=Drawing(
+            links, lambda _: [projected(np.c_[0.2 * reach * ring(), np.zeros(25)])], "Seen from above and aside."
+        ),
     )

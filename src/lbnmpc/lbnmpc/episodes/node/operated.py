@@ -10,7 +10,7 @@ from lbnmpc.episodes.scoreboard import Performance
 from lbnmpc.episodes.scripts import operate
 from lbnmpc.graph.conducting import OperatorSettings
 from lbnmpc_core.node import run
-from lbnmpc_robot.bridge import DRIVING, SERVICES
+from lbnmpc_robot.supervision import DRIVING, SERVICES
 
 
 class OperatorNode(Conductor[OperatorSettings]):
