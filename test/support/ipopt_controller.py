@@ -44,14 +44,14 @@ class IpoptController:
             "lbg": np.r_[np.zeros(equal.numel()), np.full(below.numel(), -np.inf)],
             "ubg": 0,
         }
-        self._horizon, self._rest, self._slacks = N, rest, S.numel()
+        self.horizon, self._rest, self._slacks = N, rest, S.numel()
         self.reset()
 
     def reset(self):
         self._last = None
 
-    def step(self, x, reference, excitation=None):
-        plant, N, x = self.model.plant, self._horizon, np.array(x, float)
+    def step(self, x, reference, excitation=None, signals=None):
+        plant, N, x = self.model.plant, self.horizon, np.array(x, float)
         if self._last is None:
             centre = np.asarray(reference) + 0.1
             x = centre + plant.difference(x, centre)

@@ -44,8 +44,8 @@ def test_the_rigs_effort_comes_late():
     assert rig.x[2] == pytest.approx(0.3 / np.e / 1.05, abs=0.02)
 
 
-@pytest.mark.parametrize("name", lbnmpc.plants.SHIPPED)
-def test_the_urdf_puts_each_shipped_plant_where_the_markers_do(name):
+@pytest.mark.parametrize("name", ["cartpole", "stepper_cart", "servo_cart", "furuta", "double_pendulum"])
+def test_the_urdf_puts_each_shipped_pendulum_where_the_markers_do(name):
     links = chain(lbnmpc.plants.find(name))
     assert [joint.get("name") for joint in ElementTree.fromstring(urdf(links)).iter("joint")] == [
         own.joint for own in links

@@ -102,7 +102,7 @@ def rewritten(content, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header: header.update(format=5), "format 5"),
+        (lambda header: header.update(format=6), "format 6"),
         (lambda header: header.update(dt=-1), "dt"),
         (lambda header: header.update(delay=-1), "delay"),
         (lambda header: header.update(plant="os.py:system"), "not a shipped one"),

@@ -1,4 +1,4 @@
-"""The shapes of the shipped plants, each a chain of two joints. z is up."""
+"""The shapes of the shipped pendulums, each a chain of two joints. z is up."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class Link(NamedTuple):
 
 
 def chain(plant: Plant, length: float | None = None) -> list[Link]:
-    """For a plant with the states of a shipped one. `length` overrules that of the last link."""
+    """For a plant with the states of one of them. `length` overrules that of the last link."""
     states, p = plant.names[: plant.nx], plant.values
     if states == furuta.names[:4] and {"r", "l"} <= p.keys():
         arm = Link("arm", "base", "continuous", (0, 0, 1), (p["r"], 0, 0))
@@ -32,7 +32,7 @@ def chain(plant: Plant, length: float | None = None) -> list[Link]:
         return [upper, Link("lower", "elbow", "continuous", (0, -1, 0), (0, 0, -(length or p["r2"])))]
     if states[:2] == cartpole.names[:2]:
         return cart(length or p.get("l", 0.8))
-    raise ValueError(f"the display draws plants with the states of a shipped one, which {plant.name} has not")
+    raise ValueError(f"the display draws plants with the states of a shipped pendulum, which {plant.name} has not")
 
 
 def cart(length: float) -> list[Link]:

@@ -37,7 +37,7 @@ class Observations:
     def __init__(self, model: Model, data: Transitions, outputs: list[int]) -> None:
         self._model, self._data, self._outputs = model, data, outputs
         nx, self._errors = model.plant.nx, data.errors(model)
-        self.inputs: dict[int, Array] = dict.fromkeys(outputs, np.c_[data.x, data.u])
+        self.inputs: dict[int, Array] = dict.fromkeys(outputs, np.hstack([data.x, data.u]))
         self.gains: dict[int, Array] = dict.fromkeys(outputs, np.ones(len(data)))
         self.reached, self.shared = [i for i in outputs if i < nx], False
         """The states on which the outputs act, and whether several unknowns have to share the same errors."""

@@ -166,7 +166,7 @@ def _write_body(
         elif code == ca.OP_INPUT:
             work[writes[0]] = load(*reads)
         elif code == ca.OP_OUTPUT:
-            store(*writes, work[reads[0]])
+            store(writes[0], writes[1], work[reads[0]])
         elif code == ca.OP_CALL:
             results = _call(nodes[k].which_function(), [work[slot] for slot in reads], last_parameter)
             work.update(zip(writes, results, strict=True))

@@ -85,7 +85,7 @@ class Plant:
         for parameter in self.parameters:
             parameter.check(parameter.value)
         for task in self.tasks:
-            if any(len(x) != self.nx for x in (task.start, task.reference(0), *task.goals)):
+            if {len(task.start), len(task.reference(0)), *map(len, task.goals)} != {self.nx}:
                 raise ValueError(f"the start and references of task {task.name} must have {self.nx} entries")
 
     def __call__(self, /, **values: float) -> "Plant":

@@ -76,9 +76,9 @@ class StateSpace:
             read = ~np.isnan(path[:, i])
             path[read, i] = np.unwrap(path[read, i])
         for q in self.quaternions:
-            own = path[read := ~np.isnan(path[:, q]).any(axis=1), q]
+            own = path[whole := np.flatnonzero(~np.isnan(path[:, q]).any(axis=1)), q]
             flips = np.sum(own * np.r_[self.origin[None, q], own[:-1]][: len(own)], axis=1) < 0
-            path[read, q] = own * np.cumprod(np.where(flips, -1, 1))[:, None]
+            path[whole, q] = own * np.cumprod(np.where(flips, -1, 1))[:, None]
         return path
 
     def spread(self, path: Array) -> Array:

@@ -36,7 +36,7 @@ class Table:
             raise ValueError(f"the table '{name}' has more than {MAX_CELLS} cells, which is the limit")
         origins, widths = (_product([part(g) for g in self._grids]) for part in (lambda g: g[:-1], np.diff))
         for degree in DEGREES[kind]:
-            self._powers = _product([np.arange(degree + 1)] * len(self._grids))
+            self._powers = _product([np.arange(degree + 1, dtype=float)] * len(self._grids))
             # One point more than there are coefficients shows whether each cell holds such a polynomial.
             nodes = np.r_[(1 - np.cos(np.pi * (self._powers + 0.5) / (degree + 1))) / 2, [[0.37] * len(self._grids)]]
             points = (origins[:, None] + widths[:, None] * nodes).reshape(-1, len(self._grids))
