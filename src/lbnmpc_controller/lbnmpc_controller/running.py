@@ -140,6 +140,11 @@ class RunningController:
             self._reference = self._place = None
             self.following.take(waypoints)
 
+    def interrupt(self) -> None:
+        """The plant is no longer under control, so a trajectory that it was following is over."""
+        with self._lock:
+            self.following.abort()
+
     def signal(self, name: str, values: ArrayLike) -> None:
         """Its value now, or now and at each following stage. The last holds."""
         ahead = numbers(name, values).ravel()

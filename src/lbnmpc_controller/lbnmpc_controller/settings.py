@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from lbnmpc_core.mapping import Source
-from lbnmpc_core.settings import ON_A_ROBOT, Lower, Numbers, PlantSettings, Settings, Upper, plain_numbers, setting
+from lbnmpc_core.settings import ON_A_ROBOT, ON_A_VEHICLE, Lower, Numbers, PlantSettings, Settings, Upper, plain_numbers, setting
 
 MAX_HORIZON = 1000
 DEADLINE = 0.8
@@ -29,7 +29,7 @@ class ControllerSettings(Settings):
         "SQP iterations in a step; 1 is real-time iteration. A cold start or a large step takes more.",
         ge=1,
         le=1000,
-        when={ON_A_ROBOT: 1},
+        when={ON_A_ROBOT: 1, ON_A_VEHICLE: 30},  # one iteration chatters where a vehicle cannot go sideways
     )
     tolerance: float = setting(1e-3, "The size of SQP step that counts as converged.", gt=0, le=0.1)
     deadline: float | None = setting(

@@ -18,12 +18,13 @@ MAX_POINTS = 100_000
 
 class Waypoints(NamedTuple):
     """States (count, nx) at `times` from the start. What is NaN is not asked for. A path with no times has a `speed`
-    along its `place`."""
+    along its `place`, and slows down where an angle would change faster than its entry in `turning` (nx,)."""
 
     times: Array
     states: Array
     place: list[int]
     speed: float = 0.0
+    turning: Array | float = np.inf
 
 
 def of_states(plant: Plant, times: Array, states: Array) -> Waypoints:
@@ -67,29 +68,23 @@ def of_poses(
         table |= {"yaw": yaw, "qw": np.cos(yaw / 2), "qz": np.sin(yaw / 2)}
         table |= dict.fromkeys(("qx", "qy", "roll", "pitch"), 0 * yaw)
     states = poses.state(table, len(readings))
+    rates, length = _top_rates(plant, problem), np.linalg.norm(np.diff(readings[:, :3], axis=0), axis=1).sum()
+    top, turning = rates[poses.place].min(initial=np.inf), np.where(plant.space.periodic, rates / 2, np.inf)
     # A planner stamps each pose as it makes it, which says nothing of when to be there.
-    top, length = (
-        _top_speed(plant, problem, poses.place),
-        np.linalg.norm(np.diff(readings[:, :3], axis=0), axis=1).sum(),
-    )
     if len(times) > 1 and (np.diff(times) > 0).all() and length < 10 * top * np.ptp(times):
-        return Waypoints(times - times[0], states, poses.place, speed or top / 2)
+        return Waypoints(times - times[0], states, poses.place, speed or top / 2, turning)
     if not (speed or top < np.inf):
         raise ValueError("the path has no times, and nothing limits the plant's speed: set path_speed")
-    return Waypoints(times[:0], states, poses.place, speed or top / 2)
+    return Waypoints(times[:0], states, poses.place, speed or top / 2, turning)
 
 
-def _top_speed(plant: Plant, problem: Problem, place: list[int]) -> float:
-    """By the bounds of the velocities, or by what the inputs do at theirs."""
-    reach, velocities = abs(problem.bounds[: len(plant.names)]).max(axis=1), dict(plant.space.joints)
-    slopes = abs(linearised(plant, np.r_[plant.space.origin, plant.input_reference][None])[1][0, place])
+def _top_rates(plant: Plant, problem: Problem) -> Array:
+    """(nx,): how fast each state can change, by the bounds of the velocities, or by what the inputs do at theirs.
+    It is infinite for one that does not answer at the origin."""
+    reach = abs(problem.bounds[: len(plant.names)]).max(axis=1)
+    slopes = abs(linearised(plant, np.r_[plant.space.origin, plant.input_reference][None])[1][0])
     rates = (np.where(slopes > 0, reach, 0) * slopes).sum(axis=1)
-    return float(
-        min(
-            (reach[velocities[i]] if i in velocities else own for i, own in zip(place, rates, strict=True) if own),
-            default=np.inf,
-        )
-    )
+    return np.where(rates > 0, rates, np.inf)
 
 
 def _check(numbers: Array) -> None:
@@ -102,12 +97,13 @@ class Trajectory:
     What the waypoints do not ask for is as in x, at `rest`. After its `duration` it stays, with no velocity."""
 
     def __init__(self, plant: Plant, waypoints: Waypoints, x: Array, rest: Array) -> None:
-        (times, states, place, speed), self._space = waypoints, plant.space
+        (times, states, place, speed, turning), self._space = waypoints, plant.space
         self.asked = ~np.isnan(states).all(axis=0) & ~np.isin(np.arange(plant.nx), plant.space.velocities)
         absent = np.isnan(states)
         states = self._space.unwrap(np.r_[np.where(self.asked, x, rest)[None], np.where(absent, rest, states)])
         if speed:
-            ways = np.linalg.norm(np.diff(states[:, place], axis=0), axis=1) / speed
+            steps = abs(np.diff(states, axis=0))
+            ways = np.maximum(np.linalg.norm(steps[:, place], axis=1) / speed, (steps / turning).max(axis=1))
             times = ways[0] + times if len(times) else np.cumsum(np.maximum(ways, 1e-6))
         if times[0] <= 0:
             states = states[1:]

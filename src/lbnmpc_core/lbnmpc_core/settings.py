@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from lbnmpc_core.plants import Plant
 
 
-ON_A_ROBOT, IN_REHEARSAL = "on a robot", "with a `rig` section"
+ON_A_ROBOT, ON_A_VEHICLE, IN_REHEARSAL = "on a robot", "on a vehicle", "with a `rig` section"
 """The situations in which a setting may have another default."""
 
 

@@ -16,6 +16,7 @@ from gp_learner.fit.unknowns import Unknowns
 from gp_learner.gate.mistakes import Mistake
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 SUSPECTS = 4
 """The mistakes that look likeliest under the nominal model get a rough fit, and the best half of them a whole one."""
@@ -61,6 +62,10 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
     if best.factor > 1:  # to blow a column up drowns the physics's errors, so there the physics must then explain most
         error, unaided = (_forecast(own)[list(best.scaled)].mean() for own in (fits[best], blind))
         gain *= 2 * error < unaided
+    if discrepancy_of(nominal.plant).unknowns:  # what an unknown stands for can pass for a mistake, as slip for a lag
+        error, before, unaided = (_forecast(own) for own in (fits[best], fits[as_is], blind))
+        error[list(best.scaled)] /= abs(best.factor)
+        gain *= 2 * np.nansum(error / unaided) < np.nansum(before / unaided)
     if best.kind == "timing" and best.column in inputs:  # through feedback, a later command tells of a later reading
         gain -= 2 * account.scatter(full[as_is])
     for rival in others:  # a symmetric plant cannot tell a column's sign from its input's

@@ -62,9 +62,8 @@ class Drive:
     def __init__(
         self, settings: ControllerSettings, in_use: Model, best: Model, fit: Fit, left: float, samples: Samples
     ) -> None:
-        # A deadline would make the verdict depend on the computer's load. Real-time iteration bounds the time instead.
+        # A deadline would make the verdict depend on the computer's load.
         options: dict[str, Any] = settings.model_dump() | {"deadline": None, "confidence": None, "adapt": False}
-        options["max_iterations"] = 1
         problem, plant = Controller(in_use, **options).problem, in_use.plant
         seconds = min(HORIZONS * problem.horizon, LONGEST) * in_use.dt
         period = min(max(problem.period, seconds * problem.horizon / WORK), in_use.dt)
@@ -88,8 +87,8 @@ class Drive:
         """Whether the fit may hold only where it was made."""
         return len(self._plants) > PLANTS
 
-    def __call__(self, model: Model) -> Runs:
-        self._controller.set_model(model)
+    def __call__(self, model: Model, iterations: int) -> Runs:
+        self._controller.apply(self._controller.prepare(model, max_iterations=iterations))
         estimator = Estimator(model, self._controller.period, EstimatorSettings(), outputs=self._outputs)
         runs = np.full((len(self._plants), len(self.tasks), 2), np.inf)
         for (seed, world), (k, task) in product(enumerate(self._plants), enumerate(self.tasks.values())):

@@ -35,7 +35,7 @@ class Gate:
         self._blind = replace(in_use.physics, box="black")
         # A filter that trusted a poor model as much as the fit would make it look worse than it is.
         self._noises = {own: noise_of(own, split).noise for own in (in_use, self._blind)}
-        self._errors, self._runs = dict[tuple[Model, bool], Array](), dict[Model, Runs]()
+        self._errors, self._runs = dict[tuple[Model, bool], Array](), dict[tuple[Model, int], Runs]()
 
     def about(self, best: Model, fit: Fit) -> None:
         self._best = best, fit
@@ -46,12 +46,17 @@ class Gate:
     def harm(self, model: Model, other: Model) -> str:
         """What goes wrong in the drive with `model` that does not with `other`, or nothing.
 
-        A swing-up can take one swing more by chance, so a single loss is forgiven: one in cost, or a failure beside
-        a gain.
+        Real-time iteration keeps the drive short. It can chatter where more iterations would not, so what it finds has
+        to show with the controller's own number too.
         """
         if not model.smooth:
             return "its kernel has no derivative, so it cannot control"
-        runs, others = (self._run(own) for own in (model, other))
+        return self._harm(model, other, 1) and self._harm(model, other, self._controller.max_iterations)
+
+    def _harm(self, model: Model, other: Model, iterations: int) -> str:
+        """A swing-up can take one swing more by chance, so a single loss is forgiven: one in cost, or a failure beside
+        a gain."""
+        runs, others = (self._run(own, iterations) for own in (model, other))
         losses, gains = runs.loses_to(others), others.loses_to(runs)
         for task, lost, gained, failed in zip(self._drive.tasks, losses.T, gains.T, runs.lost.T, strict=True):
             if lost.sum() > 1 or ((lost & failed).any() and not gained.any()):
@@ -74,7 +79,8 @@ class Gate:
             return Judged(refusal(f"{shares}, which is no clear gain", confirming=self._explains(self._in_use)))
         if harm := self.harm(model, self._in_use):
             return Judged(refusal(f"{shares}, but in simulation {harm}"), harm)
-        held, before = (~self._run(own).lost for own in (model, self._in_use))
+        iterations = self._controller.max_iterations if self._harm(model, self._in_use, 1) else 1
+        held, before = (~self._run(own, iterations).lost for own in (model, self._in_use))
         runs = f"of {held.size} simulated runs it masters {held.sum()}, and the model in use {before.sum()}"
         return Judged(replace(refusal(f"{shares}; {runs}"), passed=True))
 
@@ -101,7 +107,7 @@ class Gate:
             self._errors[model, near] = forecast_errors(model, noise, self._split, near=near)
         return self._errors[model, near]
 
-    def _run(self, model: Model) -> Runs:
-        if model not in self._runs:
-            self._runs[model] = self._drive(model)
-        return self._runs[model]
+    def _run(self, model: Model, iterations: int) -> Runs:
+        if (model, iterations) not in self._runs:
+            self._runs[model, iterations] = self._drive(model, iterations)
+        return self._runs[model, iterations]

@@ -9,6 +9,7 @@ import numpy as np
 from gp_learner.data.samples import Samples
 from gp_learner.fit.unknowns import LONGEST_DELAY
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 ANGLE_UNITS = {"degrees": np.pi / 180, "turns": 2 * np.pi}
 DECADES = (1e-3, 1e-2, 0.1, 10, 1e2, 1e3)
@@ -40,6 +41,7 @@ def usual_mistakes(samples: Samples, dt: float, rescaled: Callable[[int, float],
     decides where it wraps."""
     plant, sensors, velocities = samples.plant, samples.sensors, dict(samples.plant.space.joints)
     derived = [v for q, v in velocities.items() if q in sensors]
+    pose = discrepancy_of(plant).hidden  # it comes from one sensor, so no part of it is late alone
     for place, name, constant in zip(sensors, samples.sensor_names, samples.constant, strict=True):
         if place in derived or constant or (place < plant.nx and plant.space.attitude[place]):
             continue
@@ -63,7 +65,7 @@ def usual_mistakes(samples: Samples, dt: float, rescaled: Callable[[int, float],
         for factor in () if angle else (*DECADES, *OTHER_UNITS.get(unit, ())):
             words = f"is in another unit: multiply it by about {factor:.4g}"
             yield Mistake(name, "unit", words, partial(changed, both, factor), both, factor)
-        for steps in SHIFTS if len(sensors) > len(both) else ():
+        for steps in SHIFTS if len(sensors) > len(both) and place not in pose else ():
             words = f"was recorded about {steps * dt:.3g} s later than the other columns"
             yield Mistake(name, "timing", words, partial(_earlier, samples, both, round(steps * dt / samples.step)))
     for q in (q for q in plant.space.quaternions if set(range(q.start, q.stop)) <= set(sensors)):

@@ -13,7 +13,7 @@ from lbnmpc.graph.programs import PROGRAMS
 from lbnmpc_controller.settings import ControllerNodeSettings
 from lbnmpc_core.files import new_folder
 from lbnmpc_core.prerequisites import require
-from lbnmpc_core.settings import IN_REHEARSAL, ON_A_ROBOT, PlantSettings
+from lbnmpc_core.settings import IN_REHEARSAL, ON_A_ROBOT, ON_A_VEHICLE, PlantSettings
 from lbnmpc_robot.kinds import checked_limits
 from lbnmpc_robot.settings import BridgeSettings
 
@@ -99,7 +99,8 @@ def _bridge(sections: Sections) -> tuple[BridgeSettings, dict[str, Any]]:
 
 def _for_controller(bridge: BridgeSettings, bounds: dict[str, Any]) -> dict[str, Any]:
     wiring = {"vehicle": bridge.vehicle, "joints": {name: own.model_dump() for name, own in bridge.joints.items()}}
-    return bounds | wiring | {"period": bridge.tick, "delay": bridge.delay, "priority": bridge.priority}
+    usual = ControllerNodeSettings.defaults([ON_A_VEHICLE] * bridge.vehicle)
+    return usual | bounds | wiring | {"period": bridge.tick, "delay": bridge.delay, "priority": bridge.priority}
 
 
 def _memory(sections: Sections, runs: Path) -> str:

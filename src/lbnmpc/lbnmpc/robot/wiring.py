@@ -71,6 +71,8 @@ class Wiring:
             ).command
             bridge.on_command(tick.episode, tick.step, command.u, command.ok)
             solve_time = command.solve_time
+        else:
+            self.nodes.running.interrupt()
         if self.observer:
             self.observer(bridge.ticker.ticked, bridge.ticker.x, bridge.u, solve_time)
 

@@ -20,9 +20,9 @@ _SURELY = QoSProfile(depth=1)
 
 
 class References:
-    """`frame` gives that of the states."""
+    """`frame` gives that of the states, or None before the first."""
 
-    def __init__(self, node: SettingsNode[Any], running: RunningController, frame: Callable[[], str]) -> None:
+    def __init__(self, node: SettingsNode[Any], running: RunningController, frame: Callable[[], str | None]) -> None:
         self._running, self._log, self._frame, self._said = running, node.get_logger(), frame, ""
         self._statuses, names = (
             node.create_publisher(String, "~/trajectory", LATCHED),
@@ -74,20 +74,16 @@ class References:
         return of_joints(plant, named, names, times, positions, velocities) if points else None
 
     def _path(self, message: Path) -> Waypoints | None:
-        frames = {own.header.frame_id.lstrip("/") for own in (message, *message.poses)} - {
-            "",
-            self._frame().lstrip("/"),
-        }
-        if frames and self._frame():
-            raise ValueError(f"the path is in the frame {frames.pop()}, and the vehicle's pose in {self._frame()}")
-        times = np.array([_seconds(own.header.stamp) for own in message.poses])
-        readings, controller, settings = (
-            np.array([readings_of(own.pose) for own in message.poses]),
-            self._running.controller,
-            self._running.settings,
-        )
         if not message.poses:
             return None
+        if (frame := self._frame()) is None:
+            raise ValueError("no pose of the vehicle has come yet, so the path's frame cannot be checked")
+        frames = {own.header.frame_id.lstrip("/") for own in (message, *message.poses)} - {"", frame.lstrip("/")}
+        if frames and frame:
+            raise ValueError(f"the path is in the frame {frames.pop()}, and the vehicle's pose in {frame}")
+        times = np.array([_seconds(own.header.stamp) for own in message.poses])
+        readings = np.array([readings_of(own.pose) for own in message.poses])
+        controller, settings = self._running.controller, self._running.settings
         return of_poses(
             controller.model.plant, settings.joints, controller.problem, times, readings, settings.path_speed
         )

@@ -26,6 +26,8 @@ class Ticks:
         self._statuses = owner.create_publisher(ControllerStatus, "~/status", ALL)
         self._plans = owner.create_publisher(Plan, "plan", LATEST)
         self._command, self.lull = Command(), Lull()
+        self.frame: str | None = None
+        """Of the last state."""
         self._node = Node(
             f"_{owner.get_name()}_ticks",
             namespace=owner.get_namespace(),
@@ -36,11 +38,6 @@ class Ticks:
         self._node.create_subscription(State, owner.resolve_topic_name("state"), self._on_state, LATEST)
         self._events = EventsExecutor()
         self._events.add_node(self._node)
-
-    @property
-    def frame(self) -> str:
-        """Of the last state."""
-        return str(self._command.header.frame_id)
 
     def serve(self, stopping: threading.Event) -> None:
         while not stopping.is_set():
@@ -55,13 +52,12 @@ class Ticks:
         if len(x) != self._nx or not abs(state.time) < np.inf:
             self._log.error(f"A state needs {self._nx} entries and a finite time", throttle_duration_sec=2)
             x, state.time = np.full(self._nx, np.nan), 0.0
-        answer, message = (
-            self._running.answer(state.episode, state.step, state.time, x, state.applied, state.signals),
-            self._command,
-        )
+        answer = self._running.answer(state.episode, state.step, state.time, x, state.applied, state.signals)
+        message = self._command
         message.header, message.episode, message.step = state.header, state.episode, state.step
         message.u, message.ok = array("d", answer.command.u.tobytes()), answer.command.ok
         self._commands.publish(message)
+        self.frame = state.header.frame_id
         self.health.record(time.monotonic(), state.step, state.time, x, answer.command)
         self._describe(state, answer)
         self.lull.begin()
