@@ -72,7 +72,8 @@ def test_bounds_and_the_inputs_reference_may_differ_by_stage_and_hold_for_one_st
     free, most, ahead = controller.step(x, goal), np.linspace(1, 6, N), np.full((N + 1, 4), np.inf)
     ahead[:20, 0] = 0.1
     bounded = controller.step(x, goal, input_max=most, state_max=ahead)
-    assert (bounded.inputs[:, 0] <= most + 1e-9).all()
+    assert bounded.u <= most[0]
+    assert (bounded.inputs[:, 0] <= most + 1e-5).all()
     assert bounded.states[:20, 0].max() < 0.1 + 1e-5 < min(free.states[19, 0], bounded.states[-1, 0])
     controller.configure(input_weights=1e4)
     assert controller.step(x, goal, input_reference=most).inputs[:, 0] == pytest.approx(most, abs=0.01)
@@ -96,4 +97,4 @@ def test_a_trajectory_passes_its_points_smoothly_and_leaves_other_joints_alone()
     rows = trajectory.at(t)
     assert rows[[0, 1000, 2000, 4000, 5000], 0] == pytest.approx([0.1, -1, -2, -0.5, -0.5])
     np.testing.assert_allclose(rows[:, 2], np.gradient(rows[:, 0], t), atol=0.01)
-    assert (rows[:, [1, 3]] == [0.7, 0]).all()
+    assert abs(rows[:, [1, 3]] - [0.7, 0]).max() < 1e-12

@@ -1,7 +1,9 @@
 """Whether one column has the wrong sign, zero, unit or timing. Each usual mistake is undone in turn."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -43,12 +45,21 @@ class _Account:
 def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mistake]) -> tuple[Mistake | None, float]:
     """With its gain in nats over the recording as it is."""
     as_is = Mistake("", "", "", lambda: samples)
-    suspects = _suspects(nominal, as_is, mistakes)
-    likelihoods = {own: _likelihood(nominal, own) for own in (as_is, *suspects)} if suspects else {}
-    thetas = {own: rough_fit(likelihood) for own, likelihood in likelihoods.items()}
-    rough = {own: _account(likelihoods[own], theta, own) for own, theta in thetas.items()}
-    suspects = [own for own in suspects if rough[own].gain(rough[as_is]) > STRONG]
-    suspects = sorted(suspects, key=lambda own: -rough[own].gain(rough[as_is]))[: SUSPECTS // 2]
+    likelihoods, thetas = dict[Mistake, Likelihood](), dict[Mistake, Array]()
+
+    @cache
+    def rough(mistake: Mistake) -> _Account:
+        likelihoods[mistake] = _likelihood(nominal, mistake)
+        thetas[mistake] = rough_fit(likelihoods[mistake])
+        return _account(likelihoods[mistake], thetas[mistake], mistake)
+
+    def promise(mistake: Mistake) -> float:
+        return rough(mistake).gain(rough(as_is))
+
+    # The nominal model tells that a unit is wrong, but it takes a fit to tell which one is right.
+    groups = [own for own in _suspects(nominal, as_is, mistakes) if promise(own[0]) > STRONG]
+    suspects = [max(own[: 3 if own[0].kind == "unit" else 1], key=promise) for own in groups]
+    suspects = sorted(suspects, key=promise, reverse=True)[: SUSPECTS // 2]
     fits = {own: fit(likelihoods[own], thetas[own]) for own in (as_is, *suspects)} if suspects else {}
     full = {own: _of(fits[own], own) for own in fits}
     # To undo a real mistake brings the parameters back towards the prior. It does not drive them away.
@@ -75,15 +86,16 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
     return best, gain
 
 
-def _suspects(nominal: Model, as_is: Mistake, mistakes: Iterable[Mistake]) -> list[Mistake]:
-    """Those that help the nominal model most, with one of a kind for each column."""
+def _suspects(nominal: Model, as_is: Mistake, mistakes: Iterable[Mistake]) -> list[list[Mistake]]:
+    """Those that help the nominal model, in groups of one column and kind. The most helpful come first."""
     plain = _likelihood(nominal, as_is, fitting=False)
     theta = maximise(plain, plain.unknowns.start, np.arange(len(plain.unknowns)), iterations=ROUGHLY)
     baseline = _screened(plain, theta, as_is)
     gains = {own: _screened(_likelihood(nominal, own, fitting=False), theta, own).gain(baseline) for own in mistakes}
-    helpful = sorted((own for own, gain in gains.items() if gain > 0), key=gains.__getitem__)
-    distinct = {(own.column, own.kind): own for own in helpful}
-    return sorted(distinct.values(), key=gains.__getitem__)[-SUSPECTS:]
+    groups = defaultdict[tuple[str, str], list[Mistake]](list)
+    for own in sorted((own for own, gain in gains.items() if gain > 0), key=gains.__getitem__, reverse=True):
+        groups[own.column, own.kind].append(own)
+    return list(groups.values())[:SUSPECTS]
 
 
 def _blind(nominal: Model, as_is: Mistake) -> Fit:

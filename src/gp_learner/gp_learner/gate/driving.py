@@ -114,7 +114,7 @@ class Drive:
             if not self._direct:
                 estimator.update(reading, period) if now else estimator.start(reading)
             command = controller.step(reading[: plant.nx] if self._direct else estimator.x, wanted, signals=signals)
-            effort += (command.qp_iterations + command.iterations) * problem.horizon
+            effort += max(command.qp_iterations, command.iterations) * problem.horizon
             if not self._direct:
                 estimator.record(now, command.u)
                 estimator.look_ahead(now)

@@ -25,9 +25,9 @@ class Task:
     signals: Callable[[Array], Mapping[str, ArrayLike]] | None = None
 
     @property
-    def goals(self) -> Sequence[Sequence[float]]:
+    def goals(self) -> list[Sequence[float]]:
         """Where the plant is asked to stay. A trajectory has no such place."""
-        return () if callable(self.references) else self.references
+        return [] if callable(self.references) else list(self.references)
 
     def reference(self, time: float) -> Array:
         """The reference at `time` after the start. The last of a list stays for ever."""
