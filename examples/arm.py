@@ -6,7 +6,7 @@ import lbnmpc
 
 arm = lbnmpc.plants.arm  # for your own: lbnmpc.plants.from_urdf("my_arm.urdf")
 joints = arm.names[:6]
-real = arm(payload=2.0, payload_z=0.08, **{f"{name}_damping": 0.5 for name in joints})  # stands in for the real one
+real = arm(payload=2.0, payload_z=0.08, **{f"{name}_damping": 0.15 for name in joints})  # stands in for the real one
 noise = np.repeat([2e-5, 2e-3], 6)
 
 

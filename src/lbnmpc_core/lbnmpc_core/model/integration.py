@@ -38,15 +38,16 @@ _substeps: dict[tuple[object, ...], ca.Function] = {}
 @lru_cache(maxsize=64)
 def choose_integration(plant: Plant, dt: float) -> Integration:
     """It keeps to what the plant declares, and raises ValueError if that is unstable."""
-    z, method = probes(plant, PROBES), plant.integrator or ("rk4" if plant.substeps else None)
+    z, substeps = probes(plant, PROBES), plant.evaluated(plant.substeps)
+    method = plant.integrator or ("rk4" if substeps else None)
     rates, slopes = linearised(plant, z)
     defined = np.isfinite(rates).all(axis=1) & np.isfinite(slopes).all(axis=(1, 2))
     candidates = [candidate for candidate in BY_COST if method in (None, candidate.method)]
-    if method and plant.substeps:
-        candidates = [Integration(method, int(plant.substeps))]
+    if method and substeps:
+        candidates = [Integration(method, int(substeps))]
     if not defined.any():
         return candidates[0]
-    chosen = candidates[0] if plant.substeps else _cheapest(plant, dt, z[defined], candidates)
+    chosen = candidates[0] if substeps else _cheapest(plant, dt, z[defined], candidates)
     problems = instabilities(chosen, dt, slopes[defined])
     if method and len(problems) > defined.sum() / 2:
         raise ValueError(f"{plant.name} is stiff: {problems[0]}")

@@ -39,7 +39,7 @@ class Plant:
     `outputs(x, u, p)` returns a dict in place of a list: what each sensor reads that is not one of the states.
 
     `dt` is the step that suits the plant, and is integrated in `substeps` of the `integrator`, "rk4" or "implicit".
-    What is not given is chosen by its error, but `substeps` alone means RK4.
+    What is not given is chosen by its error, but `substeps` alone means RK4. It may be a function of the parameters p.
     """
 
     name: str
@@ -51,7 +51,7 @@ class Plant:
     parameters: Sequence[Parameter] = ()
     tasks: Sequence[Task] = ()
     dt: float = 0.025
-    substeps: int | None = None
+    substeps: int | Callable[[Any], int | None] | None = None
     integrator: str | None = None
     residuals: Expression | None = None
     terminal_residuals: Expression | None = None
@@ -70,7 +70,7 @@ class Plant:
             )
         if len(set(self.names)) < len(self.names):
             raise ValueError(f"the states and inputs of {self.name} need different names, but are {self.names}")
-        if self.substeps is not None and self.substeps not in range(1, MAX_SUBSTEPS + 1):
+        if not callable(self.substeps) and self.substeps not in (None, *range(1, MAX_SUBSTEPS + 1)):
             raise ValueError(f"substeps must be 1 to {MAX_SUBSTEPS}, but is {self.substeps}")
         if self.integrator not in (None, *INTEGRATORS):
             raise unknown("integrator", str(self.integrator), INTEGRATORS)
@@ -143,8 +143,15 @@ class Plant:
     @property
     def spreads(self) -> list[float | None]:
         """Of the parameters, at their present values."""
-        p = _named(tuple(self.values), list(self.values.values()))
-        return [own.spread(p) if callable(own.spread) else own.spread for own in self.parameters]
+        return [self.evaluated(own.spread) for own in self.parameters]
+
+    def evaluated(self, declared: Any) -> Any:
+        """What may be declared as a function of the parameters, at their present values."""
+        return declared(self._present) if callable(declared) else declared
+
+    @property
+    def _present(self) -> tuple[float, ...]:
+        return _named(tuple(self.values), list(self.values.values()))
 
     @property
     def variables(self) -> list[State | Input]:

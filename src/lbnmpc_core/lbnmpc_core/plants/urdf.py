@@ -159,6 +159,13 @@ def _plant(name: str, joints: list[Joint], mechanism: Mechanism, dt: float) -> P
         D, L, order = ca.ldl(M + ca.diag(rotor), False)
         return [v, ca.ldl_solve(ca.vertcat(*u) - bias - losses, D, L, order)]
 
+    def substeps(p: Any) -> int | None:
+        """Enough for the damping, whose modes are the fastest. A light wrist can be stiff, and then it is chosen."""
+        rotor, damping, _ = np.reshape(p[4:], (n, 3)).T
+        rate = np.linalg.eigvals(np.linalg.solve(inertia + np.diag(rotor), np.diag(damping))).real.max()
+        count = math.ceil(max(rate, 100) * dt - 1e-9)
+        return count if count <= 8 else None
+
     def beyond_gravity(x: Any, u: Any, r: Any, p: Any) -> Any:
         return (ca.vertcat(*u) - mechanism.loaded(ca.vertcat(*r[:n]), np.zeros(n), p)[1]) / efforts
 
@@ -220,9 +227,7 @@ def _plant(name: str, joints: list[Joint], mechanism: Mechanism, dt: float) -> P
         parameters=parameters,
         tasks=[Task("home", start=start.tolist(), references=[[*home, *[0] * n]], duration=2)],
         dt=dt,
-        substeps=1
-        if max(joint.damping * dt / own for joint, own in zip(joints, felt, strict=True)) < 1 and dt <= 0.01
-        else None,
+        substeps=substeps,
         residuals=beyond_gravity,
         drawing=Drawing(
             links, lambda _: [projected(np.c_[0.2 * reach * ring(), np.zeros(25)])], "Seen from above and aside."
