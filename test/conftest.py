@@ -2,7 +2,15 @@
 
 import pytest
 
-GRAPHS = {"test_demo", "test_doc_commands", "test_install", "test_safety", "test_simulated_graph", "test_tuning_live", "test_vehicle"}
+GRAPHS = {
+    "test_demo",
+    "test_doc_commands",
+    "test_install",
+    "test_safety",
+    "test_simulated_graph",
+    "test_tuning_live",
+    "test_vehicle",
+}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -61,7 +61,10 @@ def test_it_keeps_to_its_area_and_is_not_armed_without_one(tmp_path):
         vehicle.run(20)
         assert (vehicle.mode, vehicle.progress[:5]) == ("control", "short")
         assert 1.2 < np.array(rig.places)[:, :2].max() < 2
-    with lbnmpc.Robot(rover.config(track={}), rig, runs=tmp_path) as vehicle, pytest.raises(ValueError, match="track.x"):
+    with (
+        lbnmpc.Robot(rover.config(track={}), rig, runs=tmp_path) as vehicle,
+        pytest.raises(ValueError, match="track.x"),
+    ):
         vehicle.arm()
 
 

@@ -6,7 +6,17 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from lbnmpc_core.mapping import Source
-from lbnmpc_core.settings import ON_A_ROBOT, ON_A_VEHICLE, Lower, Numbers, PlantSettings, Settings, Upper, plain_numbers, setting
+from lbnmpc_core.settings import (
+    ON_A_ROBOT,
+    ON_A_VEHICLE,
+    Lower,
+    Numbers,
+    PlantSettings,
+    Settings,
+    Upper,
+    plain_numbers,
+    setting,
+)
 
 MAX_HORIZON = 1000
 DEADLINE = 0.8

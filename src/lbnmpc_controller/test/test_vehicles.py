@@ -92,7 +92,9 @@ def test_a_signal_that_is_not_finite_gives_the_safe_input():
 
 def test_a_trajectory_passes_its_points_smoothly_and_leaves_other_joints_alone():
     x, times, named = np.array([0.1, 0.7, 0, 0]), np.array([1.0, 2, 4]), {"q1": Source(name="shoulder", sign=-1)}
-    points = of_joints(double_pendulum, named, ["shoulder"], times, np.array([[1], [2], [0.5]]), np.full((3, 1), np.nan))
+    points = of_joints(
+        double_pendulum, named, ["shoulder"], times, np.array([[1], [2], [0.5]]), np.full((3, 1), np.nan)
+    )
     trajectory, t = Trajectory(double_pendulum, points, x, x), np.linspace(0, 5, 5001)
     rows = trajectory.at(t)
     assert rows[[0, 1000, 2000, 4000, 5000], 0] == pytest.approx([0.1, -1, -2, -0.5, -0.5])

@@ -77,7 +77,9 @@ def test_gps_go_to_the_body_frame_and_never_to_kinematics():
     def outputs(plant):
         return [discrepancy_of(plant).name_of(output) for output in discrepancy_of(plant).outputs]
 
-    plain = Plant("plain", rigid_body, states=quadrotor.states, inputs=quadrotor.inputs, parameters=quadrotor.parameters)
+    plain = Plant(
+        "plain", rigid_body, states=quadrotor.states, inputs=quadrotor.inputs, parameters=quadrotor.parameters
+    )
     assert outputs(plain) == ["wx", "wy", "wz", "body[0]", "body[1]", "body[2]"]
     assert outputs(wheeled) == ["yaw", "body[0]", "body[1]"]
     assert outputs(race_car) == ["front tyre", "rear tyre", "push"]

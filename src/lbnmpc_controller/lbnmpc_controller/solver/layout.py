@@ -223,3 +223,8 @@ BOUND = _record(
     aim_s=float,
     aim_sigma=float,
 )
+
+
+def arguments(nx: int, nu: int, ng: int, ns: int) -> list[np.dtype]:
+    """What those of `tick` point to."""
+    return [shared(nx, nu), stage(nx, nu, ng, ns), BOUND, stage(nx, nu, ng, ns), np.dtype(float)]

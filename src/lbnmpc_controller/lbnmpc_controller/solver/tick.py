@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from lbnmpc_controller.command import CONCERNS, HEADER, ITERATIONS, OBSTACLE, QP_ITERATIONS, SOURCE
-from lbnmpc_controller.solver import guess, layout, margins, progress, references, sqp
+from lbnmpc_controller.solver import guess, margins, progress, references, sqp
 from lbnmpc_controller.solver.angles import align
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import NEVER, Bounds, Shared, Stages
@@ -156,7 +156,5 @@ def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, first_tail
     return code
 
 
-def source(nx: int, nu: int, ng: int, ns: int) -> tuple[str, str]:
-    stage = layout.stage(nx, nu, ng, ns)
-    kinds = [layout.shared(nx, nu), stage, layout.BOUND, stage, np.dtype(float)]
-    return export(tick, numba.int64(*(numba.types.CPointer(numba.from_dtype(kind)) for kind in kinds)))
+def source(records: list[np.dtype]) -> tuple[str, str]:
+    return export(tick, numba.int64(*(numba.types.CPointer(numba.from_dtype(kind)) for kind in records)))

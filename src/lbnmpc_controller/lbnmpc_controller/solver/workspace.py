@@ -16,7 +16,8 @@ from lbnmpc_controller.solver import layout
 from lbnmpc_controller.solver.bounds import bound_records, move_limits
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.codegen import LANES
-from lbnmpc_core.codegen.cache import address, source_digest
+from lbnmpc_core.codegen.cache import address, source_digest, template
+from lbnmpc_core.codegen.resizing import PLACEHOLDERS, resized
 from lbnmpc_core.model.addresses import mean_address
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.uncertainty import MAX_DIRECTIONS
@@ -145,14 +146,18 @@ class Workspace:
 
 
 def _compiled(*sizes: int) -> int:
-    def build() -> tuple[str, str]:
+    """numba runs once for all sizes, and only LLVM for each."""
+    here = Path(__file__).parent
+    paths = here, *(here.with_name(f"{name}.py") for name in ("status", "command", "horizon"))
+    key = repr((MAX_DIRECTIONS, [source_digest(path) for path in paths]))
+
+    def write() -> tuple[str, str]:
         from lbnmpc_controller.solver.tick import source
 
-        return source(*sizes)
+        return source(layout.arguments(*PLACEHOLDERS))
 
-    here = Path(__file__).parent
-    sources = [
-        source_digest(path)
-        for path in (here, *(here.with_name(f"{name}.py") for name in ("status", "command", "horizon")))
-    ]
-    return address("solver", repr((sizes, MAX_DIRECTIONS, sources)), build)
+    def build() -> tuple[str, str]:
+        source, entry = template("solver", key, write)
+        return resized(source, layout.arguments(*PLACEHOLDERS), layout.arguments(*sizes)), entry
+
+    return address("solver", repr((sizes, key)), build)

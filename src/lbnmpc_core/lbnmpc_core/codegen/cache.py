@@ -8,6 +8,7 @@ all that it depends on and loaded into a linker of its own. A warm start does no
 import hashlib
 import logging
 import os
+import zlib
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
@@ -29,13 +30,24 @@ _log = logging.getLogger("lbnmpc")
 
 def address(name: str, key: str, build: Build) -> int:
     """Where the code is in memory. `key` covers all that `build` depends on outside this package."""
-    file = f"{name}-{hashlib.sha256((_environment() + key).encode()).hexdigest()[:32]}.o"
+    file = _file(name, key, "o")
     if file not in _engines:
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
-        engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code(name, _folder() / file, build)))
+        engine.add_object_file(llvm.ObjectFileRef.from_data(_stored(file, lambda: _compile(name, build))))
         engine.finalize_object()
         _engines.setdefault(file, engine)
     return int(_engines[file].get_function_address(_ENTRY))
+
+
+def template(name: str, key: str, build: Build) -> tuple[str, str]:
+    """What `build` gives, kept on disk too. It serves source that is compiled in several forms."""
+
+    def write() -> bytes:
+        _log.info("Preparing the %s. This happens once.", name)
+        return zlib.compress("\0".join(build()).encode(), 1)
+
+    source, entry = zlib.decompress(_stored(_file(name, key, "ll.z"), write)).decode().split("\0")
+    return source, entry
 
 
 @cache
@@ -45,11 +57,12 @@ def source_digest(path: Path) -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
-def _folder() -> Path:
-    return Path(os.environ.get("LBNMPC_CACHE") or user_cache_path("lbnmpc"))
+def _file(name: str, key: str, suffix: str) -> str:
+    return f"{name}-{hashlib.sha256((_environment() + key).encode()).hexdigest()[:32]}.{suffix}"
 
 
-def _object_code(name: str, path: Path, build: Build) -> bytes:
+def _stored(file: str, make: Callable[[], bytes]) -> bytes:
+    path = Path(os.environ.get("LBNMPC_CACHE") or user_cache_path("lbnmpc")) / file
     code = _read(path)
     if code:
         return code
@@ -58,11 +71,11 @@ def _object_code(name: str, path: Path, build: Build) -> bytes:
         with FileLock(path.with_suffix(".lock")):
             code = _read(path)
             if not code:
-                code = _compile(name, build)
+                code = make()
                 write_atomically(path, hashlib.sha256(code).digest() + code)
     except OSError as error:
         _log.warning("Compiled code cannot be kept (%s). Set LBNMPC_CACHE to a folder that can be written.", error)
-    return code or _compile(name, build)
+    return code or make()
 
 
 def _read(path: Path) -> bytes:
@@ -86,6 +99,12 @@ def _compile(name: str, build: Build) -> bytes:
             symbol.linkage = "internal"
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
     passes.getModulePassManager().run(module, passes)
+    # Only now is it plain that no function returns numba's code for an error.
+    pruning = llvm.create_new_module_pass_manager()
+    pruning.add_ipsccp_pass()
+    pruning.add_simplify_cfg_pass()
+    pruning.add_global_dead_code_eliminate_pass()
+    pruning.run(module, passes)
     needed = [f.name for f in module.functions if f.is_declaration and f.name.startswith(("numba", "NRT", "Py"))]
     if needed:
         raise RuntimeError(f"the {name} can raise or allocate, which compiled code must not: it calls {needed}")

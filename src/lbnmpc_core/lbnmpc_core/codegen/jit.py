@@ -8,12 +8,13 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from lbnmpc_core.codegen.collecting import FrontEnd, linked
 from lbnmpc_core.codegen.lanes import DOUBLE, INT64
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without numba's runtime nothing can allocate, and with NumPy's error model nothing raises.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "pipeline_class": FrontEnd}
 
 
 def jit(function: F) -> F:
@@ -28,7 +29,7 @@ def inlined(function: F) -> F:
 def export(function: Callable[..., Any], signature: Any) -> tuple[str, str]:
     """LLVM source for `function` as a C function, and its name there."""
     compiled = numba.cfunc(signature, **_OPTIONS)(function)
-    return compiled.inspect_llvm(), compiled.native_name
+    return str(linked(compiled._library)), compiled.native_name
 
 
 @intrinsic

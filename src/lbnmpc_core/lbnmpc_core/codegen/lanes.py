@@ -25,7 +25,8 @@ class Lanes:
 
     @classmethod
     def splat(cls, builder: ir.IRBuilder, scalar: ir.Value, width: int) -> "Lanes":
-        return cls.of(builder, [scalar]).pick([0] * width)
+        one = cls.of(builder, [scalar]).value
+        return cls(builder, builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(INT32, width), None)))
 
     @property
     def width(self) -> int:
@@ -38,10 +39,6 @@ class Lanes:
         """The entries that these whole numbers name, behind a pointer."""
         indices = (self.builder.fptosi(index, INT64) for index in self.scalars())
         return Lanes.of(self.builder, [self.builder.load(self.builder.gep(numbers, [index])) for index in indices])
-
-    def pick(self, lanes: Sequence[int]) -> "Lanes":
-        mask = ir.Constant(ir.VectorType(INT32, len(lanes)), list(lanes))
-        return self._new(self.builder.shuffle_vector(self.value, self.value, mask))
 
     def like(self, other: "Lanes | float") -> "Lanes":
         if isinstance(other, Lanes):
