@@ -27,3 +27,16 @@ def test_the_example_of_a_rig_balances_its_pendulum(tmp_path, monkeypatch, capsy
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples/my_rig.py"))
     assert "control: the cart is at 0.3 m, and the tip at 100% of its full height" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["quadrotor", "arm"])
+def test_an_example_tracks_ten_times_better_after_learning(name, capsys):
+    runpy.run_path(str(ROOT / f"examples/{name}.py"))
+    before, after = re.search(r"([\d.]+) \w+ before, and ([\d.]+) ", capsys.readouterr().out).groups()
+    assert float(after) < float(before) / 10
+
+
+def test_the_example_of_a_car_goes_further_after_learning_and_keeps_clear(capsys):
+    runpy.run_path(str(ROOT / "examples/race_car.py"))
+    before, after = re.findall(r"([\d.]+) m, with 0 steps off the track and 0 too near", capsys.readouterr().out)
+    assert float(after) > 1.2 * float(before)

@@ -99,6 +99,18 @@ def test_any_other_plant_is_drawn_with_its_goal_at_the_top():
     assert np.allclose([sketch.lines(np.array([angle, 0, 0]))[0][1] for angle in (np.pi, 0)], [[0, 1], [0, -1]])
 
 
+@pytest.mark.parametrize("name", ["quadrotor", "race_car", "wheeled", "arm"])
+def test_a_vehicle_or_an_arm_moves_in_its_report(show, tmp_path, monkeypatch, name):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    assert main(["simulate", "--plant", name, "--report", str(tmp_path / "report")]) == 0
+    page, shapes = show(tmp_path / "report/report.html"), set()
+    for frame in ("0", page.get_attribute("input", "max")):
+        page.fill("input", frame)
+        shapes.add(page.locator(".moving").last.get_attribute("d"))
+    assert len(shapes) == 2
+    assert "nan" not in "".join(shapes)
+
+
 def test_learn_makes_a_page_of_the_model(show, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("signal.signal", lambda *_: None)

@@ -1,15 +1,19 @@
-"""A wheeled robot that slips: in one process, and over DDS."""
+"""References that run in time: a wheeled robot that slips on its path, and a winch on its trajectory."""
 
 import numpy as np
 import pytest
 import rover
+import winch
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from graphs import probed
-from lbnmpc_msgs.msg import BridgeStatus, Command
+from lbnmpc_msgs.msg import BridgeStatus, Command, Transition
 from nav_msgs.msg import Odometry, Path
+from rclpy.duration import Duration
 from rclpy.time import Time
-from std_msgs.msg import Bool, String
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, Float64, Float64MultiArray, String
 from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 import lbnmpc
 from lbnmpc.graph.graphs import robot
@@ -63,7 +67,7 @@ def test_it_keeps_to_its_area_and_is_not_armed_without_one(tmp_path):
         assert 1.2 < np.array(rig.places)[:, :2].max() < 2
     with (
         lbnmpc.Robot(rover.config(track={}), rig, runs=tmp_path) as vehicle,
-        pytest.raises(ValueError, match="track.x"),
+        pytest.raises(ValueError, match=r"track\.x"),
     ):
         vehicle.arm()
 
@@ -135,3 +139,42 @@ def test_it_follows_a_path_over_dds(tmp_path, state, command, wiring):
         probe.until(lambda: probe.heard[STATUS][-1].mode == "tripped" and not base.command.any())
         base.blind = False
         probe.until(lambda: probe.heard[PROGRESS][-1].data == "aborted")
+
+
+def test_a_joint_follows_a_trajectory_over_dds_and_its_signal_is_recorded(tmp_path):
+    bridge = {"joints": {"q": {"name": "drum", "sign": -1}}, "efforts": {"F": {"sign": 1}}, "stale_after": 0.6}
+    bridge |= {"silent_after": 0.6, "max_effort": {"F": 8}, "max_speed": {"v": 3}, "track": {"q": [-2, 2]}}
+    rig = {"x": np.zeros(2), "F": 0.0, "ticks": 0}
+    with probed(robot({"model": {"plant": winch.__file__}, "bridge": bridge}, tmp_path)) as probe:
+        topics = {"joint_states": JointState, "signals/volts": Float64, "joint_trajectory": JointTrajectory}
+        states, volts, routes = (probe.node.create_publisher(kind, name, 1) for name, kind in topics.items())
+
+        def tick():
+            rig.update(x=winch.following(rig["x"], rig["F"], 20, more=0.2), ticks=rig["ticks"] + 1)
+            message = JointState(name=["drum"], position=[-rig["x"][0]])
+            message.header.stamp = Time(nanoseconds=rig["ticks"] * 25 * 10**6).to_msg()
+            volts.publish(Float64(data=20.0))
+            states.publish(message)
+
+        def send(name, answer):
+            points = [
+                JointTrajectoryPoint(positions=[place], time_from_start=Duration(seconds=time).to_msg())
+                for time, place in [(1, 0.3), (3, -0.6)]
+            ]
+            routes.publish(JointTrajectory(joint_names=[name], points=points))
+            probe.until(lambda: answer in probe.heard[PROGRESS][-1].data, 30)
+
+        probe.node.create_subscription(
+            Float64MultiArray, "effort_controller/commands", lambda own: rig.update(F=own.data[0]), 1
+        )
+        probe.node.create_timer(0.0125, tick)
+        probe.listen(String, PROGRESS, LATCHED)
+        probe.listen(Transition, "transition")
+        probe.listen(Command, "command")
+        probe.next("command")
+        probe.until(lambda: probe.heard[PROGRESS] and routes.get_subscription_count())
+        probe.until(lambda: probe.call(Trigger, "bridge/arm").success)
+        send("hook", "refused")
+        send("drum", "done")
+        assert rig["x"][0] == pytest.approx(0.6, abs=0.05)
+        assert probe.next("transition").u[1] == 20

@@ -125,6 +125,11 @@ def flight(name):
     return lbnmpc.read(path, plant=CRAZYFLIE, columns=columns, where="pz > 0.7")
 
 
+def flight_error(model):
+    """Of the position, 0.5 s ahead on the flight that is kept for testing."""
+    return np.linalg.norm(list(lbnmpc.evaluate(model, flight("B3"), ahead=0.5).values())[:3])
+
+
 def _driving(x, u, p):
     front = p.front_peak * ca.sin(1.3 * ca.atan(p.front_stiffness * (u.delta - ca.atan2(x.vy + 1.248 * x.omega, x.vx))))
     rear = p.rear_peak * ca.sin(1.3 * ca.atan(p.rear_stiffness * ca.atan2(1.7328 * x.omega - x.vy, x.vx)))

@@ -40,3 +40,29 @@ def robot_bag(path, storage="MCAP", compression=None, **options):
     with writer:
         write_robot(writer, typestore(), **options)
     return path
+
+
+def vehicle_bag(path, poses, commands, odometry):
+    """Rows of x, y and yaw at 20 Hz. Each command is sent a moment after its pose, and there may be fewer of them."""
+    store = typestore()
+
+    def message(name, *fields):
+        return store.types[name if "/" in name else f"geometry_msgs/msg/{name}"](*fields)
+
+    def twist(forward=0.0, turn=0.0):
+        return message("Twist", message("Vector3", forward, 0.0, 0.0), message("Vector3", 0.0, 0.0, turn))
+
+    def state(stamp, x, y, yaw):
+        pose = message(
+            "Pose", message("Point", x, y, 0.0), message("Quaternion", 0, 0, np.sin(yaw / 2), np.cos(yaw / 2))
+        )
+        parts = message("PoseWithCovariance", pose, np.zeros(36)), message("TwistWithCovariance", twist(), np.zeros(36))
+        return message("nav_msgs/msg/Odometry", stamp, "", *parts) if odometry else message("PoseStamped", stamp, pose)
+
+    states = [state(header(store, k * 50_000_000), *pose) for k, pose in enumerate(poses)]
+    with rosbag2.Writer(path, version=9) as writer:
+        for topic, late, messages in [("/odom", 0, states), ("/cmd_vel", 1000, [twist(*own) for own in commands])]:
+            connection = writer.add_connection(topic, kind := messages[0].__msgtype__, typestore=store)
+            for k, own in enumerate(messages):
+                writer.write(connection, 10**18 + k * 50_000_000 + late, store.serialize_cdr(own, kind))
+    return path

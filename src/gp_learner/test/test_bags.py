@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from robot_bags import robot_bag, write_robot
+from robot_bags import robot_bag, vehicle_bag, write_robot
 from rosbags import rosbag1
 from rosbags.highlevel import AnyReader
 
@@ -112,3 +112,12 @@ def test_what_is_lacking_is_named(tmp_path):
         lbnmpc.read(robot_bag(tmp_path / "d", ticks=[]))
     with pytest.raises(ValueError, match="not a bag"):
         lbnmpc.read(tmp_path)
+
+
+@pytest.mark.parametrize("odometry", [True, False])
+def test_a_vehicles_bag_is_read_until_its_drive_would_have_stopped(tmp_path, odometry):
+    rng = np.random.default_rng(0)
+    poses, commands = rng.uniform(-3, 3, (60, 3)), rng.normal(size=(30, 2))
+    (episode,) = lbnmpc.read(vehicle_bag(tmp_path / "bag", poses, commands, odometry), plant=lbnmpc.plants.wheeled)
+    np.testing.assert_allclose(episode.x, poses[1:40])
+    np.testing.assert_allclose(episode.u[:29], commands[1:], atol=1e-3)

@@ -51,6 +51,20 @@ def test_a_drive_with_dry_friction_and_tanks_with_one_sensor():
     assert real.free_run_error(tanks, real.tanks("Val")) < 1.3
 
 
+def test_quadrotor():
+    model = lbnmpc.learn(
+        [own for name in ("B2", "B8", "B10") for own in real.flight(name)], lbnmpc.Model(real.CRAZYFLIE)
+    )
+    assert real.flight_error(model) < 0.04
+
+
+@pytest.mark.skipif(bool(real.NO_BENCHMARKS), reason=str(real.NO_BENCHMARKS))
+def test_race_car():
+    (training, test), nominal = real.laps(), lbnmpc.Model(real.FULL_SIZE_CAR)
+    errors = lbnmpc.evaluate(lbnmpc.learn(training, nominal), test, ahead=1)
+    assert (np.array(list(errors.values())) < [0.352, 0.077, 0.02]).all()
+
+
 @pytest.mark.parametrize(
     ("name", "count", "message"),
     [

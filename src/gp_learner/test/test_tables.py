@@ -90,3 +90,27 @@ def test_logs_that_follow_each_other_are_episodes(tmp_path):
 def test_what_cannot_be_understood_is_named(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, text)
+
+
+def test_formulas_derive_columns_and_choose_stretches(tmp_path):
+    columns = {"F": "2 * f - hypot(p, 'V')**2", "theta": {"name": "max(theta, 0)", "offset": 1}}
+    episodes = read(tmp_path, SAME["units"], columns=columns, where="row < 5 or 0.1 <= t < 0.2")
+    t, p, theta, v, omega, F = ROWS.T
+    expected = np.c_[t, p, theta.clip(0) + 1, v, omega, 2 * F - p**2 - v**2]
+    for episode, rows in zip(episodes, [expected[:5], expected[10:20]], strict=True):
+        np.testing.assert_allclose(table(episode), rows, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"columns": {"F": "__import__('os').getpid()"}}, "no formula"),
+        ({"columns": {"F": "p^2"}}, "may hold"),
+        ({"columns": {"F": "2 * force"}}, "no column for 'force'"),
+        ({"where": "p > 100"}, "holds in no two rows"),
+        ({"where": "p >"}, "no formula"),
+    ],
+)
+def test_a_formula_that_cannot_serve_is_refused(tmp_path, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, CLEAN, **options)

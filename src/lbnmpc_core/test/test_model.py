@@ -129,7 +129,7 @@ def test_a_damaged_file_is_refused_or_unharmed():
     assert refused > 550
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
 def test_a_file_of_each_format_still_opens(version):
     folder = Path(__file__).resolve().parents[3] / "test/data"
     model, expected = (

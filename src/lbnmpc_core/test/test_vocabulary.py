@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import lbnmpc
 from lbnmpc import Input, Model, Plant, Signal, State, unknown
+from lbnmpc_core.model.integration import choose_integration
 from lbnmpc_core.plants import find, from_urdf, quadrotor, race_car, wheeled
 from lbnmpc_core.plants.discrepancy import discrepancy_of
 from lbnmpc_core.plants.quadrotor import rigid_body
@@ -114,3 +115,9 @@ def test_a_urdf_that_cannot_serve_is_refused_with_the_cause(tmp_path, old, new, 
     (path := tmp_path / "robot.urdf").write_text(ARM.read_text().replace(old, new, 1))
     with pytest.raises(ValueError, match=message):
         from_urdf(path)
+
+
+def test_an_arm_whose_wrist_is_stiff_gets_more_substeps():
+    arm = find("arm")
+    assert choose_integration(arm, 0.01).substeps == 1
+    assert choose_integration(arm(twist_damping=0.5), 0.01).substeps > 2

@@ -171,7 +171,9 @@ def fields_of(header: Header, numbers: Array, plant: Plant | None) -> dict[str, 
     if (plant.name, list(plant.names)) != (header.plant, header.names):
         raise ValueError(f"it is a model of {header.plant} {header.names}, not of {plant.name} {list(plant.names)}")
     integration = (
-        Integration(**dict(header.integration)) if header.integration else Integration("rk4", plant.evaluated(plant.substeps) or 2)
+        Integration(**dict(header.integration))
+        if header.integration
+        else Integration("rk4", plant.evaluated(plant.substeps) or 2)
     )
     plant, known = plant(**header.parameters), header.probes
     physics, tolerance = Description(plant, header.dt, integration=integration), 1e-9 * scales_of(plant)[: plant.nx]
