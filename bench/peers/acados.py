@@ -19,7 +19,7 @@ def problem(model, horizon, name, symbol):
     cost.Vx, cost.Vu, cost.Vx_e = *np.hsplit(np.eye(len(weights)), [nx]), np.eye(nx)
     cost.W, cost.W_e = np.diag(weights), np.diag(weights[:nx])
     cost.yref, cost.yref_e = np.r_[plant.goal, rest], plant.goal
-    constraints.x0 = np.array(plant.task().start, float)
+    constraints.x0 = np.array(plant.start, float)
     constraints.idxbu, constraints.lbu, constraints.ubu = np.arange(plant.nu), low[nx:], high[nx:]
     if len(bounded := np.flatnonzero(np.isfinite(low[:nx]))):
         constraints.idxbx, constraints.lbx, constraints.ubx = bounded, low[bounded], high[bounded]

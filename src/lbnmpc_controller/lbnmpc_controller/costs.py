@@ -13,7 +13,7 @@ from lbnmpc_core.plants.singularities import regular
 
 class Costs:
     """Two programs, `stage` and `terminal`, from a row [z, signals, previous input, reference] to
-    [cost, gradient, H, value, G].
+    [cost, gradient, value, G, H]. A stage's H is left out unless it is `varying`, since it is then just W.
 
     `value` is all that can be bounded: z, the change of the input, and the plant's constraints, whose Jacobian is G.
     The shared parameters are [p, the scales of z, W, rate weights, residual weights]. The gradient and H leave out the
@@ -30,14 +30,15 @@ class Costs:
         self.residuals = residuals.numel(), terminal_residuals.numel()
         self.constraints = constraints.numel(), terminal_constraints.numel()
         self.ng = max(self.constraints)
-        self.stage = self._program(plant, x, u, r, p, residuals, constraints)
-        self.terminal = self._program(plant, x, u, r, p, terminal_residuals, terminal_constraints)
+        self.varying = residuals.numel() > 0
+        self.stage = self._program(plant, x, u, r, p, residuals, constraints, hessian=self.varying)
+        self.terminal = self._program(plant, x, u, r, p, terminal_residuals, terminal_constraints, hessian=True)
 
     def curvature(self, plant: Plant, z: Array, scales: Array, weights: Array) -> Array:
         """What the residuals, with these weights, add to the weight of each entry of z."""
         if not len(weights):
             return np.zeros(len(z))
-        H = self._evaluate(self.stage, plant, z, scales, weights)[:, 1 + len(z) :][:, : len(z) ** 2]
+        H = self._evaluate(self.stage, plant, z, scales, weights)[:, -(len(z) ** 2) :]
         return np.median(np.nan_to_num(H[:, :: len(z) + 1], posinf=0), axis=0)
 
     def constraint_scales(self, plant: Plant, z: Array, scales: Array) -> list[Array]:
@@ -45,7 +46,7 @@ class Costs:
         sizes = []
         for program, count in zip((self.stage, self.terminal), self.residuals, strict=True):
             rows = self._evaluate(program, plant, z, scales, np.zeros(count))
-            G = rows[:, rows.shape[1] - self.ng * len(z) :].reshape(len(rows), self.ng, len(z))
+            G = rows[:, 1 + 2 * len(z) + plant.nu + self.ng :][:, : self.ng * len(z)].reshape(len(rows), self.ng, len(z))
             size = np.median(np.nan_to_num(np.linalg.norm(G * scales, axis=2), posinf=0), axis=0)
             sizes.append(np.where(size > 0, size, 1.0))
         return sizes
@@ -59,7 +60,7 @@ class Costs:
         )
 
     def _program(
-        self, plant: Plant, x: ca.SX, u: ca.SX, r: ca.SX, p: ca.SX, residuals: ca.SX, constraints: ca.SX
+        self, plant: Plant, x: ca.SX, u: ca.SX, r: ca.SX, p: ca.SX, residuals: ca.SX, constraints: ca.SX, *, hessian: bool
     ) -> Program:
         z, previous = ca.vertcat(x, u), ca.SX.sym("previous", u.numel())
         W, S = ca.SX.sym("W", z.numel(), z.numel()), ca.SX.sym("S", u.numel())
@@ -69,7 +70,7 @@ class Costs:
         cost = (ca.dot(error, W @ error) + ca.dot(residuals, w * residuals) + ca.dot(rate, S * rate)) / 2
         gradient, H = W @ error + J.T @ (w * residuals), W + J.T @ ca.diag(w) @ J
         g, G = regular(ca.vertcat(constraints, ca.SX(self.ng - constraints.numel(), 1)), z, scales, z)
-        outputs = [cost, gradient, H, ca.vertcat(z, rate, g), G]
+        outputs = [cost, gradient, ca.vertcat(z, rate, g), G, *[H] * hessian]
         signals, shared = plant.signals_of(p)
         return Program(
             "cost", ca.vertcat(z, signals, previous, r), ca.vertcat(shared, scales, ca.vec(W), S, w), outputs

@@ -7,6 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from lbnmpc_core.codegen import LANES
+
+MEMBERS = 64
+"""The most bounds that are corrected on one factorisation."""
+
 Shared = Any
 Stage = Any
 Stages = Any
@@ -19,10 +24,23 @@ def _record(**fields: Any) -> np.dtype:
     return np.dtype([(name, kind) if kind in (int, float) else (name, float, kind) for name, kind in fields.items()])
 
 
-def shared(nx: int, nu: int) -> np.dtype:
+def shared(nx: int, nu: int, ng: int) -> np.dtype:
     """What the stages have in common."""
     nz = nx + nu
     return _record(
+        # Room for products. These come first, so that their rows lie on whole cache lines.
+        PF=(nx, nz + -nz % LANES),
+        slopes=(nz, LANES),
+        later_slopes=(nx, LANES),
+        rate_slopes=(nu, LANES),
+        # The tableau, as the factorisation gives it and as it is now
+        **dict.fromkeys(["first_tableau", "tableau"], (MEMBERS, MEMBERS)),
+        **dict.fromkeys(["output", "column", "applied", "member"], (MEMBERS,)),
+        reach=(MEMBERS // LANES,),  # the stages on which each group of members acts
+        members=int,
+        weighed=(ng, nz),  # the constraints' Jacobian times their curvature
+        pivot_rows=(nu, nz),
+        curved=(nz,),
         # This tick's arguments
         state=(nx,),
         excitation=(nu,),
@@ -40,6 +58,7 @@ def shared(nx: int, nu: int) -> np.dtype:
         stopping=float,  # in stages: the time in which the tail is to come to rest
         tail_steps=int,
         coupled=int,  # whether the input's change is weighted or bounded
+        varying=int,  # whether H differs from stage to stage. If not, the first stage has it
         max_iterations=int,
         fallback_ticks=int,
         share=float,  # of a stage that passes in one tick
@@ -91,7 +110,6 @@ def shared(nx: int, nu: int) -> np.dtype:
         age=int,
         plan_age=int,
         previous=(nu,),
-        pushed=int,  # whether any bound may be pinned
         retreat=(nx,),
         inset=(nx,),  # how far inside its bounds caution keeps the reference
         # The tail
@@ -130,6 +148,7 @@ def shared(nx: int, nu: int) -> np.dtype:
         tightening=int,  # whether the next QP renews the margins
         direction=(nz,),
         **dict.fromkeys(["T", "C", "white", "covariance", "product"], (nz, nz)),
+        beyond=(LANES,),  # a product reads whole vectors
     )
 
 
@@ -147,14 +166,14 @@ def stage(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         reference=(nz,),
         cost=float,
         gradient=(nz,),
-        H=(nz, nz),
         value=(nc,),
         G=(ng, nz),
+        H=(nz, nz),
         following=(nx,),
         F=(nx, nz),
         # The QP
         defect=(nx,),
-        pinned=(nc + nz,),  # the `sign` of each bound, and then of each extra one, that held in the last QP, or 0
+        pinned=(nc + nz,),  # `sign` times `status` in the last QP, for each bound and then each extra one
         curvature=(nc,),
         pull=(nc,),
         target=(nz,),
@@ -163,7 +182,8 @@ def stage(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         # The Riccati recursion. v is the previous input.
         P=(nz, nz),
         p=(nz,),
-        PF=(nx, nz),
+        carried=(nz,),  # what the defect adds to p
+        response=(nu, MEMBERS),  # the inputs' slopes for each member of the tableau
         inverse=(nu,),
         feedforward=(nu,),
         v=(nu,),
@@ -171,7 +191,7 @@ def stage(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         Pvv=(nu, nu),
         Lv=(nu, nu),
         pv=(nu,),
-        L=(nu, nz),  # the rows of P below nx, before any bound was added
+        L=(nu, nz),  # the rows of P below nx
         # The line search
         origin=(nz,),
         merit_weight=(nx,),  # of each defect
@@ -194,9 +214,14 @@ BOUND = _record(
     # The size of `sign` makes that a share of the bound's unit. A hard bound has penalty 0 and σ = 0.
     stage=int,
     index=int,
-    slot=int,  # in `pinned`
     sign=float,
     limit=float,
+    # The active set: its status now and in the factorisation, whether it is in the tableau, and its first crossing.
+    status=int,
+    factored=int,
+    joined=int,
+    first=float,
+    slot=int,  # in `pinned`
     penalty=float,
     compliance=float,
     # In balance it has this compliance, and starts this far inside.
@@ -227,4 +252,4 @@ BOUND = _record(
 
 def arguments(nx: int, nu: int, ng: int, ns: int) -> list[np.dtype]:
     """What those of `tick` point to."""
-    return [shared(nx, nu), stage(nx, nu, ng, ns), BOUND, stage(nx, nu, ng, ns), np.dtype(float)]
+    return [shared(nx, nu, ng), stage(nx, nu, ng, ns), BOUND, stage(nx, nu, ng, ns), np.dtype(float)]

@@ -1,245 +1,46 @@
-"""The QP with its bounds: one Riccati solve if that crosses none, then a few guesses at which bounds hold with
-equality, and if none of those proves right, Mehrotra's interior point, which always gets there.
+"""The QP with its bounds: by an active set, and where that does not settle, by an interior point."""
 
-For a bound y ≤ room + σ on y = sign · change, the slack s, violation σ and their duals are eliminated, which leaves
-λ⁺ = D (y⁺ + shift). So each Newton step is the Riccati recursion with D as curvature. A bound that gives way is also
-passed by its compliance times λ.
-"""
-
-from lbnmpc_controller.solver import margins, riccati
+from lbnmpc_controller.solver import active_set, forces, interior_point, margins, riccati
 from lbnmpc_controller.solver.deadline import late
-from lbnmpc_controller.solver.layout import Bound, Bounds, Shared, Stages
+from lbnmpc_controller.solver.layout import Bounds, Shared, Stages
 from lbnmpc_controller.status import Code
-from lbnmpc_core.codegen.jit import inlined, jit
+from lbnmpc_core.codegen.jit import jit
 from lbnmpc_core.codegen.vectors import row, set_row
 
-GUESSES = 8
-SLIGHT = 1e-9
-STIFF = 1e8
-MAX_ITERATIONS = 250
-START = 0.1
-"""The least first complementarity gap. It grows with the penalty, which a multiplier may have to reach, and with
-the square of the worst violation."""
-TIGHT, LOOSE = 1e-10, 1e-6
-"""Gaps to reach, and to settle for when rounding stops progress."""
-LARGE = 1e3
-"""They grow with any multiplier beyond this, whose slack rounding would otherwise swallow."""
 
-
-@inlined
-def crossed(stages: Stages, b: Bound, k: int) -> float:
-    """By how much `target` passes this bound's limit at stage k."""
-    return b.sign * (stages[k].value[b.index] + stages[k].change[b.index] - b.limit)
-
-
-@inlined
-def inside(stages: Stages, bounds: Bounds) -> bool:
-    holds = True
-    for b in bounds:
-        s = stages[b.stage]
-        b.room = b.sign * (b.limit - s.value[b.index])
-        holds &= b.sign * s.change[b.index] <= b.room
-    return holds
+@jit
+def keep_feedback(stages: Stages) -> None:
+    for s in stages:
+        for a in range(len(s.L)):
+            set_row(s.L, a, row(s.P, len(s.defect) + a))
 
 
 @jit
-def advance(c: Shared, stages: Stages, alpha: float) -> None:
-    for k in range(c.horizon + 1):
-        s = stages[k]
-        set_row(s.step, 0, (1 - alpha) * row(s.step, 0) + alpha * row(s.target, 0))
-
-
-@inlined
-def start(b: Bound, y: float, gap: float) -> None:
-    """On the central path. A soft bound can also be met from the outset, since σ takes up what is lacking."""
-    free, mean = b.room - y, gap / (b.penalty or 1.0)
-    if b.penalty > 0:
-        larger = mean + abs(free) / 2 + (mean**2 + free**2 / 4) ** 0.5
-        smaller = mean * larger / (larger - mean)
-        b.s, b.sigma = (larger, smaller) if free > 0 else (smaller, larger)
-        b.lam, b.nu = gap / b.s, gap / b.sigma
-    else:
-        b.s = max(abs(free), gap**0.5)
-        b.lam, b.sigma, b.nu = gap / b.s, 0.0, 1.0
-
-
-@jit
-def newton(c: Shared, stages: Stages, bounds: Bounds, centre: float, reach: float) -> float:
-    """Solve for products s λ and σ ν of `centre`. Returns the longest step that keeps all positive, or 0 on failure.
-
-    The predictor (`reach` 0) factors the system. The corrector reuses that, and allows for the second-order terms of
-    the predictor's step as far as that could go: taken whole after a short step, they make the method cycle.
-    """
-    clear_barrier(c, stages)
-    for b in bounds:
-        s = stages[b.stage]
-        if reach:
-            b.aim_s = (centre - reach * b.ds * b.dlam) * b.per_lam
-            b.aim_sigma = (centre + reach * b.dsigma * b.dlam) * b.per_nu
-        else:
-            b.per_lam, b.per_nu = 1 / b.lam, 1 / b.nu if b.penalty > 0 else 0.0
-            b.D, b.aim_s, b.aim_sigma = 1 / (b.s * b.per_lam + b.sigma * b.per_nu + b.compliance), 0.0, 0.0
-        b.shift = b.s - b.room + b.aim_s - b.aim_sigma + b.sigma * b.lam * b.per_nu
-        s.curvature[b.index] += b.sign**2 * b.D
-        s.pull[b.index] += b.sign * b.D * b.shift
-    if not reach and not riccati.factor(c, stages, True):
-        return 0.0
-    riccati.solve(c, stages, True)
-    worst = 1e-3
-    for b in bounds:
-        lam = b.D * (b.sign * stages[b.stage].change[b.index] + b.shift)
-        b.dlam = lam - b.lam
-        b.ds = b.aim_s - b.s * b.per_lam * lam
-        b.dsigma = b.aim_sigma - b.sigma * (1 - b.dlam * b.per_nu)
-        own = max(-b.dlam * b.per_lam, b.dlam * b.per_nu, -b.ds / b.s)
-        worst = max(worst, own, -b.dsigma / b.sigma if b.penalty > 0 else 0.0)
-    return 1 / worst
-
-
-@inlined
-def mean_gap(bounds: Bounds, alpha: float) -> float:
-    total = 0.0
-    for b in bounds:
-        dlam = alpha * b.dlam
-        total += (b.s + alpha * b.ds) * (b.lam + dlam) + (b.sigma + alpha * b.dsigma) * (b.nu - dlam)
-    return total / len(bounds)
-
-
-@jit
-def interior_point(c: Shared, stages: Stages, bounds: Bounds) -> int:
-    gap = START
-    for b in bounds:
-        gap = max(gap, max(crossed(stages, b, b.stage), 0.0) ** 2, START * b.penalty)
-    for b in bounds:
-        start(b, b.sign * stages[b.stage].change[b.index], gap)
-    advance(c, stages, 1.0)
-    gap, residual, size = 2 * gap, 1.0, 1.0
-    for _ in range(MAX_ITERATIONS):
-        if late(c):
-            return Code.DEADLINE.value
-        c.qp_iterations += 1
-        alpha = newton(c, stages, bounds, 0.0, 0.0)
-        if not alpha > 0:
-            break
-        centre = gap / 2 * min(mean_gap(bounds, min(alpha, 1.0)) / gap, 1.0) ** 3
-        alpha = min(1.0, 0.995 * newton(c, stages, bounds, max(centre, size * TIGHT / 10), min(alpha, 1.0)))
-        gap, residual = mean_gap(bounds, alpha), residual * (1 - alpha)
-        advance(c, stages, alpha)
-        size = 1.0
-        for b in bounds:
-            b.s += alpha * b.ds
-            b.lam += alpha * b.dlam
-            b.sigma += alpha * b.dsigma
-            b.nu -= alpha * b.dlam if b.penalty > 0 else 0.0
-            size = max(size, b.lam / LARGE)
-        if not (gap > size * TIGHT or residual > TIGHT):
-            break
-    return Code.CONVERGED.value if gap < size * LOOSE and residual < LOOSE else Code.FAILED.value
-
-
-@inlined
-def clear_barrier(c: Shared, stages: Stages) -> None:
-    for k in range(c.horizon + 1):
-        s = stages[k]
-        for i in range(len(s.pull)):
-            s.pull[i] = s.curvature[i] = 0.0
-
-
-@inlined
-def stiffness(b: Bound) -> float:
-    return 1 / b.compliance if b.compliance else STIFF
-
-
-@inlined
-def any_pinned(bounds: Bounds) -> bool:
-    total = 0.0
-    for b in bounds:
-        total += b.D
-    return total > 0
-
-
-@jit
-def revise(stages: Stages, bounds: Bounds) -> tuple[bool, bool]:
-    """Whether the pinned bounds were the right ones, and whether they are worth their penalty.
-
-    Of a rigid soft bound that is crossed at several stages in a row, only the peak is pinned: a state cannot turn
-    sharply, so it mostly touches its bound at a point.
-    """
-    settled = affordable = True
-    for b in bounds:
-        crossing = crossed(stages, b, b.stage)
-        pin = crossing > (0.0 if b.D else SLIGHT)
-        settled &= pin == (b.D > 0)
-        b.lam = b.D * crossing
-        affordable &= b.lam <= (b.penalty or STIFF * LOOSE)
-        if pin and b.penalty and not (b.D or b.compliance):
-            pin = crossing >= max(
-                crossed(stages, b, max(b.stage - 1, 0)), crossed(stages, b, min(b.stage + 1, len(stages) - 1))
-            )
-        b.D = stiffness(b) if pin else 0.0
-    return settled, affordable
-
-
-@jit
-def remember(c: Shared, stages: Stages, bounds: Bounds) -> None:
-    for k in range(c.horizon + 1):
-        for i in range(len(stages[k].pinned)):
-            stages[k].pinned[i] = 0.0
-    c.pushed = len(bounds) > 0
-    for b in bounds:
-        c.multiplier = max(c.multiplier, b.lam if b.penalty else 0.0)
-        if min(stiffness(b) / 2, 1) < b.D:
-            stages[b.stage].pinned[b.slot] = b.sign
-
-
-@jit
-def active_set(c: Shared, stages: Stages, bounds: Bounds) -> bool:
-    """Pin the bounds that are crossed, free those whose multiplier is negative, and repeat until nothing changes.
-
-    That is the optimum, if no soft bound's multiplier is above its penalty. A bound is pinned by a stiff spring.
-    """
-    for b in bounds:
-        b.D = stiffness(b) if stages[b.stage].pinned[b.slot] == b.sign else 0.0
-    if not any_pinned(bounds):
-        revise(stages, bounds)
-    for _ in range(GUESSES):
-        clear_barrier(c, stages)
-        for b in bounds:
-            if b.D:
-                stages[b.stage].curvature[b.index] += b.sign**2 * b.D
-                stages[b.stage].pull[b.index] -= b.sign * b.D * b.room
-        c.qp_iterations += 1
-        if late(c) or not riccati.factor(c, stages, True):
-            return False
-        riccati.solve(c, stages, True)
-        settled, affordable = revise(stages, bounds)
-        if settled:
-            return affordable
-    return False
+def factor_unbounded(c: Shared, stages: Stages) -> bool:
+    forces.clear(c, stages)
+    convex = riccati.factor(c, stages)
+    keep_feedback(stages)
+    return convex
 
 
 @jit
 def solve(c: Shared, stages: Stages, bounds: Bounds) -> int:
     """Set each stage's `step`."""
-    if not riccati.factor(c, stages, False):
-        return Code.FAILED.value
-    riccati.solve(c, stages, False)
-    for k in range(c.horizon + 1):
-        s = stages[k]
-        set_row(s.step, 0, row(s.target, 0))
-        for a in range(len(s.L)):
-            set_row(s.L, a, row(s.P, len(s.defect) + a))
     if c.tightening:
+        if not factor_unbounded(c, stages):
+            return Code.FAILED.value
         margins.tighten(c, stages, bounds)
-    c.multiplier = 0.0
-    if inside(stages, bounds):
-        if c.pushed:
-            remember(c, stages, bounds[:0])
-        return Code.CONVERGED.value
-    code = Code.CONVERGED.value
-    if active_set(c, stages, bounds):
-        advance(c, stages, 1.0)
+    code, c.multiplier = Code.CONVERGED.value, 0.0
+    if active_set.solve(c, stages, bounds):
+        keep_feedback(stages)
+        for s in stages:
+            set_row(s.step, 0, row(s.target, 0))
+    elif late(c):
+        code = Code.DEADLINE.value
+    elif len(bounds) and factor_unbounded(c, stages):
+        riccati.solve(c, stages)
+        code = interior_point.solve(c, stages, bounds)
     else:
-        code = interior_point(c, stages, bounds)
-    remember(c, stages, bounds)
+        return Code.FAILED.value
+    active_set.remember(c, stages, bounds)
     return code

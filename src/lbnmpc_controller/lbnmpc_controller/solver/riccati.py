@@ -1,13 +1,14 @@
 """The QP without bounds, by a Riccati recursion.
 
-    minimise Σ ½ Δzᵀ H Δz + gradientᵀ Δz + the rate's cost,   subject to Δx₀ = 0 and Δx⁺ = F Δz + defect
+    minimise Σ ½ Δzᵀ H Δz + gradientᵀ Δz + the rate's cost,   subject to Δx⁺ = F Δz + defect
 
-If `bounded`, each entry of a stage's `change` also costs ½ curvature · change² + pull · change. The inputs are
-eliminated one at a time, last first. That leaves the cost to go in P[:nx, :nx], and in row a ≥ nx the feedback
-Δz[a] = −feedforward − P[a, :a] Δz[:a]. A rate ties each input to the one before, v. The blocks for v are kept apart,
-so that a problem without rates pays nothing for them.
+The first Δx is the first stage's `target`. Each entry of a stage's `change` also costs ½ curvature · change² +
+pull · change, which is how bounds come in. The inputs are eliminated one at a time, last first. That leaves the cost to
+go in P[:nx, :nx], and in row a ≥ nx the feedback Δz[a] = −feedforward − P[a, :a] Δz[:a]. A rate ties each input to the
+one before, v. The blocks for v are kept apart, so that a problem without rates pays nothing for them.
 """
 
+from lbnmpc_controller.solver import products
 from lbnmpc_controller.solver.layout import Shared, Stage, Stages
 from lbnmpc_core.codegen.jit import inlined, jit
 from lbnmpc_core.codegen.vectors import lane, row, set_row
@@ -23,33 +24,19 @@ def symmetric(s: Stage, i: int, j: int) -> float:
 
 
 @inlined
-def add_bounds(s: Stage) -> None:
-    nz, first = len(s.z), len(s.z) + len(s.previous)
-    for i in range(nz):
-        s.P[i, i] += s.curvature[i]
+def weigh_constraints(c: Shared, s: Stage) -> None:
     for g in range(len(s.G)):
-        for i in range(nz):
-            set_row(s.P, i, row(s.P, i) + s.curvature[first + g] * s.G[g, i] * row(s.G, g))
+        set_row(c.weighed, g, s.curvature[len(s.z) + len(s.v) + g] * row(s.G, g))
 
 
 @inlined
-def add_cost_to_go(s: Stage, after: Stage) -> None:
-    """P = H + Fᵀ P⁺ F"""
-    nx, nz = s.F.shape
-    for i in range(nx):
-        total = symmetric(after, i, 0) * row(s.F, 0)
-        for j in range(1, nx):
-            total += symmetric(after, i, j) * row(s.F, j)
-        set_row(s.PF, i, total)
-    for i in range(nz):
-        total = row(s.H, i)
-        for j in range(nx):
-            total += s.F[j, i] * row(s.PF, j)
-        set_row(s.P, i, total)
+def add_curvature(s: Stage) -> None:
+    for i in range(len(s.defect)):
+        s.P[i, i] += s.curvature[i]
 
 
 @inlined
-def couple(c: Shared, s: Stage, after: Stage, bounded: bool) -> None:
+def couple(c: Shared, s: Stage, after: Stage) -> None:
     """Add the terms in the next stage's v, which is this stage's input, and start this stage's own."""
     nx, nz = s.F.shape
     for a in range(nz - nx):
@@ -57,32 +44,33 @@ def couple(c: Shared, s: Stage, after: Stage, bounded: bool) -> None:
         for j in range(nx):
             cross += after.Pvz[a, j] * row(s.F, j)
         set_row(s.P, nx + a, row(s.P, nx + a) + cross)
-        for i in range(nz):
-            s.P[i, nx + a] += lane(cross, i)
-            s.Pvz[a, i] = 0.0
+        set_row(s.Pvz, a, 0.0 * cross)
         for b in range(nz - nx):
-            s.P[nx + a, nx + b] += after.Pvv[a, b]
+            s.P[nx + b, nx + a] += lane(cross, nx + b) + after.Pvv[b, a]
             s.Pvv[a, b] = 0.0
-        weight = c.rate_weights[a] + (s.curvature[nz + a] if bounded else 0.0)
+        weight = c.rate_weights[a] + s.curvature[nz + a]
         s.P[nx + a, nx + a] += weight
         s.Pvz[a, nx + a], s.Pvv[a, a] = -weight, weight
 
 
 @inlined
 def eliminate(c: Shared, s: Stage) -> bool:
+    """Among the inputs' rows. `c.pivot_rows` keeps each as it was, for the states' block."""
     nx, nz = s.F.shape
     positive = True
     for a in range(nz - nx - 1, -1, -1):
-        pivot = s.P[nx + a, nx + a] + REGULARISATION * c.metric[nx + a]
+        pivot = s.P[nx + a, nx + a] + (s.curvature[nx + a] + REGULARISATION * c.metric[nx + a])
         positive &= pivot > 0
-        s.inverse[a] = 1 / pivot
-        feedback = row(s.P, nx + a) * s.inverse[a]
-        for i in range(nx + a):
-            set_row(s.P, i, row(s.P, i) - s.P[nx + a, i] * feedback)
+        s.inverse[a] = inverse = 1 / pivot
+        own = row(s.P, nx + a)
+        feedback = own * inverse
+        for b in range(a):
+            set_row(s.P, nx + b, row(s.P, nx + b) - s.P[nx + a, nx + b] * feedback)
+        set_row(c.pivot_rows, a, own)
         set_row(s.P, nx + a, feedback)
         if c.coupled:
             for b in range(nz - nx):
-                s.Lv[a, b] = s.Pvz[b, nx + a] * s.inverse[a]
+                s.Lv[a, b] = s.Pvz[b, nx + a] * inverse
             for b in range(nz - nx):
                 set_row(s.Pvv, b, row(s.Pvv, b) - s.Pvz[b, nx + a] * row(s.Lv, a))
                 set_row(s.Pvz, b, row(s.Pvz, b) - s.Pvz[b, nx + a] * feedback)
@@ -90,51 +78,38 @@ def eliminate(c: Shared, s: Stage) -> bool:
 
 
 @jit
-def factor(c: Shared, stages: Stages, bounded: bool) -> bool:
+def factor(c: Shared, stages: Stages) -> bool:
     """False if the QP is not convex, which only NaN or lost precision can cause."""
     last = stages[len(stages) - 1]
-    for i in range(len(last.z)):
-        set_row(last.P, i, row(last.H, i))
-    if bounded:
-        add_bounds(last)
+    weigh_constraints(c, last)
+    products.last_cost(last.P, last.H, c.weighed, last.G)
+    add_curvature(last)
     positive = True
     for k in range(len(stages) - 2, -1, -1):
-        s, after = stages[k], stages[k + 1]
-        add_cost_to_go(s, after)
-        if bounded:
-            add_bounds(s)
+        s, after, H = stages[k], stages[k + 1], stages[k * c.varying].H
+        weigh_constraints(c, s)
+        products.input_rows(s.P, c.PF, after.P, s.F, H, c.weighed, s.G)
+        products.times(s.carried, s.defect, c.PF)
         if c.coupled:
-            couple(c, s, after, bounded)
+            couple(c, s, after)
         positive &= eliminate(c, s)
+        products.state_block(s.P, c.PF, s.F, H, c.weighed, s.G, c.pivot_rows)
+        add_curvature(s)
     return positive
 
 
 @inlined
-def start_gradient(s: Stage, bounded: bool) -> None:
-    set_row(s.p, 0, row(s.gradient, 0))
-    if bounded:
-        for i in range(len(s.z)):
-            s.p[i] += s.pull[i]
-        for g in range(len(s.G)):
-            set_row(s.p, 0, row(s.p, 0) + s.pull[len(s.z) + len(s.previous) + g] * row(s.G, g))
-
-
-@inlined
-def backward(c: Shared, s: Stage, after: Stage, bounded: bool) -> None:
+def backward(c: Shared, s: Stage, after: Stage) -> None:
     nx, nz = s.F.shape
-    start_gradient(s, bounded)
+    products.slope(s.p, s.gradient, s.carried, s.pull, s.G, after.p, s.F)
     if c.coupled:
         for a in range(nz - nx):
-            own = c.rate_weights[a] * s.value[nz + a] + (s.pull[nz + a] if bounded else 0.0)
+            own = c.rate_weights[a] * s.value[nz + a] + s.pull[nz + a]
             s.pv[a] = -own
             s.p[nx + a] += own + after.pv[a]
             for j in range(nx):
                 s.p[nx + a] += after.Pvz[a, j] * s.defect[j]
     p = row(s.p, 0)
-    for j in range(nx):
-        p += s.defect[j] * row(s.PF, j)
-    for j in range(nx):
-        p += after.p[j] * row(s.F, j)
     for a in range(nz - nx - 1, -1, -1):
         slope = lane(p, nx + a)
         s.feedforward[a] = slope * s.inverse[a]
@@ -147,46 +122,50 @@ def backward(c: Shared, s: Stage, after: Stage, bounded: bool) -> None:
 @inlined
 def forward(c: Shared, s: Stage, after: Stage) -> None:
     nx, nz = s.F.shape
+    products.feedback(after.v, s.P, s.target, s.feedforward)
     for a in range(nz - nx):
-        total = -s.feedforward[a]
-        for j in range(nx + a):
-            total -= s.P[nx + a, j] * s.target[j]
+        total = -after.v[a]
+        for b in range(a):
+            total -= s.P[nx + a, nx + b] * after.v[b]
         if c.coupled:
             for b in range(nz - nx):
                 total -= s.Lv[a, b] * s.v[b]
         s.target[nx + a] = after.v[a] = total
-    for i in range(nx):
-        total = s.defect[i]
-        for j in range(nz):
-            total += s.F[i, j] * s.target[j]
-        after.target[i] = total
+    products.following(after.target, s.F, s.target, s.defect)
 
 
 @inlined
 def linear_change(s: Stage) -> None:
     """What `target` does to all that can be bounded."""
     nx, nz = s.F.shape
-    for i in range(nz):
-        s.change[i] = s.target[i]
+    products.changes(s.change, s.G, s.target)
     for a in range(nz - nx):
         s.change[nz + a] = s.target[nx + a] - s.v[a]
-    for g in range(len(s.G)):
-        total = 0.0
-        for j in range(nz):
-            total += s.G[g, j] * s.target[j]
-        s.change[2 * nz - nx + g] = total
 
 
 @jit
-def solve(c: Shared, stages: Stages, bounded: bool) -> None:
-    """Set each stage's `target` to the minimiser, after `factor`."""
-    start_gradient(stages[len(stages) - 1], bounded)
-    for k in range(len(stages) - 2, -1, -1):
-        backward(c, stages[k], stages[k + 1], bounded)
+def sweep_back(c: Shared, stages: Stages, first: int) -> None:
+    """From the stage `first`, beyond which no pull has changed since the last sweep."""
+    N = len(stages) - 1
+    if first == N:
+        products.last_slope(stages[N].p, stages[N].gradient, stages[N].pull, stages[N].G)
+    for k in range(min(first, N - 1), -1, -1):
+        backward(c, stages[k], stages[k + 1])
+
+
+@jit
+def sweep_forward(c: Shared, stages: Stages) -> None:
     for k in range(len(stages) - 1):
         forward(c, stages[k], stages[k + 1])
-        linear_change(stages[k])
-    linear_change(stages[len(stages) - 1])
+    for s in stages:
+        linear_change(s)
+
+
+@inlined
+def solve(c: Shared, stages: Stages) -> None:
+    """Set each stage's `target` to the minimiser, after `factor`."""
+    sweep_back(c, stages, len(stages) - 1)
+    sweep_forward(c, stages)
 
 
 @inlined

@@ -6,8 +6,9 @@ that is real-time iteration. A larger one is never the last. It is damped until 
 
 import math
 
-from lbnmpc_controller.solver import qp, riccati
+from lbnmpc_controller.solver import products, qp, riccati
 from lbnmpc_controller.solver.deadline import late
+from lbnmpc_controller.solver.forces import crossed
 from lbnmpc_controller.solver.layout import Bound, Bounds, Shared, Stages
 from lbnmpc_controller.solver.linearisation import linearise
 from lbnmpc_controller.status import Code
@@ -70,15 +71,13 @@ def predicted_merit(c: Shared, stages: Stages, bounds: Bounds) -> float:
     for k in range(c.horizon + 1):
         s = stages[k]
         total += s.cost
+        products.times(c.curved, s.step, stages[k if k == c.horizon else k * c.varying].H)
         for i in range(nz):
-            slope = s.gradient[i]
-            for j in range(nz):
-                slope += s.H[i, j] * s.step[j] / 2
-            total += slope * s.step[i]
+            total += (s.gradient[i] + (c.curved[i] + c.damping * c.metric[i] * s.step[i]) / 2) * s.step[i]
         for a in range(len(s.v) if k < c.horizon else 0):
             total += c.rate_weights[a] * (s.value[nz + a] + s.change[nz + a] / 2) * s.change[nz + a]
     for b in bounds:
-        total += price(c, b, b.sign * stages[b.stage].change[b.index] - b.room)
+        total += price(c, b, crossed(stages, b, b.stage))
     return total
 
 
@@ -121,21 +120,11 @@ def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: b
 
 
 @jit
-def damp(c: Shared, stages: Stages) -> None:
-    """Levenberg's term stands in for the curvature that Gauss-Newton leaves out, once short steps have shown it."""
-    for s in stages:
-        for i in range(len(c.metric)):
-            s.H[i, i] += c.damping * c.metric[i]
-
-
-@jit
 def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
     """Improve the stages' z until it converges, or for `iterations` and then until the step is trusted."""
     linearise(c, stages)
     size, code, c.damping, c.radius = math.inf, Code.FAILED.value, 0.0, LONGEST
     for done in range(1, max(iterations, PATIENCE) + 1):
-        if c.damping:
-            damp(c, stages)
         code = Code.DEADLINE.value if late(c) else qp.solve(c, stages, bounds)
         if code != Code.CONVERGED.value:
             break

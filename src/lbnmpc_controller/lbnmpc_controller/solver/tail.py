@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from lbnmpc_controller import horizon
-from lbnmpc_controller.solver import riccati, target
+from lbnmpc_controller.solver import products, riccati, target
 from lbnmpc_controller.solver.layout import Shared, Stage, Stages
 from lbnmpc_controller.solver.linearisation import evaluate_cost
 from lbnmpc_core.codegen import LANES
@@ -89,7 +89,7 @@ def design(c: Shared, s: Stage, pair: Stages) -> None:
         for j in range(nz):
             set_row(now.H, j, row(now.H, j) + (s.F[i, j] - (i == j)) * row(c.motion, i))
     for _ in range(c.tail_steps):
-        riccati.factor(c, pair, False)
+        riccati.factor(c, pair)
         largest = 0.0
         for i in range(nx):
             largest += now.P[i, i] / c.metric[i]
@@ -98,7 +98,6 @@ def design(c: Shared, s: Stage, pair: Stages) -> None:
         for i in range(nx):
             for j in range(nx):
                 after.H[i, j] = riccati.symmetric(now, i, j)
-    riccati.factor(c, pair, False)
 
 
 @jit
@@ -110,8 +109,9 @@ def drift(c: Shared, s: Stage, pair: Stages) -> None:
     for i in range(nx):
         now.defect[i], after.gradient[i] = s.defect[i], 0.0
         set_row(now.gradient, 0, row(now.gradient, 0) + now.defect[i] * row(c.motion, i))
+    riccati.factor(c, pair)
     for _ in range(c.tail_steps):
-        riccati.solve(c, pair, False)
+        riccati.sweep_back(c, pair, 1)
         change = size = 0.0
         for i in range(nx):
             after.gradient[i] = now.p[i]
@@ -126,15 +126,6 @@ def drift(c: Shared, s: Stage, pair: Stages) -> None:
             c.terminal[i, j] = after.H[i, j] if abs(after.H[i, j]) < math.inf else 0.0
 
 
-@inlined
-def square(M: np.ndarray, result: np.ndarray) -> None:
-    for i in range(len(M)):
-        total = M[i, 0] * row(M, 0)
-        for j in range(1, len(M)):
-            total += M[i, j] * row(M, j)
-        set_row(result, i, total)
-
-
 @jit
 def find_instability(c: Shared, s: Stage) -> None:
     """Each state's participation factor in the fastest mode that grows, or zeros if none does.
@@ -147,7 +138,7 @@ def find_instability(c: Shared, s: Stage) -> None:
             c.T[i, j] = s.F[i, j] if max(i, j) < nx else 0.0
     power, trace, total = 1, 0.0, 0.0
     while power < c.tail_steps and abs(trace) < 100 * nx:
-        square(c.T, c.product)
+        products.times(c.product, c.T, c.T)
         power, trace, total = 2 * power, 0.0, 0.0
         for i in range(nx):
             set_row(c.T, i, row(c.product, i))

@@ -32,7 +32,7 @@ _CLOCK = ctypes.CFUNCTYPE(ctypes.c_double)(time.perf_counter)
 class Workspace:
     def __init__(self, plant: Plant, costs: Costs, horizon: int) -> None:
         nx, nu, ns = plant.nx, plant.nu, len(plant.signal_names)
-        self.shared = np.zeros(1, layout.shared(nx, nu))
+        self.shared = _aligned(1, layout.shared(nx, nu, costs.ng))
         self.stages: np.ndarray = np.zeros(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng, ns))
         self._tail = np.zeros(LANES + 2, layout.stage(nx, nu, costs.ng, ns))
         self._movable = self.bounds = np.zeros(2 * self.stages["pinned"].size, layout.BOUND)
@@ -48,6 +48,7 @@ class Workspace:
         offsets = {name: field[1] for name, field in (self.stages.dtype.fields or {}).items()}
         self._set(
             horizon=horizon,
+            varying=costs.varying,
             angle=plant.space.periodic,
             speed=np.isin(np.arange(nx), plant.space.velocities),
             quaternion=plant.space.origin,
@@ -94,6 +95,7 @@ class Workspace:
         count, nx = len(self._parameters[0]), len(problem.reference)
         self._stage_data[count:] = np.r_[problem.scales, problem.stage_weights]
         self._terminal_data[count:] = np.r_[problem.scales, problem.terminal_weights]
+        self.stages["H"][0] = self._tail["H"][0] = problem.weights / problem.level
         self._problem, self._penalty, self._pattern = problem, settings.penalty, b""
         self.set_limits(problem.limits)
         sizing = problem.sizing
@@ -145,6 +147,12 @@ class Workspace:
             self.shared[name] = value
 
 
+def _aligned(count: int, kind: np.dtype) -> np.ndarray:
+    """Zeros that start on a cache line."""
+    memory = np.zeros(count * kind.itemsize + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][: count * kind.itemsize].view(kind)
+
+
 def _compiled(*sizes: int) -> int:
     """numba runs once for all sizes, and only LLVM for each."""
     here = Path(__file__).parent
@@ -157,7 +165,9 @@ def _compiled(*sizes: int) -> int:
         return source(layout.arguments(*PLACEHOLDERS))
 
     def build() -> tuple[str, str]:
+        from lbnmpc_core.codegen.shaping import defined
+
         source, entry = template("solver", key, write)
-        return resized(source, layout.arguments(*PLACEHOLDERS), layout.arguments(*sizes)), entry
+        return defined(resized(source, layout.arguments(*PLACEHOLDERS), layout.arguments(*sizes))), entry
 
     return address("solver", repr((sizes, key)), build)

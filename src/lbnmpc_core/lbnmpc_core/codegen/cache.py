@@ -57,6 +57,11 @@ def source_digest(path: Path) -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
+def wide_registers() -> bool:
+    """Whether the CPU has 32 registers of eight numbers."""
+    return "+avx512f" in _cpu()[1].split(",")
+
+
 def _file(name: str, key: str, suffix: str) -> str:
     return f"{name}-{hashlib.sha256((_environment() + key).encode()).hexdigest()[:32]}.{suffix}"
 

@@ -10,6 +10,7 @@ from llvmlite import ir
 from lbnmpc_core.codegen import LANES, elementary
 from lbnmpc_core.codegen.calling import ON_A_TABLE, VECTOR, call_hook, call_on_table, look_up_cell
 from lbnmpc_core.codegen.calls import HOOK, SUBROUTINE
+from lbnmpc_core.codegen.transposing import transpose
 from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes
 
 
@@ -92,27 +93,33 @@ def translate(function: ca.Function) -> tuple[str, str]:
 
     builder.position_at_end(loop)
     first = builder.phi(INT64)
-    offsets = [builder.mul(builder.add(first, INT64(lane)), stride) for lane in range(LANES)]
-    sources, targets = ([builder.gep(base, [offset]) for offset in offsets] for base in (inputs, outputs))
+    given, results = (_table(builder, count) for count in (function.nnz_in(0), function.nnz_out(0)))
+    sources, targets = (builder.gep(base, [builder.mul(first, stride)]) for base in (inputs, outputs))
 
     def load(argument: int, index: int) -> Lanes:
         if argument:
             return Lanes.splat(builder, builder.load(_entry(builder, parameters, index)), LANES)
-        return Lanes.of(builder, [builder.load(_entry(builder, row, index)) for row in sources])
+        return Lanes(builder, builder.load(_entry(builder, given, index)))
 
     def store(_: int, index: int, value: Lanes) -> None:
-        for row, scalar in zip(targets, value.scalars(), strict=True):
-            builder.store(scalar, _entry(builder, row, index))
+        builder.store(value.value, _entry(builder, results, index))
 
+    transpose(builder, function.nnz_in(0), sources, stride, given, into_table=True)
     _write_body(builder, function, load, store, _entry(builder, parameters, function.numel_in(1) - 1))
+    transpose(builder, function.nnz_out(0), targets, stride, results, into_table=False)
     following = builder.add(first, INT64(LANES))
     first.add_incoming(INT64(0), start)
-    first.add_incoming(following, loop)
+    first.add_incoming(following, builder.block)
     builder.cbranch(builder.icmp_signed("<", following, count), loop, end)
 
     builder.position_at_end(end)
     builder.ret_void()
     return str(module), entry.name
+
+
+def _table(builder: ir.IRBuilder, count: int) -> ir.Value:
+    with builder.goto_entry_block():
+        return builder.alloca(VECTOR, count)
 
 
 def _entry(builder: ir.IRBuilder, row: ir.Value, index: int) -> ir.Value:

@@ -40,6 +40,15 @@ class Lanes:
         indices = (self.builder.fptosi(index, INT64) for index in self.scalars())
         return Lanes.of(self.builder, [self.builder.load(self.builder.gep(numbers, [index])) for index in indices])
 
+    def resized(self, width: int) -> "Lanes":
+        """Its first lanes, or itself followed by zeros."""
+        return self if width == self.width else self.pick(self.like(0), [min(k, self.width) for k in range(width)])
+
+    def pick(self, other: "Lanes", lanes: Sequence[int]) -> "Lanes":
+        """The other's lanes are counted after its own."""
+        mask = ir.Constant(ir.VectorType(INT32, len(lanes)), list(lanes))
+        return self._new(self.builder.shuffle_vector(self.value, other.value, mask))
+
     def like(self, other: "Lanes | float") -> "Lanes":
         if isinstance(other, Lanes):
             return other
@@ -112,3 +121,28 @@ class Lanes:
 
     def _from_bits(self, bits: ir.Value) -> "Lanes":
         return self._new(self.builder.bitcast(bits, self.value.type))
+
+
+def _exchange(first: Lanes, second: Lanes, bit: int) -> tuple[Lanes, Lanes]:
+    """Swap the off-diagonal blocks of `bit` lanes between two rows."""
+    low = [k - bit + first.width if k & bit else k for k in range(first.width)]
+    return first.pick(second, low), first.pick(second, [k + bit for k in low])
+
+
+def transposed(rows: Sequence[Lanes]) -> list[Lanes]:
+    """Of a square whose side is a power of two."""
+    rows = list(rows)
+    for bit in (1 << k for k in range(len(rows).bit_length() - 1)):
+        for i in (i for i in range(len(rows)) if not i & bit):
+            rows[i], rows[i + bit] = _exchange(rows[i], rows[i + bit], bit)
+    return rows
+
+
+def sums(rows: Sequence[Lanes]) -> Lanes:
+    """Lane i is the sum of row i. Their width is a power of two."""
+    width = max(rows[0].width, 1 << (len(rows) - 1).bit_length())
+    rows = [row.resized(width) for row in rows]
+    for bit in (1 << k for k in range(width.bit_length() - 1)):
+        pairs = [_exchange(rows[i], rows[min(i + 1, len(rows) - 1)], bit) for i in range(0, len(rows), 2)]
+        rows = [low + high for low, high in pairs]
+    return rows[0]

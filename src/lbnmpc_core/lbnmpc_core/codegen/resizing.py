@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-PLACEHOLDERS = (1013, 419, 733, 587)
+PLACEHOLDERS = (1013, 421, 733, 587)
 _NUMBER = re.compile(r"(?<=[ <\[])\d{3,}(?![\w.])")
 _WIDE_ALIGNMENT = re.compile(r"align \d{4,}")
 

@@ -124,6 +124,29 @@ def set_row(_: Any, array: Any, index: Any, x: Any) -> Any:
     return types.void(array, types.intp, VectorType(array.shape[-1])), generate
 
 
+def _part_pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, start: Any) -> Any:
+    first = builder.bitcast(_row_pointer(context, builder, kind, array, index), DOUBLE.as_pointer())
+    return builder.bitcast(builder.gep(first, [start]), ir.VectorType(DOUBLE, LANES).as_pointer())
+
+
+@intrinsic
+def part(_: Any, array: Any, index: Any, start: Any) -> Any:
+    """`array[index, start : start + LANES]`"""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_part_pointer(context, builder, array, *values), align=8)
+
+    return VectorType(LANES)(array, types.intp, types.intp), generate
+
+
+@intrinsic
+def set_part(_: Any, array: Any, index: Any, start: Any, x: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[3], _part_pointer(context, builder, array, *values[:3]), align=8)
+
+    return types.void(array, types.intp, types.intp, VectorType(LANES)), generate
+
+
 @intrinsic
 def gather(_: Any, numbers: Any, start: Any, stride: Any) -> Any:
     """`LANES` numbers that lie `stride` apart."""

@@ -43,7 +43,7 @@ def _program(plant: Plant, integration: Integration, by_parameters: bool) -> Pro
     dt, grey, scales = ca.SX.sym("dt"), ca.SX.sym("grey"), ca.SX.sym("scales", nz)
     by = ca.vertcat(x, p, ca.SX.sym("w", unknowns.size)) if by_parameters else ca.vertcat(x, u)
 
-    equations = subroutine(unknowns.equations)
+    equations = subroutine(_columns(unknowns.equations, range(nx, nz) if by_parameters else range(nz, nz + p.numel())))
 
     def slope(at: ca.SX) -> tuple[ca.SX, ca.SX, ca.SX]:
         f, J = _with_unknowns(unknowns, equations, at, u, p, scales)
@@ -58,6 +58,14 @@ def _program(plant: Plant, integration: Integration, by_parameters: bool) -> Pro
     signals, constants = plant.signals_of(p)
     shared = ca.vertcat(constants, dt, grey, scales, ca.SX.sym("address", bool(unknowns.size) * 1))
     return Program("physics", ca.vertcat(x, u, signals), shared, outputs)
+
+
+def _columns(equations: ca.Function, unneeded: range) -> ca.Function:
+    """With some columns of the Jacobian left out, which a subroutine would otherwise compute."""
+    given = equations.sx_in()
+    f, J = equations.call(given)
+    J[:, unneeded.start : unneeded.stop] = ca.SX(J.shape[0], len(unneeded))
+    return ca.Function("equations", given, [f, J])
 
 
 def _with_unknowns(unknowns: Discrepancy, equations: ca.Function, *given: ca.SX) -> tuple[ca.SX, ca.SX]:

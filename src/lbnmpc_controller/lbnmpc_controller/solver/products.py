@@ -1,0 +1,76 @@
+"""The solver's matrix products, which are written out for each size. The first argument takes the result."""
+
+from lbnmpc_core.codegen.matrices import Matrix, multiply, transform
+from lbnmpc_core.codegen.shaping import shaped
+
+
+@shaped
+def last_cost(P: Matrix, H: Matrix, weighed: Matrix, G: Matrix) -> None:
+    multiply(P, (weighed.T, G), plus=[H], lower=True)
+
+
+@shaped
+def input_rows(P: Matrix, PF: Matrix, after: Matrix, F: Matrix, H: Matrix, weighed: Matrix, G: Matrix) -> None:
+    """Of H + Fᵀ P⁺ F and the constraints' curvature. It leaves P⁺ F in PF."""
+    nx = F.shape[0]
+    multiply(PF, (after[:nx, :nx].mirrored, F))
+    multiply(P[nx:], (F.T[nx:], PF), (weighed.T[nx:], G), plus=[H[nx:]])
+
+
+@shaped
+def state_block(P: Matrix, PF: Matrix, F: Matrix, H: Matrix, weighed: Matrix, G: Matrix, pivot_rows: Matrix) -> None:
+    """Of the same, less what the inputs' feedback saves."""
+    nx = F.shape[0]
+    multiply(P[:nx, :nx], (F.T, PF), (weighed.T, G), (-pivot_rows.T, P[nx:]), plus=[H], lower=True)
+
+
+@shaped
+def last_slope(p: Matrix, gradient: Matrix, pull: Matrix, G: Matrix) -> None:
+    multiply(p, (pull[:, pull.shape[1] - G.shape[0] :], G), plus=[gradient, pull])
+
+
+@shaped
+def slope(p: Matrix, gradient: Matrix, carried: Matrix, pull: Matrix, G: Matrix, after: Matrix, F: Matrix) -> None:
+    multiply(p, (pull[:, pull.shape[1] - G.shape[0] :], G), (after, F), plus=[gradient, carried, pull])
+
+
+@shaped
+def feedback(result: Matrix, P: Matrix, target: Matrix, feedforward: Matrix) -> None:
+    """All of it that does not come from the other inputs."""
+    nx = P.shape[0] - result.shape[1]
+    transform(result, P[nx:, :nx], target[:, :nx], feedforward)
+
+
+@shaped
+def following(result: Matrix, F: Matrix, target: Matrix, defect: Matrix) -> None:
+    transform(result, F, target, defect)
+
+
+@shaped
+def changes(change: Matrix, G: Matrix, target: Matrix) -> None:
+    """Of z and of the constraints."""
+    multiply(change[:, : G.shape[1]], plus=[target])
+    transform(change[:, change.shape[1] - G.shape[0] :], G, target)
+
+
+@shaped
+def transposed_times(result: Matrix, A: Matrix, B: Matrix) -> None:
+    """Aᵀ times as many rows of B as A has."""
+    multiply(result, (A.T, B[: A.shape[0]]))
+
+
+@shaped
+def copy(result: Matrix, M: Matrix) -> None:
+    multiply(result, plus=[M])
+
+
+@shaped
+def close_loop(result: Matrix, slopes: Matrix, P: Matrix) -> None:
+    """The states' slopes once the inputs follow their feedback."""
+    nx = result.shape[0]
+    multiply(result, (-P[nx:].T, slopes[nx:]), plus=[slopes])
+
+
+@shaped
+def times(result: Matrix, A: Matrix, B: Matrix) -> None:
+    multiply(result, (A, B))
