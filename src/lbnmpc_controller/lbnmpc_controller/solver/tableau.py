@@ -175,9 +175,22 @@ def most_wanted(c: Shared, bounds: Bounds) -> int:
     for i in range(c.members):
         b = member(c, bounds, i)
         excess = c.output[i] if b.status == SPENT else -c.output[i]
-        if b.status != PINNED and excess > SLIGHT and (gain := excess**2 / max(c.tableau[i, i], softness(b))) > most:
-            best, most = i, gain
+        if b.status != PINNED and excess > SLIGHT:
+            gain = excess**2 / max(c.tableau[i, i], softness(b))
+            if gain > most:
+                best, most = i, gain
     return best
+
+
+@inlined
+def set_slacks(c: Shared, bounds: Bounds) -> bool:
+    """Whether all outputs are finite."""
+    total = 0.0
+    for i in range(c.members):
+        b = member(c, bounds, i)
+        b.s = 0.0 if b.status == PINNED else c.output[i]
+        total += abs(c.output[i])
+    return total < math.inf
 
 
 @jit
@@ -185,17 +198,15 @@ def solve(c: Shared, bounds: Bounds) -> bool:
     """Set each member's `status`, its force `lam` and its slack `s`. False if rounding keeps it from ending."""
     restore(c, bounds)
     for _ in range(PIVOTS):
-        if (i := advance(c, bounds)) >= 0:
+        i = advance(c, bounds)
+        if i >= 0:
             b = member(c, bounds, i)
             exchange(c, b, i, PINNED, FREE if c.output[i] > 0 else SPENT)
             b.lam = b.penalty if b.status == SPENT else 0.0
-        elif (i := most_wanted(c, bounds)) >= 0:
-            b = member(c, bounds, i)
-            exchange(c, b, i, b.status, PINNED)
-        else:
-            total = 0.0
-            for i in range(c.members):
-                b = member(c, bounds, i)
-                b.s, total = 0.0 if b.status == PINNED else c.output[i], total + abs(c.output[i])
-            return total < math.inf
+            continue
+        i = most_wanted(c, bounds)
+        if i < 0:
+            return set_slacks(c, bounds)
+        b = member(c, bounds, i)
+        exchange(c, b, i, b.status, PINNED)
     return False
