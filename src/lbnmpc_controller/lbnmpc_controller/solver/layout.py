@@ -115,9 +115,8 @@ def shared(nx: int, nu: int, ng: int) -> np.dtype:
         # The tail
         stale=int,  # 1 if the model may have changed since it was made, and 2 if the problem has
         pace=(nx,),  # the reference's change in a stage
-        diagonal=(nz,),  # of the stage's Hessian that it was made with
+        steps_left=int,  # of its draft's recursion
         times=(nx,),  # each state's stopping time
-        motion=(nx, nz),  # the weight on x⁺ − x, times its Jacobian
         centre=(nx,),
         slope=(nx,),
         terminal=(nx, nx),
@@ -153,6 +152,7 @@ def shared(nx: int, nu: int, ng: int) -> np.dtype:
 
 
 NEVER = 1 << 40
+TAIL_STAGES = LANES + 4
 
 
 def stage(nx: int, nu: int, ng: int, ns: int) -> np.dtype:

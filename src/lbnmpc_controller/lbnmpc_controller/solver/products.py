@@ -74,3 +74,24 @@ def close_loop(result: Matrix, slopes: Matrix, P: Matrix) -> None:
 @shaped
 def times(result: Matrix, A: Matrix, B: Matrix) -> None:
     multiply(result, (A, B))
+
+
+@shaped
+def add_product(result: Matrix, M: Matrix, A: Matrix, B: Matrix) -> None:
+    """M + A B"""
+    multiply(result, (A, B), plus=[M])
+
+
+@shaped
+def step_back(result: Matrix, p: Matrix, after: Matrix, A: Matrix, states: Matrix) -> None:
+    """p + after · A, among the `states`."""
+    nx = states.shape[1]
+    multiply(result[:, :nx], (after, A[:nx]), plus=[p])
+
+
+@shaped
+def motion_cost(result: Matrix, WJ: Matrix, H: Matrix, W: Matrix, J: Matrix) -> None:
+    """H + Jᵀ W J, for as many rows of J as WJ has."""
+    nx = WJ.shape[0]
+    multiply(WJ, (W, J[:nx]))
+    multiply(result, (J.T, WJ), plus=[H])

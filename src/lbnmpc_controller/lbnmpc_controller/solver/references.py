@@ -144,5 +144,6 @@ def finish(c: Shared, stages: Stages, bounds: Bounds, tails: Stages, warm: bool)
         for j in range(len(c.x), len(c.metric)):
             for s in stages:
                 s.reference[j] = s.wanted_input[j - len(c.x)] if c.staged else tails[0].reference[j]
-        margins.place(c, stages, bounds)
+        if c.moved or c.balancing or was or not warm:
+            margins.place(c, stages, bounds)
         c.moved = False

@@ -11,7 +11,7 @@ one before, v. The blocks for v are kept apart, so that a problem without rates 
 from lbnmpc_controller.solver import products
 from lbnmpc_controller.solver.layout import Shared, Stage, Stages
 from lbnmpc_core.codegen.jit import inlined, jit
-from lbnmpc_core.codegen.vectors import lane, row, set_row
+from lbnmpc_core.codegen.vectors import Vector, lane, row, set_row
 
 # Keeps the problem strictly convex when an input has no weight.
 REGULARISATION = 1e-10
@@ -96,6 +96,15 @@ def factor(c: Shared, stages: Stages) -> bool:
         products.state_block(s.P, c.PF, s.F, H, c.weighed, s.G, c.pivot_rows)
         add_curvature(s)
     return positive
+
+
+@inlined
+def under_feedback(s: Stage, slope: Vector) -> Vector:
+    """A slope by z as one by x alone, in its first nx entries, when the inputs follow their feedback."""
+    nx, nz = s.F.shape
+    for a in range(nz - 1, nx - 1, -1):
+        slope -= lane(slope, a) * row(s.P, a)
+    return slope
 
 
 @inlined

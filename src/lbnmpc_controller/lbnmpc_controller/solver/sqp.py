@@ -1,7 +1,8 @@
 """Multiple-shooting Gauss-Newton SQP, with a line search on an exact merit function.
 
 A step smaller than `TRUSTED` may be the last of a tick, and is then taken whole without another look at the model:
-that is real-time iteration. A larger one is never the last. It is damped until the merit falls, and followed by more.
+that is real-time iteration. A larger one is damped until the merit falls. It may be the last only if it was taken whole
+and the merit fell as the QP expected.
 """
 
 import math
@@ -20,9 +21,11 @@ PATIENCE = 300
 """Iterations for a cold start, or to get a large step down."""
 SUFFICIENT = 0.1
 """The share of the predicted fall in merit that a step must achieve."""
+AGREEMENT = 0.05
+"""A step does as the QP expects if the fall in merit is within this share of the predicted one."""
 LONGEST = 3.0
 """The first trust radius: the merit's weights, like the model, hold only nearby. It grows after a step that was cut to
-it and did as the QP expected."""
+it and did as well as the QP expected."""
 LEAST_DAMPING = 0.02
 SHORTEST = 1e-5
 
@@ -89,8 +92,8 @@ def move(c: Shared, stages: Stages, alpha: float) -> None:
 
 
 @jit
-def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: bool) -> int:
-    """Move along `step`, and leave the stages linearised there.
+def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: bool) -> tuple[int, bool]:
+    """Move along `step`, and leave the stages linearised there. Also says whether the whole step did as expected.
 
     The merit's weights follow Powell's rule, just above the multipliers. The whole penalty would refuse any step that
     curves.
@@ -104,19 +107,19 @@ def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: b
     before = merit(c, stages, bounds)
     fall = max(before - predicted_merit(c, stages, bounds), 0.0)
     alpha = longest = min(1.0, c.radius / size)
-    shortest = SHORTEST * alpha
+    shortest, undamped = SHORTEST * alpha, c.damping == 0
     while alpha > shortest and not late(c):
         move(c, stages, alpha)
         linearise(c, stages)
         fallen = before - merit(c, stages, bounds)
         if fallen >= SUFFICIENT * alpha * fall:
             c.damping /= 2
-            c.radius = 4 * c.radius if alpha == longest < 1 and fallen > 0.95 * alpha * fall else LONGEST
-            return Code.ITERATED.value
+            c.radius = 4 * c.radius if alpha == longest < 1 and fallen > (1 - AGREEMENT) * alpha * fall else LONGEST
+            return Code.ITERATED.value, alpha == 1 and undamped and abs(fallen - fall) < AGREEMENT * fall
         alpha /= 2
         c.damping = max(4 * c.damping, LEAST_DAMPING)
     move(c, stages, 0.0)
-    return Code.DEADLINE.value if alpha > shortest else Code.FAILED.value
+    return Code.DEADLINE.value if alpha > shortest else Code.FAILED.value, False
 
 
 @jit
@@ -138,7 +141,9 @@ def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
         if converged or (size < TRUSTED and done >= iterations):
             move(c, stages, 1.0)
             return Code.CONVERGED.value if converged else Code.ITERATED.value
-        code = line_search(c, stages, bounds, size, done == 1)
+        code, expected = line_search(c, stages, bounds, size, done == 1)
+        if expected and done >= iterations:
+            return code
         if code != Code.ITERATED.value:
             break
     if size < TRUSTED:

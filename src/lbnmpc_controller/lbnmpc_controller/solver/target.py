@@ -2,14 +2,17 @@
 
 import math
 
+from lbnmpc_controller.solver import products
 from lbnmpc_controller.solver.layout import Shared, Stage
 from lbnmpc_controller.solver.linearisation import predict
 from lbnmpc_core.codegen.jit import inlined, jit
-from lbnmpc_core.codegen.vectors import row, set_row
+from lbnmpc_core.codegen.vectors import row, scratch, set_row
+from lbnmpc_core.plants.plant import MAX_INPUTS, MAX_STATES
 
 ITERATIONS = 30
-SETTLED = 1e-3
-"""A step of fewer scales than this is the last, and is taken on the linearisation."""
+SETTLED, PASSING = 1e-3, 0.05
+"""In scales: the last step towards a target that stays, and towards one that will have moved by the next tick."""
+MAX_ENTRIES = MAX_STATES + MAX_INPUTS
 DAMPING = 1e-9
 """Of the normal equations' diagonal. It shares the work among inputs that can stand in for each other."""
 
@@ -34,7 +37,7 @@ def miss(c: Shared, s: Stage) -> float:
     total = 0.0
     for i in range(len(c.x)):
         matters = c.weighted[i] > 0
-        for l in range(len(c.x)):
+        for l in range(0 if matters else len(c.x)):
             matters |= s.F[l, i] != (l == i)
         s.defect[i], s.merit_weight[i] = s.following[i] - s.z[i] - c.pace[i], c.metric[i] * matters
         total += s.merit_weight[i] * s.defect[i] ** 2
@@ -45,29 +48,33 @@ def miss(c: Shared, s: Stage) -> float:
 def gauss_newton(c: Shared, s: Stage) -> float:
     """Set `step`, within the bounds, and give its squared length. What the slope holds against a bound stays there."""
     (nx, nz), M, right = s.F.shape, c.T, c.direction
+    free, count = scratch(MAX_ENTRIES, nz), 0
     for j in range(nz):
-        right[j] = 0.0
-        for k in range(nz):
-            M[j, k] = 0.0
+        s.step[j] = 0.0
+        if j < nx and c.weighted[j]:
+            continue
+        right[j], total = 0.0, 0.0 * row(c.metric, 0)
+        for i in range(nx):
+            total += s.merit_weight[i] * (s.F[i, j] - (i == j)) * row(s.F, i)
+        set_row(M, j, total)
         for i in range(nx):
             weighted = s.merit_weight[i] * (s.F[i, j] - (i == j))
-            right[j] -= weighted * s.defect[i]
-            set_row(M, j, row(M, j) + weighted * row(s.F, i))
-            M[j, i] -= weighted
-    for j in range(nz):
+            right[j], M[j, i] = right[j] - weighted * s.defect[i], M[j, i] - weighted
         held = (s.z[j] <= c.low[j] and right[j] < 0) or (s.z[j] >= c.high[j] and right[j] > 0)
-        free = (j >= nx or not c.weighted[j]) and not held and M[j, j] > 0
-        M[j, j] = M[j, j] * (1 + DAMPING) if free else math.inf
-    for j in range(nz):
-        for k in range(j + 1, nz):
-            share = M[k, j] / M[j, j]
+        if M[j, j] > 0 and not held:
+            M[j, j] *= 1 + DAMPING
+            free[count], count = j, count + 1
+    for a in range(count):
+        j = free[a]
+        for b in range(a + 1, count):
+            k, share = free[b], M[free[b], j] / M[j, j]
             right[k] -= share * right[j]
-            for l in range(j + 1, nz):
-                M[k, l] -= share * M[j, l]
+            set_row(M, k, row(M, k) - share * row(M, j))
     length = 0.0
-    for j in range(nz - 1, -1, -1):
-        for k in range(j + 1, nz):
-            right[j] -= M[j, k] * right[k]
+    for a in range(count - 1, -1, -1):
+        j = free[a]
+        for b in range(a + 1, count):
+            right[j] -= M[j, free[b]] * right[free[b]]
         right[j] /= M[j, j]
         s.step[j] = min(max(s.z[j] + right[j], c.low[j]), c.high[j]) - s.z[j] if right[j] else 0.0
         length += c.metric[j] * s.step[j] ** 2
@@ -75,12 +82,13 @@ def gauss_newton(c: Shared, s: Stage) -> float:
 
 
 @jit
-def settle(c: Shared, s: Stage) -> None:
-    """Move the stage's z to the target, and leave it linearised there. A step that does not help is halved."""
+def settle(c: Shared, s: Stage, last: float) -> None:
+    """Move the stage's z to the target, and leave it linearised there. A step that does not help is halved, and one of
+    fewer scales than `last` is the last, and is taken on the linearisation."""
     least, length = math.inf, math.inf
     for k in range(ITERATIONS):
         missed = miss(c, s)
-        if k == ITERATIONS - 1 or not (missed < least or SETTLED**2 < length < math.inf):
+        if k == ITERATIONS - 1 or not (missed < least or last**2 < length < math.inf):
             return
         if not missed < least:
             set_row(s.step, 0, 0.5 * row(s.step, 0))
@@ -91,9 +99,8 @@ def settle(c: Shared, s: Stage) -> None:
         if not length < math.inf:
             return
         set_row(s.z, 0, row(s.z, 0) + row(s.step, 0))
-        if length < SETTLED**2:
+        if length < last**2:
+            products.following(s.defect, s.F, s.step, s.defect)
             for i in range(len(c.x)):
                 s.defect[i] -= s.step[i]
-                for j in range(len(c.metric)):
-                    s.defect[i] += s.F[i, j] * s.step[j]
             return

@@ -10,10 +10,9 @@ from lbnmpc_controller.command import CONCERNS, HEADER, ITERATIONS, OBSTACLE, QP
 from lbnmpc_controller.solver import guess, margins, progress, references, sqp
 from lbnmpc_controller.solver.angles import align
 from lbnmpc_controller.solver.deadline import late
-from lbnmpc_controller.solver.layout import NEVER, Bounds, Shared, Stages
+from lbnmpc_controller.solver.layout import NEVER, TAIL_STAGES, Bounds, Shared, Stages
 from lbnmpc_controller.solver.linearisation import linearise
 from lbnmpc_controller.status import Code, Source
-from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.jit import export, inlined, jit, view
 from lbnmpc_core.codegen.vectors import row, set_row
 
@@ -150,7 +149,7 @@ def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, first_tail
     known = finite(c.state)
     for k in range(c.horizon + 1 if len(stages[0].signals) else 0):
         known &= finite(stages[k].signals)
-    code = optimise(c, stages, bounds, view(first_tail, LANES + 2)) if known else Code.BAD_STATE.value
+    code = optimise(c, stages, bounds, view(first_tail, TAIL_STAGES)) if known else Code.BAD_STATE.value
     command(c, stages, code, output)
     output[OBSTACLE], output[CONCERNS] = progress.watch(c, stages, bounds) if code <= Code.ITERATED.value else (0, 0)
     return code

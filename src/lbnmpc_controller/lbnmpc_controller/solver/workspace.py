@@ -34,7 +34,7 @@ class Workspace:
         nx, nu, ns = plant.nx, plant.nu, len(plant.signal_names)
         self.shared = _aligned(1, layout.shared(nx, nu, costs.ng))
         self.stages: np.ndarray = np.zeros(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng, ns))
-        self._tail = np.zeros(LANES + 2, layout.stage(nx, nu, costs.ng, ns))
+        self._tail = np.zeros(layout.TAIL_STAGES, layout.stage(nx, nu, costs.ng, ns))
         self._movable = self.bounds = np.zeros(2 * self.stages["pinned"].size, layout.BOUND)
         self.output = np.zeros(HEADER + nu + (horizon + 1) * (nx + nu))
         mean_address()  # now, so that the first learned model compiles nothing

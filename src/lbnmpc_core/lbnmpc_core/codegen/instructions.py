@@ -86,7 +86,6 @@ def translate(function: ca.Function) -> tuple[str, str]:
     module, pointer = ir.Module(), DOUBLE.as_pointer()
     entry = ir.Function(module, ir.FunctionType(ir.VoidType(), [INT64, INT64, pointer, pointer, pointer]), "entry")
     count, stride, inputs, parameters, outputs = entry.args
-    parameters.add_attribute("noalias")
     start, loop, end = (entry.append_basic_block() for _ in range(3))
     builder = ir.IRBuilder(start)
     builder.branch(loop)
