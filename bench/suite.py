@@ -132,14 +132,23 @@ def main():
     rti, ratios = {"max_iterations": 1}, []
     solvers = {"ours": rti, "converged": {}, "cautious": rti | {"confidence": 0.95}}
     solvers |= {"acados": None} if find_spec("acados_template") else {}
-    print("| problem | ours | acados | acados over ours | costs | cold start | converged | cautious |\n" + "|---" * 8 + "|")
+    print(
+        "| problem | ours | acados | acados over ours | costs | cold start | converged | cautious |\n"
+        + "|---" * 8
+        + "|"
+    )
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):  # acados generates code here
         for name in options.problems:
             for gp in {"with": [True], "without": [False], "both": [False, True]}[options.gp]:
                 results = measure(name, learned(name, folder) if gp else None, solvers)
                 (ours, cost), (peer, other) = results["ours"], results.get("acados", results["ours"])
                 ratios.append(spread(peer[:, 0]) / spread(ours[:, 0]))
-                cells = [name + ", GP" * gp, text(spread(ours[:, 0])), text(spread(peer[:, 0])), text(ratios[-1], ".1f")]
+                cells = [
+                    name + ", GP" * gp,
+                    text(spread(ours[:, 0])),
+                    text(spread(peer[:, 0])),
+                    text(ratios[-1], ".1f"),
+                ]
                 cells += [text([cost, other], ".4g"), f"{ours[0, 0]:.0f}"]
                 cells += [f"{np.median(results[own][0]) / np.median(ours):.1f}" for own in ("converged", "cautious")]
                 print("| " + " | ".join(cells) + " |", flush=True)

@@ -37,7 +37,9 @@ class Acados:
         ocp = problem(model, busy.horizon, name, ca.MX if step.is_a("MXFunction") else ca.SX)
         signals = ocp.model.p = type(ocp.model.x).sym("signals", len(plant.signal_names))
         ocp.parameter_values = plant.signal_values
-        values = [signals[plant.signal_names.index(n)] if n in plant.signal_names else v for n, v in plant.values.items()]
+        values = [
+            signals[plant.signal_names.index(n)] if n in plant.signal_names else v for n, v in plant.values.items()
+        ]
         ocp.model.disc_dyn_expr, jacobian = step(ocp.model.x, ocp.model.u)
         ocp.model.disc_dyn_custom_jac_ux_expr = ca.horzcat(jacobian[:, plant.nx :], jacobian[:, : plant.nx])
         ocp.solver_options.integrator_type, ocp.solver_options.qp_tol = "DISCRETE", 1e-4

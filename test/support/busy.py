@@ -39,7 +39,9 @@ class Busy:
 
     def _residuals(self):
         (x, u, _), r, p = self.plant.symbols(), ca.SX.sym("r", self.plant.nx), ca.SX(list(self.plant.values.values()))
-        return ca.Function("squares", [x, u, r], [ca.sumsqr(self.plant.express(self.plant.residuals, x=x, u=u, r=r, p=p))])
+        return ca.Function(
+            "squares", [x, u, r], [ca.sumsqr(self.plant.express(self.plant.residuals, x=x, u=u, r=r, p=p))]
+        )
 
 
 def rows(nx, columns):

@@ -10,12 +10,11 @@ from lbnmpc_core.model.model import Model
 class Caution:
     """`fields` go into the solver's shared record, and point into this object."""
 
-    def __init__(self, model: Model, confidence: float, horizon: int, delay: float) -> None:
+    def __init__(self, model: Model, confidence: float, horizon: int) -> None:
         self._spread = spread = model.spread  # kept alive for its arrays
         self._table = table = spread.table(horizon)
         self.fields = {
             "quantile": NormalDist().inv_cdf(confidence),
-            "lead": delay / model.dt,
             "noise": np.pad(spread.noise, (0, model.plant.nu)),
             "table": table.ctypes.data,
             "width": table.shape[1],

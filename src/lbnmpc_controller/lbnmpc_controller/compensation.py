@@ -7,15 +7,13 @@ from lbnmpc_core.model.actuators import Actuators
 
 
 class Compensation:
-    """For commands within `bounds` (2, nu), whose effects lie within `reach`.
+    """For commands within `bounds` (2, nu), whose effects lie within `reach`. `fields` are for the solver.
 
     Jumping a dead zone would break a limit on the rate, so an input that is `rate_limited` does not.
     """
 
     def __init__(self, actuators: Actuators, bounds: Array, rate_limited: np.ndarray) -> None:
         self.actuators = actuators._replace(dead_zone=np.where(rate_limited, 0, actuators.dead_zone))
-        self._low, self._high = bounds
         self.reach = self.actuators.effect(bounds)
-
-    def command(self, effect: Array) -> Array:
-        return np.minimum(np.maximum(self.actuators.command(effect), self._low), self._high)
+        self.fields = {name: getattr(self.actuators, name) for name in ("gain", "bias", "dead_zone")}
+        self.fields["commands"] = bounds

@@ -1,6 +1,7 @@
 """The controller as a plain object."""
 
 import ctypes
+import math
 from collections.abc import Mapping
 from functools import partial
 from time import perf_counter
@@ -9,18 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lbnmpc_controller.adaptation import Adaptation
-from lbnmpc_controller.command import HEADER, SOURCE, Command
+from lbnmpc_controller.command import Command
 from lbnmpc_controller.costs import costs_of
 from lbnmpc_controller.exploration import Explorer, Seeking, Sinusoids, undisturbed
 from lbnmpc_controller.preparation import Setup
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.solver.workspace import Workspace
-from lbnmpc_controller.staging import Staging, later
-from lbnmpc_controller.status import Code, Source
+from lbnmpc_controller.staging import Staging
+from lbnmpc_controller.status import Code
 from lbnmpc_core.arrays import Array, numbers, vector
-from lbnmpc_core.delay import History
+from lbnmpc_core.delay import longest_delay
 from lbnmpc_core.excitation import Excitation
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants.discrepancy import same_equations
@@ -41,10 +41,12 @@ class Controller:
         problem = Problem(model, checked, self._costs)
         checked, self._chosen = checked.changed({"horizon": problem.horizon}), checked.horizon is None
         self._setup = Setup.of(model, checked, problem)
-        self._workspace = workspace = Workspace(model.plant, self._costs, problem.horizon)
+        remembered = math.ceil(longest_delay(model.dt) / problem.period) + 2
+        self._workspace = workspace = Workspace(model.plant, self._costs, problem.horizon, remembered)
         workspace.set_problem(self._setup.problem, checked)
         self._deviations = workspace.stages["deviation"][: problem.horizon + 1, : self._nx]
         self._no_deviations, self._caution = np.zeros((0, self._nx)), self._setup.caution
+        self._observed: tuple[Array, Array, Array | None] | None = None
         self.apply(self._setup)
         self.reset()
         self.missed_deadlines = 0
@@ -53,6 +55,9 @@ class Controller:
         self._references, self._started = workspace.shared["references"], workspace.shared["started"]
         self._wanted = workspace.stages["wanted"][: problem.horizon + 1]
         self._first_wanted = self._wanted[0]
+        self._anticipating, self._prepared, self._ticks = (
+            workspace.shared[n] for n in ("anticipating", "prepared", "ticks")
+        )
         self._previous = workspace.shared["previous"][0]
         self._staging, self._staged = Staging(problem.horizon, self._chosen), False
         self._signals = workspace.stages["signals"][: problem.horizon + 1] if model.plant.signal_names else None
@@ -146,12 +151,7 @@ class Controller:
         if bounds or self._staged or input_reference is not None:
             self._stage(input_reference, bounds)
         if self._adaptation:
-            self._adapt(self._adaptation, applied)
-        if self._predictor:
-            if self._signals is not None:
-                self._predictor.stepper.signals[:] = self._signals[0]
-                self._signals[:] = self._later(self._signals, np.diff(self._signals, axis=0))
-            self._state[:] = self._predictor(self._state, self._sent, self._ticks * self.period)
+            self._observe(applied)
         self._references[0] = 0 if reference is None else self._want(reference)
         if excitation is None:
             code = self._tick()
@@ -166,14 +166,19 @@ class Controller:
                     f"but they are {reference!r} and {excitation!r}"
                 )
             self.missed_deadlines += code == Code.DEADLINE
-        output = self._output.copy()
-        if self._predictor:
-            self._sent.add(self._ticks * self.period, output[HEADER : HEADER + self._nu].copy())
-        if self._compensation and output[SOURCE] != Source.SAFE:
-            output[HEADER : HEADER + self._nu] = self._compensation.command(output[HEADER : HEADER + self._nu])
-        self._ticks += 1
         deviations = self._deviations.copy() if self._caution else self._no_deviations
-        return Command(code, output, self._setup.model, deviations, perf_counter() - started)
+        return Command(code, self._output.copy(), self._setup.model, deviations, perf_counter() - started)
+
+    def anticipate(self) -> None:
+        """Do most of the next step's work now. Call it once the command has left, and the next `step` answers sooner.
+
+        It linearises the model along the plan, and takes the references and signals to go on as they were. The step
+        still uses its own arguments, and does the work again if they or the state are far from that.
+        """
+        self._learn()
+        self._anticipating[0] = True
+        self._tick()
+        self._anticipating[0] = False
 
     def preview(self, rows: Array) -> Array:
         """The rows of a reference that fall within the horizon. A user who left that to the controller may give any
@@ -213,13 +218,14 @@ class Controller:
 
     def apply(self, setup: Setup) -> None:
         """Change to what `prepare` gave, between two steps."""
+        self._learn()
         self._workspace.set_model(setup.planning)
         if setup.problem is not self._setup.problem:
             self._workspace.set_problem(setup.problem, setup.settings)
         if setup.caution or self._caution:
             self._workspace.set_caution(setup.caution)
-        if setup.predictor and not self._setup.predictor:  # no inputs were noted, so the last stands for them
-            self._sent = History(self._previous.copy(), setup.model.dt)
+        if setup.predictor or self._setup.predictor:
+            self._workspace.set_predictor(setup.predictor)
         self._setup, self._predictor = setup, setup.predictor
         self._caution, self._adaptation = setup.caution, setup.adaptation
         self._zeros, self._compensation = setup.model.zeros if setup.model.zero else None, setup.problem.compensation
@@ -235,23 +241,29 @@ class Controller:
         self._workspace.reset()
         if self._adaptation:
             self._adaptation.reset()
-        self._sent, self._ticks = History(self._setup.problem.safe, self.model.dt), 0
+        self._observed = None
 
-    def _adapt(self, adaptation: Adaptation, applied: ArrayLike | None) -> None:
+    def _observe(self, applied: ArrayLike | None) -> None:
+        """A step that was anticipated has its model already, so it leaves the learning until its command has left."""
+        self._learn()
         effect = self._previous if applied is None else vector("applied", applied, self._nu)
         if self._compensation and applied is not None:
             effect = self._compensation.actuators.effect(effect)
-        adaptation.observe(self._state, effect, None if self._signals is None else self._signals[0])
-        self._workspace.follow_model(tail=not self._ticks % 4)  # it drifts slowly, and the tail costs half a step
-        if self._predictor:
-            self._predictor.stepper.follow(adaptation.adapter.places)
+        self._observed = self._state.copy(), effect.copy(), None if self._signals is None else self._signals[0].copy()
+        if not self._prepared[0]:
+            self._learn()
+
+    def _learn(self) -> None:
+        if self._observed and self._adaptation:
+            self._adaptation.observe(*self._observed)
+            self._workspace.follow_model(tail=not self._ticks[0] % 4)  # it drifts slowly, and the tail takes time
+            if self._predictor:
+                self._predictor.stepper.follow(self._adaptation.adapter.places)
+        self._observed = None
 
     def _take_signals(self, signals: Mapping[str, ArrayLike] | None) -> None:
         rows = self._workspace.stages["signals"] if self._signals is None else self._signals
         self._staging.write_signals(rows, self._setup.model.plant, signals)
-
-    def _later(self, rows: Array, changes: Array) -> Array:
-        return later(rows, changes, self.delay / self.model.dt, len(self._wanted))
 
     def _stage(self, input_reference: ArrayLike | None, bounds: Mapping[str, ArrayLike]) -> None:
         workspace, problem = self._workspace, self._setup.problem
@@ -278,8 +290,6 @@ class Controller:
             return 1
         if wanted.shape != self._wanted.shape:
             wanted = self.preview(wanted)
-        if self._predictor and len(wanted) > 1:  # the plan starts when the command acts
-            wanted = self._later(wanted, self.model.plant.difference(wanted[1:], wanted[:-1]))
         self._wanted[: len(wanted)] = wanted
         return len(wanted)
 

@@ -46,7 +46,9 @@ class Costs:
         sizes = []
         for program, count in zip((self.stage, self.terminal), self.residuals, strict=True):
             rows = self._evaluate(program, plant, z, scales, np.zeros(count))
-            G = rows[:, 1 + 2 * len(z) + plant.nu + self.ng :][:, : self.ng * len(z)].reshape(len(rows), self.ng, len(z))
+            G = rows[:, 1 + 2 * len(z) + plant.nu + self.ng :][:, : self.ng * len(z)].reshape(
+                len(rows), self.ng, len(z)
+            )
             size = np.median(np.nan_to_num(np.linalg.norm(G * scales, axis=2), posinf=0), axis=0)
             sizes.append(np.where(size > 0, size, 1.0))
         return sizes
@@ -60,7 +62,16 @@ class Costs:
         )
 
     def _program(
-        self, plant: Plant, x: ca.SX, u: ca.SX, r: ca.SX, p: ca.SX, residuals: ca.SX, constraints: ca.SX, *, hessian: bool
+        self,
+        plant: Plant,
+        x: ca.SX,
+        u: ca.SX,
+        r: ca.SX,
+        p: ca.SX,
+        residuals: ca.SX,
+        constraints: ca.SX,
+        *,
+        hessian: bool,
     ) -> Program:
         z, previous = ca.vertcat(x, u), ca.SX.sym("previous", u.numel())
         W, S = ca.SX.sym("W", z.numel(), z.numel()), ca.SX.sym("S", u.numel())

@@ -39,8 +39,8 @@ class Setup(NamedTuple):
             kept = old.adaptation if old and old.model is model and old.delay == delay else None
             adaptation = kept or Adaptation(model, problem.period, delays)
         planning = adaptation.adapter.live if adaptation else model
-        caution = Caution(model, settings.confidence, problem.horizon, delay) if settings.confidence else None
-        predictor = Predictor(planning, delays) if delay else None
+        caution = Caution(model, settings.confidence, problem.horizon) if settings.confidence else None
+        predictor = Predictor(planning, delays, problem.period) if delay else None
         return cls(model, planning, settings, problem, delay, predictor, caution, adaptation)
 
 

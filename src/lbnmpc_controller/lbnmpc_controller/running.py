@@ -83,6 +83,11 @@ class RunningController:
             self._tick, self._answer = (episode, step), Answer(command, self.version, self.controller.model)
             return self._answer
 
+    def anticipate(self) -> None:
+        """Once the answer has left."""
+        with self._lock:
+            self.controller.anticipate()
+
     def _wanted(self, stages: Array, x: Array, *, driven: bool) -> Array | None:
         if self.following.status != "idle":
             if not driven:

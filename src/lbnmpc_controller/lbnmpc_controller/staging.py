@@ -57,15 +57,3 @@ class Staging:
             stage = crossed.any(axis=1).argmax()
             raise ValueError(f"with {', '.join(given)} as given, a lower bound is above its upper one at stage {stage}")
         return limits
-
-
-def later(rows: Array, changes: Array, stages: float, count: int) -> Array:
-    """`count` of the `rows`, whose `changes` lead from each to the next, from so many `stages` on.
-
-    Rows that fill the horizon go on at their last pace, though not after a jump. Of fewer, the last holds.
-    """
-    earlier = changes[-2] * (len(rows) >= count) if len(rows) > 2 else 0.0
-    pace = np.minimum(np.maximum(changes[-1], np.minimum(earlier, 0)), np.maximum(earlier, 0))
-    places = stages + np.arange(count)
-    whole = np.minimum(places.astype(int), len(rows) - 1)
-    return rows[whole] + np.concatenate([changes, pace[None]])[whole] * (places - whole)[:, None]

@@ -31,19 +31,26 @@ class SimulatedWorld(World, Protocol):
 
 
 class ClosedLoop:
-    """In each `period` it reads, decides, writes, and lets the time pass.
+    """In each `period` it reads, decides, writes, does what is to be done `then`, and lets the time pass.
 
     With a `delay`, a command acts that many seconds late, and until the first arrives the world gets `before`.
     """
 
     def __init__(
-        self, policy: Policy, world: World, period: float, *, delay: float = 0.0, before: Array | None = None
+        self,
+        policy: Policy,
+        world: World,
+        period: float,
+        *,
+        delay: float = 0.0,
+        before: Array | None = None,
+        then: Callable[[], None] | None = None,
     ) -> None:
         if not 0 <= delay < math.inf:
             raise ValueError(f"delay must be finite and not negative, but is {delay}")
         self._policy, self._world, self.period, self._delay = policy, world, period, delay
         self._sent = History(before, period + delay) if delay and before is not None else None
-        self._ticks = 0
+        self._ticks, self._then = 0, then
 
     @property
     def time(self) -> float:
@@ -58,6 +65,8 @@ class ClosedLoop:
             command = self._sent.mean(now - self._delay, now - self._delay + self.period)
         if command is not None:
             self._world.write(command)
+            if self._then:
+                self._then()
         self._world.advance(self.period)
         self._ticks += 1
 

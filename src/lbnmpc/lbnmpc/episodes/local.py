@@ -44,6 +44,7 @@ class LocalSimulation:
             tick = record(x)
             command = running.answer(tick.episode, tick.step, now, x, tick.applied).command
             times.append(command.solve_time)
+            running.anticipate()
             return command.u
 
         self._nodes.configure(excitation=excitation, task=self._task.name)

@@ -23,9 +23,15 @@ class OnItsOwnClock:
     and `flush` is the work that can be left for later."""
 
     def __init__(
-        self, policy: Policy, rig: Any, period: float, on_fault: Callable[[Exception], None], flush: Callable[[], None]
+        self,
+        policy: Policy,
+        then: Callable[[], None],
+        rig: Any,
+        period: float,
+        on_fault: Callable[[Exception], None],
+        flush: Callable[[], None],
     ) -> None:
-        self._loop, self._on_fault, self._flush = ClosedLoop(policy, rig, period), on_fault, flush
+        self._loop, self._on_fault, self._flush = ClosedLoop(policy, rig, period, then=then), on_fault, flush
         self._waiting, self._owed = threading.Lock(), 0.0
 
     def clock(self) -> float:
@@ -62,10 +68,16 @@ class OnTheWallClock:
     clock = staticmethod(time.monotonic)
 
     def __init__(
-        self, policy: Policy, rig: Any, period: float, on_fault: Callable[[Exception], None], flush: Callable[[], None]
+        self,
+        policy: Policy,
+        then: Callable[[], None],
+        rig: Any,
+        period: float,
+        on_fault: Callable[[Exception], None],
+        flush: Callable[[], None],
     ) -> None:
         self._rig, self._on_fault, self._flush = rig, on_fault, flush
-        self._loop = ClosedLoop(policy, self, period / max(round(period / POLL), 1))
+        self._loop = ClosedLoop(policy, self, period / max(round(period / POLL), 1), then=then)
         self._ending, self._fault = threading.Event(), list[Exception]()
 
     def start(self, priority: int, close: Callable[[], None]) -> None:

@@ -29,7 +29,9 @@ class Wiring:
         self.observer: Observer | None = None
         self._effort: Array | None = None
         pace = OnTheWallClock if real_time else OnItsOwnClock
-        self.pace = pace(self._decide, rig, settings.tick, self._on_fault, lambda: self.nodes.flush(review=True))
+        self.pace = pace(
+            self._decide, self._prepare, rig, settings.tick, self._on_fault, lambda: self.nodes.flush(review=True)
+        )
         self.bridge = bridge_kind(settings)(
             settings, self._on_effort, self._on_tick, self.pace.clock, getattr(rig, "trip", lambda _: None)
         )
@@ -58,6 +60,10 @@ class Wiring:
             self.bridge.watch()
             effort, self._effort = self._effort, None
             return effort
+
+    def _prepare(self) -> None:
+        if self.bridge.mode == "control":
+            self.nodes.running.anticipate()
 
     def _on_effort(self, effort: Array) -> None:
         self._effort = effort

@@ -1,4 +1,4 @@
-"""The control path: a State in, a Command out, and only then the status and the plan."""
+"""The control path: a State in, a Command out, and only then the status, the plan and the next tick's preparation."""
 
 import threading
 import time
@@ -60,6 +60,7 @@ class Ticks:
         self.frame = state.header.frame_id
         self.health.record(time.monotonic(), state.step, state.time, x, answer.command)
         self._describe(state, answer)
+        self._running.anticipate()
         self.lull.begin()
 
     def _describe(self, state: State, answer: Answer) -> None:

@@ -8,7 +8,7 @@ correction disturbs. Only if they are too many, or rounding shows, is it factore
 from lbnmpc_controller.solver import forces, riccati, tableau
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.forces import FREE, PINNED, SLIGHT, SPENT, crossed, room, softness, strongest
-from lbnmpc_controller.solver.layout import MEMBERS, Bound, Bounds, Shared, Stages
+from lbnmpc_controller.solver.layout import GUESSED, MEMBERS, UNBOUNDED, Bound, Bounds, Shared, Stages
 from lbnmpc_core.codegen.jit import inlined, jit
 
 FACTORISATIONS = 8
@@ -50,6 +50,24 @@ def load(c: Shared, stages: Stages, bounds: Bounds) -> bool:
     return pushed
 
 
+@jit
+def factor(c: Shared, stages: Stages, bounds: Bounds) -> bool:
+    """The QP as the statuses have it, unless that is `factored` already."""
+    pushed = load(c, stages, bounds)
+    c.qp_iterations += pushed
+    done, c.factored = c.factored == GUESSED or (c.factored == UNBOUNDED and not pushed), False
+    return done or riccati.factor(c, stages)
+
+
+@inlined
+def pins_a_constraint(c: Shared, bounds: Bounds) -> bool:
+    """A constraint's Jacobian changes with the state and the signals, and must be that of the factorisation."""
+    found = False
+    for b in bounds[: len(bounds) if len(c.weighed) else 0]:
+        found |= b.status == PINNED and b.index >= len(c.low)
+    return found
+
+
 @inlined
 def called_for(b: Bound, crossing: float) -> int:
     """The status that is one step nearer to this crossing's."""
@@ -72,7 +90,11 @@ def enrol(c: Shared, stages: Stages, bounds: Bounds, first: bool) -> int:
             b.first = crossing
         if (b.status == FREE and crossing <= SLIGHT) or b.joined:
             continue
-        b.lam = min(max(crossing / softness(b), 0.0), strongest(b)) if b.status == PINNED else b.penalty * (b.status == SPENT)
+        b.lam = (
+            min(max(crossing / softness(b), 0.0), strongest(b))
+            if b.status == PINNED
+            else b.penalty * (b.status == SPENT)
+        )
         if called_for(b, crossing) != b.status:
             if count < MEMBERS:
                 c.member[count], c.applied[count], b.joined = i, 0.0, True
@@ -115,9 +137,7 @@ def solve(c: Shared, stages: Stages, bounds: Bounds) -> bool:
     """Whether it has found the optimum, which is then each stage's `target`."""
     recall(c, stages, bounds)
     for _ in range(FACTORISATIONS):
-        pushed = load(c, stages, bounds)
-        c.qp_iterations += pushed
-        if late(c) or not riccati.factor(c, stages):
+        if late(c) or not factor(c, stages, bounds):
             return False
         riccati.solve(c, stages)
         count = enrol(c, stages, bounds, True)

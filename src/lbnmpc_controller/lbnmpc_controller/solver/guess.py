@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lbnmpc_controller.solver import references
+from lbnmpc_controller.solver import products, references, riccati
 from lbnmpc_controller.solver.angles import HANGING, align, branch, limited, nearest
 from lbnmpc_controller.solver.layout import Shared, Stage, Stages
 from lbnmpc_controller.solver.linearisation import predict
@@ -15,6 +15,8 @@ OVERTURNED = 1.75 * math.pi
 """An angle this far from its reference heads for the nearer one, and does not unwind the turn."""
 JUMP = 1.5
 """A plan that is this far from the state says nothing about it."""
+LINEAR, STEADY = 0.05, 1e-3
+"""A prepared model holds for a state within so many scales of the plan, and for signals within this share."""
 
 
 @inlined
@@ -49,6 +51,23 @@ def anchor(c: Shared, stages: Stages) -> None:
 
 
 @jit
+def take_up_surprise(c: Shared, stages: Stages) -> bool:
+    """Move the first stage's prepared linearisation to the state. False if it or the problem is not as foreseen."""
+    s, distance, foreseen = stages[0], 0.0, not c.moved and c.stale < 2
+    for i in range(len(s.z)):
+        s.step[i] = c.x[i] - s.z[i] if i < len(c.x) else 0.0
+        distance += c.metric[i] * s.step[i] ** 2
+    for i in range(len(s.signals)):
+        for own in stages[: c.horizon if c.driving[i] else 0]:
+            foreseen &= abs(own.signals[i] - own.foreseen[i]) <= STEADY * abs(own.signals[i])
+    products.following(s.following, s.F, s.step, s.following)
+    for i in range(len(c.x)):
+        s.defect[i] = s.following[i] - stages[1].z[i]
+    riccati.carry(c, s, stages[1])
+    return foreseen and distance < LINEAR**2
+
+
+@jit
 def warm(c: Shared, stages: Stages) -> bool:
     """Shift the last iterate to now. False if it is of no use."""
     N, nx = c.horizon, len(c.x)
@@ -62,13 +81,16 @@ def warm(c: Shared, stages: Stages) -> bool:
             return False
     for a in range(len(c.previous)):
         stages[N].z[nx + a] = stages[N - 1].z[nx + a]
-    for k in range(N):
+    for k in range(N if shift else 0):
         before, after = row(stages[min(k + whole, N)].z, 0), row(stages[min(k + whole + 1, N)].z, 0)
         set_row(stages[k].z, 0, before + (shift - whole) * (after - before))
         set_row(stages[k].pinned, 0, row(stages[min(k + whole, N)].pinned, 0))
     for i in range(nx):
         stages[N].z[i] += shift * c.pace[i]
-    references.note_surprise(c, stages[0])
+    if not c.anticipating:
+        references.note_surprise(c, stages[0])
+    c.prepared = c.prepared and take_up_surprise(c, stages)
+    c.factored *= c.prepared
     anchor(c, stages)
     return True
 

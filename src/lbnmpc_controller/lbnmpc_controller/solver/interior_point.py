@@ -120,5 +120,3 @@ def solve(c: Shared, stages: Stages, bounds: Bounds) -> int:
     for b in bounds:
         b.status = SPENT if b.sigma > b.nu else PINNED if min(0.5 / softness(b), 1) < b.D else FREE
     return Code.CONVERGED.value if gap < size * LOOSE and residual < LOOSE else Code.FAILED.value
-
-

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lbnmpc_core.codegen import LANES
+from lbnmpc_core.model.uncertainty import MAX_DIRECTIONS
 
 MEMBERS = 64
 """The most bounds that are corrected on one factorisation."""
@@ -24,7 +25,7 @@ def _record(**fields: Any) -> np.dtype:
     return np.dtype([(name, kind) if kind in (int, float) else (name, float, kind) for name, kind in fields.items()])
 
 
-def shared(nx: int, nu: int, ng: int) -> np.dtype:
+def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
     """What the stages have in common."""
     nz = nx + nu
     return _record(
@@ -46,6 +47,7 @@ def shared(nx: int, nu: int, ng: int) -> np.dtype:
         excitation=(nu,),
         references=int,  # rows given: 0 for `reference`, or else the last one holds
         started=float,
+        anticipating=int,  # whether this call only prepares the next tick
         staged=int,  # whether the stages hold the `wanted_input`
         moved=int,  # whether it, or any bound's given limit, has changed
         # The problem
@@ -71,6 +73,7 @@ def shared(nx: int, nu: int, ng: int) -> np.dtype:
         unit=(nx,),  # of each state's bounds
         gives=(nx,),  # 1 if they give way in balance
         weighted=(nx,),  # 1 for each state that has a weight
+        driving=(ns,),  # 1 for each signal that the equations read
         governed=(nx,),  # 1 for each position whose reference is kept within reach
         cruise=(nx,),  # how far its speed limit lets it go in the time scale
         safe=(nu,),
@@ -94,9 +97,18 @@ def shared(nx: int, nu: int, ng: int) -> np.dtype:
         stride=int,
         cost_offset=int,
         model_offset=int,
+        wanted_offset=int,
+        # Delay. The commands' effects are `sent` in a ring of rows, and the model `ahead` takes one of the `pieces`.
+        lead=float,  # stages between the measured state and the plan's first
+        delays=(nu,),  # in ticks
+        **dict.fromkeys(["sent", "remembered", "ticks", "pieces", "ahead", "ahead_width"], int),
+        **dict.fromkeys(["ahead_physics", "ahead_physics_data", "ahead_gp", "ahead_gp_data"], int),
+        # From an effect to its command, if `compensated`
+        compensated=int,
+        **dict.fromkeys(["gain", "bias", "dead_zone"], (nu,)),
+        commands=(2, nu),
         # Caution. `quantile` is NaN without it, and the rest describes the model's `Spread` and its table.
         quantile=float,
-        lead=float,  # stages of noise between the measured state and the plan's first
         noise=(nz, nz),
         sensitivity=int,
         sensitivity_data=int,
@@ -109,6 +121,8 @@ def shared(nx: int, nu: int, ng: int) -> np.dtype:
         # Kept from tick to tick. An age counts ticks, and is `NEVER` for what does not exist.
         age=int,
         plan_age=int,
+        prepared=int,  # whether the stages hold the model, the tail and the margins for the next tick
+        factored=int,  # which factorisation they hold for the next QP, or 0
         previous=(nu,),
         retreat=(nx,),
         inset=(nx,),  # how far inside its bounds caution keeps the reference
@@ -146,12 +160,15 @@ def shared(nx: int, nu: int, ng: int) -> np.dtype:
         qp_iterations=int,
         tightening=int,  # whether the next QP renews the margins
         direction=(nz,),
-        **dict.fromkeys(["T", "C", "white", "covariance", "product"], (nz, nz)),
+        **dict.fromkeys(["T", "C", "white", "product"], (nz, nz)),
+        effects=(MAX_DIRECTIONS, nz),
         beyond=(LANES,),  # a product reads whole vectors
     )
 
 
 NEVER = 1 << 40
+GUESSED, UNBOUNDED = 1, 2
+"""Factorisations: with the last QP's active set, and with no bound."""
 TAIL_STAGES = LANES + 4
 
 
@@ -203,6 +220,7 @@ def stage(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         # This tick's reference, as given
         wanted=(nx,),
         wanted_input=(nu,),
+        foreseen=(ns,),  # the signals with which it was prepared
         box=(2, nu),  # the lowest inputs and the highest
         # The standard deviation of `value`
         deviation=(nc,),
@@ -252,4 +270,4 @@ BOUND = _record(
 
 def arguments(nx: int, nu: int, ng: int, ns: int) -> list[np.dtype]:
     """What those of `tick` point to."""
-    return [shared(nx, nu, ng), stage(nx, nu, ng, ns), BOUND, stage(nx, nu, ng, ns), np.dtype(float)]
+    return [shared(nx, nu, ng, ns), stage(nx, nu, ng, ns), BOUND, stage(nx, nu, ng, ns), np.dtype(float)]

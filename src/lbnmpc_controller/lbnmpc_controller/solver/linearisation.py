@@ -30,12 +30,15 @@ def add_tail(c: Shared, s: Stage) -> None:
 
 @jit
 def linearise(c: Shared, stages: Stages) -> None:
+    """A model that is `prepared` serves once."""
     N, nx = c.horizon, len(c.x)
     for a in range(len(c.previous)):
         stages[0].previous[a] = c.previous[a]
         for k in range(N):
             stages[k + 1].previous[a] = stages[k].z[nx + a]
-    predict(c, c.rows, N)
+    if not c.prepared:
+        predict(c, c.rows, N)
+    c.prepared = False
     evaluate_cost(c, c.rows, N)
     end = c.rows + 8 * N * c.stride
     call_rows(c.terminal_cost, 1, c.stride, end, c.terminal_data, end + c.cost_offset)

@@ -1,6 +1,6 @@
 """The solver's matrix products, which are written out for each size. The first argument takes the result."""
 
-from lbnmpc_core.codegen.matrices import Matrix, multiply, transform
+from lbnmpc_core.codegen.matrices import Matrix, multiply, transform, transpose
 from lbnmpc_core.codegen.shaping import shaped
 
 
@@ -95,3 +95,15 @@ def motion_cost(result: Matrix, WJ: Matrix, H: Matrix, W: Matrix, J: Matrix) -> 
     nx = WJ.shape[0]
     multiply(WJ, (W, J[:nx]))
     multiply(result, (J.T, WJ), plus=[H])
+
+
+@shaped
+def transposed(result: Matrix, M: Matrix) -> None:
+    transpose(result, M)
+
+
+@shaped
+def sandwich(Y: Matrix, room: Matrix, C: Matrix, noise: Matrix) -> None:
+    """The lower half of Y becomes that of Cᵀ Y C + noise."""
+    multiply(room, (Y.mirrored, C))
+    multiply(Y, (C.T, room), plus=[noise], lower=True)

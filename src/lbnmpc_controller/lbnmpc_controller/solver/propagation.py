@@ -1,79 +1,69 @@
 """Carrying the model's uncertainty along the plan.
 
 The deviation from the plan is y = [Δx, the previous Δu]. Under the feedback of the Riccati recursion a stage has
-Δz = Tᵀy and y⁺ = Cᵀy + noise + Σ ξᵢ dᵢ. The noise adds up in the covariance `white`. Each ξᵢ lasts, so what it does
+y⁺ = Cᵀy + noise + Σ ξᵢ dᵢ. The noise adds up in the covariance `white`. Each ξᵢ lasts, so what it does
 to y is followed on its own.
 """
 
 import math
-from typing import Any
 
-import numpy as np
-
+from lbnmpc_controller.solver import products
 from lbnmpc_controller.solver.layout import Shared, Stage, Stages
 from lbnmpc_core.codegen.jit import call_rows, inlined, jit, numbers_at
-from lbnmpc_core.codegen.vectors import Vector, lane, row, scratch, set_row
-from lbnmpc_core.model.uncertainty import MAX_DIRECTIONS
-
-Pointer = Any
+from lbnmpc_core.codegen.vectors import Vector, lane, row, set_row
 
 
 @inlined
-def mapped(M: np.ndarray, y: Vector) -> Vector:
-    """Mᵀy"""
-    total = lane(y, 0) * row(M, 0)
-    for j in range(1, len(M)):
-        total += lane(y, j) * row(M, j)
+def by_deviation(c: Shared, s: Stage, slope: Vector) -> Vector:
+    """A slope by z as one by y. The rows of T from nx on are the inputs' own."""
+    nx, nz = s.F.shape
+    total = slope * row(c.direction, 0)
+    for a in range(nx, nz):
+        total += lane(slope, a) * row(c.T, a)
     return total
 
 
 @inlined
-def sandwich(c: Shared, M: np.ndarray, Y: np.ndarray) -> None:
-    """Y ← MᵀYM"""
-    for i in range(len(M)):
-        set_row(c.product, i, mapped(M, row(Y, i)))
-    for i in range(len(M)):
-        total = M[0, i] * row(c.product, 0)
-        for j in range(1, len(M)):
-            total += M[j, i] * row(c.product, j)
-        set_row(Y, i, total)
-
-
-@inlined
 def close_loop(c: Shared, s: Stage) -> None:
+    """T gets the slopes of y⁺ by y, and C its transpose."""
     nx, nz = s.F.shape
-    for j in range(nz):
-        for i in range(nx):
-            c.T[j, i] = i == j
-        for a in range(nz - nx):
-            total = -s.Lv[a, j - nx] if c.coupled and j >= nx else 0.0
-            for i in range(nx + a):
-                total -= s.L[a, i] * c.T[j, i]
-            c.T[j, nx + a] = c.C[j, nx + a] = total
-        for i in range(nx):
-            total = 0.0
-            for l in range(nz):
-                total += s.F[i, l] * c.T[j, l]
-            c.C[j, i] = total
+    for a in range(nz - nx):
+        total = row(s.L, a) * row(c.direction, 0)
+        for b in range(a):
+            total += s.L[a, nx + b] * row(c.T, nx + b)
+        set_row(c.T, nx + a, -1.0 * total)
+        for b in range(nz - nx if c.coupled else 0):
+            c.T[nx + a, nx + b] -= s.Lv[a, b]
+    for i in range(nx):
+        set_row(c.T, i, by_deviation(c, s, row(s.F, i)))
+    products.transposed(c.C, c.T)
 
 
 @inlined
-def set_deviations(c: Shared, s: Stage, effects: Pointer) -> None:
-    """Of the stage's `value`, from the noise and the lasting effects."""
-    nz, deviation = len(s.z), s.deviation
+def set_deviations(c: Shared, s: Stage, before: Stage) -> None:
+    """Of this stage's states, and of the inputs of the one before."""
+    nx, nz = s.F.shape
+    squares = 0.0 * row(c.metric, 0)
+    for d in range(c.directions):
+        squares += row(c.effects, d) * row(c.effects, d)
+    set_row(c.curved, 0, squares)
     for i in range(nz):
-        total = row(c.white, i)
-        for d in range(c.directions):
-            total += lane(effects[d], i) * effects[d]
-        set_row(c.covariance, i, total)
-    sandwich(c, c.T, c.covariance)
-    for i in range(nz):
-        deviation[i] = math.sqrt(abs(c.covariance[i, i]))
-    for g in range(len(s.G)):
-        along, variance = mapped(c.covariance, row(s.G, g)), 0.0
-        for i in range(nz):
-            variance += lane(along, i) * s.G[g, i]
-        deviation[nz + len(s.v) + g] = math.sqrt(abs(variance))
+        (s if i < nx else before).deviation[i] = math.sqrt(abs(c.curved[i] + c.white[i, i]))
+
+
+@inlined
+def constraint_deviation(c: Shared, s: Stage, g: int) -> float:
+    set_row(c.curved, 0, by_deviation(c, s, row(s.G, g)))
+    variance = 0.0
+    for i in range(len(s.z)):
+        for j in range(i + 1):
+            variance += (1 if i == j else 2) * c.curved[i] * c.white[i, j] * c.curved[j]
+    for d in range(c.directions):
+        along = 0.0
+        for i in range(len(s.z)):
+            along += c.curved[i] * c.effects[d, i]
+        variance += along**2
+    return math.sqrt(abs(variance))
 
 
 @jit
@@ -92,20 +82,26 @@ def propagate(c: Shared, stages: Stages) -> None:
     """Set each stage's `deviation`."""
     evaluate_model(c, stages)
     nx, nz, table = len(c.x), len(c.metric), numbers_at(c.table)
-    effects = scratch(MAX_DIRECTIONS, row(c.direction, 0))
     for d in range(c.directions):
-        effects[d] = 0.0 * row(c.metric, 0)
+        set_row(c.effects, d, 0.0 * row(c.metric, 0))
     for i in range(nz):
         set_row(c.white, i, c.lead * row(c.noise, i))
+        c.direction[i] = i < nx
     for k in range(c.horizon + 1):
         s = stages[k]
         if k < c.horizon:
             close_loop(c, s)
-        set_deviations(c, s, effects)
-        sandwich(c, c.C, c.white)
-        for i in range(nx):
-            set_row(c.white, i, row(c.white, i) + row(c.noise, i))
+        set_deviations(c, s, stages[max(k - 1, 0)])
+        for g in range(len(s.G)):
+            s.deviation[len(c.low) + g] = constraint_deviation(c, s, g)
+        if k == c.horizon:
+            break
+        products.sandwich(c.white, c.product, c.C, c.noise)
+        for d in range(c.directions):
+            total = c.effects[d, 0] * row(c.C, 0)
+            for j in range(1, nz if c.coupled else nx):
+                total += c.effects[d, j] * row(c.C, j)
+            set_row(c.effects, d, total)
         for d in range(c.directions):
             for i in range(nx):
-                c.direction[i] = table[k * c.width + c.offset + d * nx + i]
-            effects[d] = mapped(c.C, effects[d]) + row(c.direction, 0)
+                c.effects[d, i] += table[k * c.width + c.offset + d * nx + i]

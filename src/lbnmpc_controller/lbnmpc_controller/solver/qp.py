@@ -2,7 +2,7 @@
 
 from lbnmpc_controller.solver import active_set, forces, interior_point, margins, riccati
 from lbnmpc_controller.solver.deadline import late
-from lbnmpc_controller.solver.layout import Bounds, Shared, Stages
+from lbnmpc_controller.solver.layout import UNBOUNDED, Bounds, Shared, Stages
 from lbnmpc_controller.status import Code
 from lbnmpc_core.codegen.jit import jit
 from lbnmpc_core.codegen.vectors import row, set_row
@@ -24,12 +24,21 @@ def factor_unbounded(c: Shared, stages: Stages) -> bool:
 
 
 @jit
-def solve(c: Shared, stages: Stages, bounds: Bounds) -> int:
-    """Set each stage's `step`."""
+def tighten(c: Shared, stages: Stages, bounds: Bounds) -> bool:
+    """Renew the margins, if they are due. False if the QP is not convex."""
     if c.tightening:
         if not factor_unbounded(c, stages):
-            return Code.FAILED.value
+            return False
         margins.tighten(c, stages, bounds)
+        c.factored = UNBOUNDED
+    return True
+
+
+@jit
+def solve(c: Shared, stages: Stages, bounds: Bounds) -> int:
+    """Set each stage's `step`."""
+    if not tighten(c, stages, bounds):
+        return Code.FAILED.value
     code, c.multiplier = Code.CONVERGED.value, 0.0
     if active_set.solve(c, stages, bounds):
         keep_feedback(stages)

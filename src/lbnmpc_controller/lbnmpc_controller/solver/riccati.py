@@ -98,6 +98,16 @@ def factor(c: Shared, stages: Stages) -> bool:
     return positive
 
 
+@jit
+def carry(c: Shared, s: Stage, after: Stage) -> None:
+    """Take up a defect that has changed since `factor`."""
+    for i in range(len(s.defect)):
+        c.curved[i] = 0.0
+        for j in range(len(s.defect)):
+            c.curved[i] += symmetric(after, i, j) * s.defect[j]
+    products.times(s.carried, c.curved, s.F)
+
+
 @inlined
 def under_feedback(s: Stage, slope: Vector) -> Vector:
     """A slope by z as one by x alone, in its first nx entries, when the inputs follow their feedback."""

@@ -26,6 +26,8 @@ AGREEMENT = 0.05
 LONGEST = 3.0
 """The first trust radius: the merit's weights, like the model, hold only nearby. It grows after a step that was cut to
 it and did as well as the QP expected."""
+FASTEST = 0.1
+"""No faster convergence is counted on: the first step also closes the defects, which flatters the rate."""
 LEAST_DAMPING = 0.02
 SHORTEST = 1e-5
 
@@ -40,6 +42,13 @@ def step_size(c: Shared, stages: Stages) -> float:
             size += c.metric[i] * stages[k].step[i] ** 2
         longest, total = max(longest, size), total + size
     return math.sqrt(longest) if total < math.inf else math.nan
+
+
+@inlined
+def remaining(size: float, last: float) -> float:
+    """The error after a step of this size. If the steps shrink by a rate r, all later ones add up to r / (1 − r) of it."""
+    rate = max(size / last, FASTEST) if last < math.inf else 1.0
+    return size * rate / (1 - rate) if rate < 0.5 else size
 
 
 @inlined
@@ -132,12 +141,12 @@ def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
         if code != Code.CONVERGED.value:
             break
         c.iterations += 1
-        size = step_size(c, stages)
+        last, size = size, step_size(c, stages)
         if math.isnan(size):
             return Code.FAILED.value
         for k in range(c.horizon + 1):
             set_row(stages[k].origin, 0, row(stages[k].z, 0))
-        converged = size * (1 + c.damping) < c.tolerance
+        converged = remaining(size, last) * (1 + c.damping) < c.tolerance
         if converged or (size < TRUSTED and done >= iterations):
             move(c, stages, 1.0)
             return Code.CONVERGED.value if converged else Code.ITERATED.value

@@ -12,8 +12,6 @@ a draft of the next.
 
 import math
 
-import numpy as np
-
 from lbnmpc_controller import horizon
 from lbnmpc_controller.solver import products, riccati, target
 from lbnmpc_controller.solver.layout import Shared, Stage, Stages
@@ -57,6 +55,15 @@ def aim(c: Shared, stages: Stages, s: Stage) -> tuple[bool, bool]:
     for i in range(len(c.x) if changed else 0):
         s.z[i] = s.origin[i] = s.reference[i] if c.weighted[i] else stages[N].z[i]
     return changed, travelling
+
+
+@inlined
+def foreseen(c: Shared, stages: Stages, s: Stage) -> bool:
+    """Whether the last reference is near the one that the tail was made for."""
+    distance = 0.0
+    for i in range(len(c.x)):
+        distance += c.weighted[i] * c.metric[i] * (stages[c.horizon].reference[i] - s.reference[i]) ** 2
+    return distance < target.PASSING**2
 
 
 @inlined

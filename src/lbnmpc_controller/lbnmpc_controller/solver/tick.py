@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from lbnmpc_controller.command import CONCERNS, HEADER, ITERATIONS, OBSTACLE, QP_ITERATIONS, SOURCE
-from lbnmpc_controller.solver import guess, margins, progress, references, sqp
+from lbnmpc_controller.solver import anticipation, delay, guess, margins, progress, references, sqp
 from lbnmpc_controller.solver.angles import align
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import NEVER, TAIL_STAGES, Bounds, Shared, Stages
@@ -15,8 +15,10 @@ from lbnmpc_controller.solver.linearisation import linearise
 from lbnmpc_controller.status import Code, Source
 from lbnmpc_core.codegen.jit import export, inlined, jit, view
 from lbnmpc_core.codegen.vectors import row, set_row
+from lbnmpc_core.model import actuators
 
 Pointer = Any
+command_for = inlined(actuators.command_for)
 
 
 @inlined
@@ -70,8 +72,9 @@ def optimise(c: Shared, stages: Stages, bounds: Bounds, tails: Stages) -> int:
     code, cautious = Code.FAILED.value, c.quantile >= 0
     if guess.warm(c, stages):
         references.finish(c, stages, bounds, tails, True)
-        c.tightening = cautious
+        c.tightening = cautious and not c.prepared
         code = sqp.solve(c, stages, bounds[: margins.in_force(c)], c.max_iterations)
+    c.prepared = c.factored = False
     if code == Code.FAILED.value:
         # The uncertainty along a mere guess means nothing, so the margins come from a first plan without them.
         margins.loosen(c, bounds)
@@ -127,6 +130,10 @@ def command(c: Shared, stages: Stages, code: int, output: Pointer) -> None:
         output[HEADER + a] = c.previous[a] = (
             guess.allowed(c, stages[0], a, u, c.previous[a], c.share) if planned else c.safe[a]
         )
+        if planned and c.compensated:
+            given = command_for(c.previous[a], c.gain[a], c.bias[a], c.dead_zone[a])
+            output[HEADER + a] = min(max(given, c.commands[0, a]), c.commands[1, a])
+    delay.note_command(c)
     for i in range(0 if planned else len(c.x)):  # there is no plan, and `Command` may be asked why
         output[HEADER + len(c.previous) + i] = c.state[i]
     output[SOURCE] = (Source.SOLVER.value if solved else Source.PLAN.value) if planned else Source.SAFE.value
@@ -136,20 +143,29 @@ def command(c: Shared, stages: Stages, code: int, output: Pointer) -> None:
 def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, first_tail: Pointer, output: Pointer) -> int:
     c = view(shared, 1)[0]
     stages, bounds = view(first_stage, c.horizon + 1), view(first_bound, c.bounds)
+    tails = view(first_tail, TAIL_STAGES)
+    if c.anticipating:
+        anticipation.prepare(c, stages, bounds, tails)
+        return Code.CONVERGED.value
     usable = finite(c.excitation)
     for k in range(c.references):
-        align(c, stages[k].wanted, stages[k].wanted)
+        align(c, stages[k].wanted, stages[max(k - 1, 0)].wanted)
         usable &= finite(stages[k].wanted)
     if not usable:
+        c.references = 0
         return Code.BAD_ARGUMENT.value
     c.age, c.plan_age = c.age + 1, c.plan_age + 1
     c.iterations = c.qp_iterations = 0
     c.checked, c.longest = c.started, 0.0
+    if c.pieces:
+        delay.predict(c, stages)
+        delay.look_ahead(c, stages, c.lead)
     align(c, c.state, c.state)
     known = finite(c.state)
     for k in range(c.horizon + 1 if len(stages[0].signals) else 0):
         known &= finite(stages[k].signals)
-    code = optimise(c, stages, bounds, view(first_tail, TAIL_STAGES)) if known else Code.BAD_STATE.value
+    code = optimise(c, stages, bounds, tails) if known else Code.BAD_STATE.value
+    c.prepared = c.factored = False
     command(c, stages, code, output)
     output[OBSTACLE], output[CONCERNS] = progress.watch(c, stages, bounds) if code <= Code.ITERATED.value else (0, 0)
     return code

@@ -10,6 +10,7 @@ import numpy as np
 from lbnmpc_controller.caution import Caution
 from lbnmpc_controller.command import HEADER
 from lbnmpc_controller.costs import Costs
+from lbnmpc_controller.prediction import Predictor
 from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_controller.solver import layout
@@ -18,6 +19,7 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.cache import address, source_digest, template
 from lbnmpc_core.codegen.resizing import PLACEHOLDERS, resized
+from lbnmpc_core.model import actuators
 from lbnmpc_core.model.addresses import mean_address
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.uncertainty import MAX_DIRECTIONS
@@ -30,9 +32,11 @@ _CLOCK = ctypes.CFUNCTYPE(ctypes.c_double)(time.perf_counter)
 
 
 class Workspace:
-    def __init__(self, plant: Plant, costs: Costs, horizon: int) -> None:
+    def __init__(self, plant: Plant, costs: Costs, horizon: int, remembered: int) -> None:
+        """`remembered` is the number of commands that a delay may reach back over."""
         nx, nu, ns = plant.nx, plant.nu, len(plant.signal_names)
-        self.shared = _aligned(1, layout.shared(nx, nu, costs.ng))
+        self.shared = _aligned(1, layout.shared(nx, nu, costs.ng, ns))
+        self._sent = np.zeros((remembered, nu))
         self.stages: np.ndarray = np.zeros(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng, ns))
         self._tail = np.zeros(layout.TAIL_STAGES, layout.stage(nx, nu, costs.ng, ns))
         self._movable = self.bounds = np.zeros(2 * self.stages["pinned"].size, layout.BOUND)
@@ -44,7 +48,7 @@ class Workspace:
         )
         self._parameters = [data[: len(plant.parameters)] for data in (self._stage_data, self._terminal_data)]
         self._addresses = [self.shared[name] for name in ("physics", "physics_data", "gp", "gp_data")]
-        self._stale = self.shared["stale"]
+        self._stale, self._prepared = self.shared["stale"], self.shared["prepared"]
         offsets = {name: field[1] for name, field in (self.stages.dtype.fields or {}).items()}
         self._set(
             horizon=horizon,
@@ -64,13 +68,17 @@ class Workspace:
             stride=self.stages.itemsize // 8,
             cost_offset=offsets["cost"],
             model_offset=offsets["following"],
+            wanted_offset=offsets["wanted"],
+            sent=self._sent.ctypes.data,
+            remembered=remembered,
+            driving=np.isin(plant.signal_names, discrepancy_of(plant).signals),
         )
         memory = (self.shared, self.stages, self.bounds, self._tail, self.output)
         self.tick = partial(_Tick(_compiled(nx, nu, costs.ng, ns)), *(ctypes.c_void_p(a.ctypes.data) for a in memory))
 
     def reset(self) -> None:
         self._set(age=layout.NEVER, plan_age=layout.NEVER, previous=self.shared["safe"], stale=2)
-        self._set(balancing=0, unrest=0, nearest=np.inf)
+        self._set(ticks=0, prepared=0, balancing=0, unrest=0, nearest=np.inf)
         self._tail["z"][0] = self._working_point
 
     def set_model(self, model: Model) -> None:
@@ -79,6 +87,7 @@ class Workspace:
         for field, value in zip(self._addresses, [*wanted, 0, 0], strict=False):
             field[0] = value
         self.follow_model()
+        self._prepared[0] = 0
 
     def follow_model(self, *, tail: bool = True) -> None:
         """Take up a change that was made in the model's arrays: in the costs and constraints, and in the `tail`."""
@@ -90,6 +99,10 @@ class Workspace:
     def set_caution(self, caution: Caution | None) -> None:
         self._caution = caution  # its addresses point into it
         self._set(**caution.fields if caution else {"quantile": np.nan})
+
+    def set_predictor(self, predictor: Predictor | None) -> None:
+        self._predictor = predictor  # its addresses point into it
+        self._set(**predictor.fields if predictor else {"pieces": 0, "lead": 0})
 
     def set_problem(self, problem: Problem, settings: ControllerSettings) -> None:
         count, nx = len(self._parameters[0]), len(problem.reference)
@@ -105,6 +118,8 @@ class Workspace:
         self._set(
             share=problem.share,
             steady=problem.steady,
+            compensated=bool(problem.compensation),
+            **problem.compensation.fields if problem.compensation else {},
             coupled=problem.coupled,
             reference=np.r_[problem.reference, problem.input_reference],
             rate_weights=problem.rate_weights,
@@ -157,7 +172,7 @@ def _compiled(*sizes: int) -> int:
     """numba runs once for all sizes, and only LLVM for each."""
     here = Path(__file__).parent
     paths = here, *(here.with_name(f"{name}.py") for name in ("status", "command", "horizon"))
-    key = repr((MAX_DIRECTIONS, [source_digest(path) for path in paths]))
+    key = repr((MAX_DIRECTIONS, [source_digest(path) for path in (*paths, Path(actuators.__file__))]))
 
     def write() -> tuple[str, str]:
         from lbnmpc_controller.solver.tick import source

@@ -10,8 +10,8 @@ from llvmlite import ir
 from lbnmpc_core.codegen import LANES, elementary
 from lbnmpc_core.codegen.calling import ON_A_TABLE, VECTOR, call_hook, call_on_table, look_up_cell
 from lbnmpc_core.codegen.calls import HOOK, SUBROUTINE
-from lbnmpc_core.codegen.transposing import transpose
 from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes
+from lbnmpc_core.codegen.transposing import transpose
 
 
 def _power(x: Lanes, exponent: Lanes) -> Lanes:

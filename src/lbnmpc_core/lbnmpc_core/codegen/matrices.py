@@ -5,13 +5,13 @@ A row is read in whole vectors, so up to seven numbers beyond its end are read, 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 from llvmlite import ir
 from numba.core import cgutils
 
 from lbnmpc_core.codegen.cache import wide_registers
-from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes, sums
+from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes, sums, transposed
 
 Index = int | ir.Value
 
@@ -54,7 +54,9 @@ class Matrix:
     def load(self, i: Index, columns: range, *, exactly: bool = False) -> Lanes:
         """A vector of a power of two. What was just stored is read `exactly`, so that the store can be forwarded."""
         width = _whole(len(columns))
-        value = Lanes(self.builder, self.builder.load(self._vector(i, columns, len(columns) if exactly else width), align=8))
+        value = Lanes(
+            self.builder, self.builder.load(self._vector(i, columns, len(columns) if exactly else width), align=8)
+        )
         return value.resized(width)
 
     def store(self, i: Index, columns: range, value: Lanes) -> None:
@@ -87,16 +89,28 @@ def transform(result: Matrix, A: Matrix, x: Matrix, *plus: Matrix) -> None:
     for rows in _chunks(A.shape[0]):
         totals = []
         for i in rows:
-            terms = [A.load(i, own).resized(len(own)).resized(part.width) * part for own, part in zip(chunks, parts, strict=True)]
+            terms = [
+                A.load(i, own).resized(len(own)).resized(part.width) * part
+                for own, part in zip(chunks, parts, strict=True)
+            ]
             totals.append(sum((term.resized(terms[0].width) for term in terms[1:]), terms[0]))
         result.store(0, rows, sums(totals).resized(_whole(len(rows))) + _begun(result, plus, 0, rows))
+
+
+def transpose(result: Matrix, M: Matrix) -> None:
+    for rows, columns in product(*map(_chunks, M.shape)):
+        square = [M.load(rows[min(i, len(rows) - 1)], columns).resized(_lanes()) for i in range(_lanes())]
+        for j, column in zip(columns, transposed(square), strict=False):
+            result.store(j, rows, column)
 
 
 def _multiply_tile(
     result: Matrix, products: Sequence[Product], plus: Sequence[Matrix], rows: range, chunks: list[range]
 ) -> None:
     builder, width = result.builder, _whole(len(chunks[0]))
-    tile = {(i, own): cgutils.alloca_once_value(builder, _begun(result, plus, i, own).value) for i in rows for own in chunks}
+    tile = {
+        (i, own): cgutils.alloca_once_value(builder, _begun(result, plus, i, own).value) for i in rows for own in chunks
+    }
 
     def add(left: list[Lanes], B: Matrix, j: Index) -> None:
         for own in chunks:

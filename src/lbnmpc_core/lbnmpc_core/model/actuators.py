@@ -43,7 +43,7 @@ class Actuators(NamedTuple):
 
     def command(self, effect: Array) -> Array:
         """The smallest that has this effect, where any has."""
-        return (effect - self.bias) / self.gain + self.dead_zone * np.sign(effect - self.bias)
+        return command_for(effect, self.gain, self.bias, self.dead_zone)
 
     def acting(self, grid: Array, t: Array, u: Array, step: float) -> Array:
         """The mean effect between the times of `grid`, which lie a `step` apart, of the commands `u[k]` that were held
@@ -57,6 +57,11 @@ class Actuators(NamedTuple):
             start = means[0, j]
             means[:, j] = start + lfilter([1 - share, share - decay], [1, -decay], means[:, j] - start)
         return means
+
+
+def command_for(effect: Array, gain: Array, bias: Array, dead_zone: Array) -> Array:
+    """The solver compiles this too."""
+    return (effect - bias) / gain + dead_zone * np.sign(effect - bias)
 
 
 def lag_over(step: float, lag: Array) -> tuple[Array, Array]:

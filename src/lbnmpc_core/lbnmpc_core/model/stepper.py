@@ -18,22 +18,22 @@ class Stepper:
 
     def __init__(self, model: Model, dt: float) -> None:
         self._source, self._share = model, dt / model.dt
-        self.dt, self._model = dt, model.over(dt)
+        self.dt, self.model = dt, model.over(dt)
         nx, nz = model.plant.nx, len(model.plant.names)
         given = nz + len(model.plant.signal_names)
-        self._table = np.zeros((LANES, given + nx + nx * nz))
-        self._x, self._u, self.signals, self._following, _ = np.split(self._table[0], [nx, nz, given, given + nx])
+        self.table = np.zeros((LANES, given + nx + nx * nz))
+        self._x, self._u, self.signals, self._following, _ = np.split(self.table[0], [nx, nz, given, given + nx])
         self.signals[:] = model.plant.signal_values
-        start, width = self._table.ctypes.data, self._table.shape[1]
+        start, width = self.table.ctypes.data, self.table.shape[1]
         self._calls = [
             partial(HeldRowFunction(address), 1, width, start, data.ctypes.data, start + 8 * given)
-            for address, data in self._model.calls
+            for address, data in self.model.calls
         ]
 
     def follow(self, places: Indices) -> None:
         """Take up the parameters, and the GP's weights at `places`, of a model that adapts."""
-        ((_, values), (_, outer)), own = self._source.calls, self._model.calls[0][1]
-        count, shares = len(self._model.plant.parameters), np.where(places < len(own) - len(outer), 1, self._share)
+        ((_, values), (_, outer)), own = self._source.calls, self.model.calls[0][1]
+        count, shares = len(self.model.plant.parameters), np.where(places < len(own) - len(outer), 1, self._share)
         own[:count], own[places] = values[:count], values[places] * shares
 
     def __call__(self, x: Array, u: Array) -> Array:
