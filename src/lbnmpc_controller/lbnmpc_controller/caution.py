@@ -17,6 +17,7 @@ class Caution:
             "quantile": NormalDist().inv_cdf(confidence),
             "noise": np.pad(spread.noise, (0, model.plant.nu)),
             "table": table.ctypes.data,
+            "assessed": False,
             "width": table.shape[1],
             "offset": spread.offset,
             "directions": spread.directions,

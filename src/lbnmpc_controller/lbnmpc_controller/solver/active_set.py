@@ -5,13 +5,19 @@ members of the `tableau`, which corrects them with no new factorisation, and the
 correction disturbs. Only if they are too many, or rounding shows, is it factored again.
 """
 
+import math
+
 from lbnmpc_controller.solver import forces, riccati, tableau
 from lbnmpc_controller.solver.deadline import late
-from lbnmpc_controller.solver.forces import FREE, PINNED, SLIGHT, SPENT, crossed, room, softness, strongest
+from lbnmpc_controller.solver.forces import FREE, PINNED, SLIGHT, SPENT, STIFF, crossed, room, softness, strongest
 from lbnmpc_controller.solver.layout import GUESSED, MEMBERS, UNBOUNDED, Bound, Bounds, Shared, Stages
 from lbnmpc_core.codegen.jit import inlined, jit
 
 FACTORISATIONS = 8
+FEW, GUESSES = MEMBERS // 2, 2
+"""With more wrong bounds than these few, a better guess saves more pivots than its factorisation costs."""
+EXACT = 3e-7
+"""By how much of its unit a rigid bound may be passed."""
 LOOSE = 1e-6
 """By how much a corrected solution may miss what the tableau expects."""
 
@@ -23,8 +29,16 @@ def recall(c: Shared, stages: Stages, bounds: Bounds) -> None:
         b.status = PINNED if held == b.sign else SPENT if held == SPENT * b.sign and b.penalty else FREE
 
 
+@inlined
+def give(b: Bound) -> float:
+    """How far the spring that stands in for a rigid bound has given."""
+    return 0.0 if b.status == FREE or b.compliance else b.lam / STIFF
+
+
 @jit
-def remember(c: Shared, stages: Stages, bounds: Bounds) -> None:
+def remember(c: Shared, stages: Stages, bounds: Bounds) -> float:
+    """Also finds the most that a pinned bound has given."""
+    most = c.multiplier = 0.0
     for s in stages:
         for i in range(len(s.pinned)):
             s.pinned[i] = 0.0
@@ -32,6 +46,8 @@ def remember(c: Shared, stages: Stages, bounds: Bounds) -> None:
         if b.status != FREE:
             stages[b.stage].pinned[b.slot] = b.status * b.sign
             c.multiplier = max(c.multiplier, b.lam if b.penalty else 0.0)
+            most = max(most, give(b) if b.status == PINNED else 0.0)
+    return most
 
 
 @jit
@@ -133,15 +149,14 @@ def correct(c: Shared, stages: Stages, bounds: Bounds) -> bool:
 
 
 @jit
-def solve(c: Shared, stages: Stages, bounds: Bounds) -> bool:
-    """Whether it has found the optimum, which is then each stage's `target`."""
-    recall(c, stages, bounds)
-    for _ in range(FACTORISATIONS):
+def search(c: Shared, stages: Stages, bounds: Bounds) -> bool:
+    """From the present statuses. Whether it has found the optimum."""
+    for attempt in range(FACTORISATIONS):
         if late(c) or not factor(c, stages, bounds):
             return False
         riccati.solve(c, stages)
         count = enrol(c, stages, bounds, True)
-        while c.members < count <= MEMBERS:
+        while c.members < count <= (FEW if attempt < GUESSES else MEMBERS):
             known, c.members = c.members, count
             c.qp_iterations += 1
             tableau.extend(c, stages, bounds, known)
@@ -153,3 +168,36 @@ def solve(c: Shared, stages: Stages, bounds: Bounds) -> bool:
                 return True
             guess_again(stages, bounds)
     return False
+
+
+@jit
+def stiffen(c: Shared, stages: Stages, bounds: Bounds) -> bool:
+    """The method of multipliers: move each such spring in by as much as it gave, and solve again."""
+    found, change = True, math.inf
+    for b in bounds:
+        b.room, b.shift = b.limit, 0.0
+    for _ in range(FACTORISATIONS):
+        change = 0.0
+        for b in bounds:
+            change = max(change, abs(give(b) - b.shift))
+            b.shift = give(b)
+            b.limit = b.room - b.shift / b.sign
+        found = change < EXACT or search(c, stages, bounds)
+        if change < EXACT or not found:
+            break
+    for b in bounds:
+        b.limit = b.room
+    return found and change < EXACT
+
+
+@jit
+def solve(c: Shared, stages: Stages, bounds: Bounds) -> bool:
+    """Whether it has found the optimum, which is then each stage's `target`."""
+    recall(c, stages, bounds)
+    if not search(c, stages, bounds):
+        return False
+    if remember(c, stages, bounds) < EXACT:
+        return True
+    found = stiffen(c, stages, bounds)
+    remember(c, stages, bounds)
+    return found

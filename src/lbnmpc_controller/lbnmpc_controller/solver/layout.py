@@ -35,7 +35,7 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         later_slopes=(nx, LANES),
         rate_slopes=(nu, LANES),
         # The tableau, as the factorisation gives it and as it is now
-        **dict.fromkeys(["first_tableau", "tableau"], (MEMBERS, MEMBERS)),
+        **dict.fromkeys(["first_tableau", "tableau"], (MEMBERS, MEMBERS + LANES)),  # rows 4 kB apart would clash in cache
         **dict.fromkeys(["output", "column", "applied", "member"], (MEMBERS,)),
         reach=(MEMBERS // LANES,),  # the stages on which each group of members acts
         members=int,
@@ -118,6 +118,7 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         width=int,
         offset=int,
         directions=int,
+        assessed=int,  # whether the table's rows are of this model
         # Kept from tick to tick. An age counts ticks, and is `NEVER` for what does not exist.
         age=int,
         plan_age=int,

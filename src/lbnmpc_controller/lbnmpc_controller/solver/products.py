@@ -107,3 +107,10 @@ def sandwich(Y: Matrix, room: Matrix, C: Matrix, noise: Matrix) -> None:
     """The lower half of Y becomes that of Cᵀ Y C + noise."""
     multiply(room, (Y.mirrored, C))
     multiply(Y, (C.T, room), plus=[noise], lower=True)
+
+
+@shaped
+def curvature_times(result: Matrix, P: Matrix, x: Matrix, states: Matrix) -> None:
+    """P x, among the `states`."""
+    nx = states.shape[1]
+    multiply(result[:, :nx].T, (P[:nx, :nx].mirrored, x[:, :nx].T))

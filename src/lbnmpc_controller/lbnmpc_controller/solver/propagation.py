@@ -9,8 +9,12 @@ import math
 
 from lbnmpc_controller.solver import products
 from lbnmpc_controller.solver.layout import Shared, Stage, Stages
+from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.jit import call_rows, inlined, jit, numbers_at
-from lbnmpc_core.codegen.vectors import Vector, lane, row, set_row
+from lbnmpc_core.codegen.vectors import Vector, lane, row, row_at, set_row
+
+STILL = 0.03
+"""In scales: a stage that has moved by less keeps its uncertainty."""
 
 
 @inlined
@@ -66,15 +70,42 @@ def constraint_deviation(c: Shared, s: Stage, g: int) -> float:
     return math.sqrt(abs(variance))
 
 
+@inlined
+def place(c: Shared, k: int) -> int:
+    """The row of the table for stage k. The rows are a ring that turns with the plan."""
+    return (k + int(c.ticks * c.share) + c.anticipating) % (c.horizon + -c.horizon % LANES)
+
+
+@inlined
+def has_moved(c: Shared, s: Stage, start: int) -> bool:
+    nz, table, distance, steady = len(c.metric), numbers_at(c.table), 0.0, True
+    for i in range(nz):
+        distance += c.metric[i] * (s.z[i] - table[start + i]) ** 2
+    for i in range(len(s.signals)):
+        steady &= not c.driving[i] or s.signals[i] == table[start + nz + i]
+    return not (steady and distance < STILL**2)
+
+
 @jit
 def evaluate_model(c: Shared, stages: Stages) -> None:
-    """Fill the table with the directions at each stage."""
+    """Fill the table with the directions at each stage. A group of rows stays if none of its stages has moved."""
     nz, given, table = len(c.metric), len(c.metric) + len(stages[0].signals), numbers_at(c.table)
-    for k in range(c.horizon):
-        for i in range(given):
-            table[k * c.width + i] = stages[k].z[i] if i < nz else stages[k].signals[i - nz]
-    call_rows(c.sensitivity, c.horizon, c.width, c.table, c.sensitivity_data, c.table + 8 * given)
-    call_rows(c.spread, c.horizon, c.width, c.table, c.spread_data, c.table + 8 * given)
+    rows, turn = c.horizon + -c.horizon % LANES, place(c, 0)
+    for first in range(0, rows, LANES):
+        moved = not c.assessed
+        for own in range(first, first + LANES):
+            k = (own - turn) % rows
+            moved |= k < c.horizon and has_moved(c, stages[k], own * c.width)
+        if not moved:
+            continue
+        for own in range(first, first + LANES):
+            s = stages[min((own - turn) % rows, c.horizon - 1)]
+            for i in range(given):
+                table[own * c.width + i] = s.z[i] if i < nz else s.signals[i - nz]
+        start = c.table + 8 * first * c.width
+        call_rows(c.sensitivity, LANES, c.width, start, c.sensitivity_data, start + 8 * given)
+        call_rows(c.spread, LANES, c.width, start, c.spread_data, start + 8 * given)
+    c.assessed = True
 
 
 @jit
@@ -97,11 +128,11 @@ def propagate(c: Shared, stages: Stages) -> None:
         if k == c.horizon:
             break
         products.sandwich(c.white, c.product, c.C, c.noise)
+        start, states = place(c, k) * c.width + c.offset, row(c.direction, 0)
         for d in range(c.directions):
-            total = c.effects[d, 0] * row(c.C, 0)
-            for j in range(1, nz if c.coupled else nx):
-                total += c.effects[d, j] * row(c.C, j)
-            set_row(c.effects, d, total)
-        for d in range(c.directions):
-            for i in range(nx):
-                c.effects[d, i] += table[k * c.width + c.offset + d * nx + i]
+            even, odd = states * row_at(table, start + d * nx, states), 0.0 * states
+            for j in range(nx):
+                even, odd = odd + c.effects[d, j] * row(c.C, j), even
+            for j in range(nx, nz if c.coupled else nx):
+                even += c.effects[d, j] * row(c.C, j)
+            set_row(c.effects, d, even + odd)

@@ -39,17 +39,16 @@ def solve(c: Shared, stages: Stages, bounds: Bounds) -> int:
     """Set each stage's `step`."""
     if not tighten(c, stages, bounds):
         return Code.FAILED.value
-    code, c.multiplier = Code.CONVERGED.value, 0.0
     if active_set.solve(c, stages, bounds):
         keep_feedback(stages)
         for s in stages:
             set_row(s.step, 0, row(s.target, 0))
-    elif late(c):
-        code = Code.DEADLINE.value
-    elif len(bounds) and factor_unbounded(c, stages):
-        riccati.solve(c, stages)
-        code = interior_point.solve(c, stages, bounds)
-    else:
+        return Code.CONVERGED.value
+    if late(c):
+        return Code.DEADLINE.value
+    if not (len(bounds) and factor_unbounded(c, stages)):
         return Code.FAILED.value
+    riccati.solve(c, stages)
+    code = interior_point.solve(c, stages, bounds)
     active_set.remember(c, stages, bounds)
     return code

@@ -6,6 +6,8 @@ The first Δx is the first stage's `target`. Each entry of a stage's `change` al
 pull · change, which is how bounds come in. The inputs are eliminated one at a time, last first. That leaves the cost to
 go in P[:nx, :nx], and in row a ≥ nx the feedback Δz[a] = −feedforward − P[a, :a] Δz[:a]. A rate ties each input to the
 one before, v. The blocks for v are kept apart, so that a problem without rates pays nothing for them.
+
+Rounding makes P lopsided, and an unstable plant amplifies that, so only its lower half is read.
 """
 
 from lbnmpc_controller.solver import products
@@ -15,12 +17,6 @@ from lbnmpc_core.codegen.vectors import Vector, lane, row, set_row
 
 # Keeps the problem strictly convex when an input has no weight.
 REGULARISATION = 1e-10
-
-
-@inlined
-def symmetric(s: Stage, i: int, j: int) -> float:
-    """Rounding makes P lopsided, and an unstable plant amplifies that, so only its lower half is read."""
-    return s.P[max(i, j), min(i, j)]
 
 
 @inlined
@@ -101,10 +97,7 @@ def factor(c: Shared, stages: Stages) -> bool:
 @jit
 def carry(c: Shared, s: Stage, after: Stage) -> None:
     """Take up a defect that has changed since `factor`."""
-    for i in range(len(s.defect)):
-        c.curved[i] = 0.0
-        for j in range(len(s.defect)):
-            c.curved[i] += symmetric(after, i, j) * s.defect[j]
+    products.curvature_times(c.curved, after.P, s.defect, s.defect)
     products.times(s.carried, c.curved, s.F)
 
 
@@ -188,12 +181,10 @@ def solve(c: Shared, stages: Stages) -> None:
 
 
 @inlined
-def costate(c: Shared, s: Stage, i: int) -> float:
-    """The multiplier of the dynamics that lead to x[i] of this stage, after `solve`."""
-    total = s.p[i]
-    for j in range(len(s.defect)):
-        total += symmetric(s, i, j) * s.target[j]
-    if c.coupled:
-        for a in range(len(s.v)):
-            total += s.Pvz[a, i] * s.v[a]
-    return total
+def costates(c: Shared, s: Stage) -> None:
+    """After `solve`, `c.curved` gets the multipliers of the dynamics that lead to this stage."""
+    products.curvature_times(c.curved, s.P, s.target, s.defect)
+    total = row(c.curved, 0) + row(s.p, 0)
+    for a in range(len(s.v) if c.coupled else 0):
+        total += s.v[a] * row(s.Pvz, a)
+    set_row(c.curved, 0, total)

@@ -109,8 +109,9 @@ def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: b
     """
     for k in range(c.horizon):
         s = stages[k]
+        riccati.costates(c, stages[k + 1])
         for i in range(len(s.merit_weight)):
-            needed = 1.1 * abs(riccati.costate(c, stages[k + 1], i))
+            needed = 1.1 * abs(c.curved[i])
             s.merit_weight[i] = needed if first else max(needed, (s.merit_weight[i] + needed) / 2)
     c.bound_merit_weight = max(2 * c.multiplier, 1.0 if first else c.bound_merit_weight / 2 + c.multiplier)
     before = merit(c, stages, bounds)

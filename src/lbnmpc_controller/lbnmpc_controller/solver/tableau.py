@@ -13,7 +13,7 @@ from lbnmpc_controller.solver.forces import FREE, PINNED, SLIGHT, SPENT, softnes
 from lbnmpc_controller.solver.layout import MEMBERS, Bound, Bounds, Shared, Stage, Stages
 from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.jit import inlined, jit
-from lbnmpc_core.codegen.vectors import fill, part, row, scratch, set_part, set_row
+from lbnmpc_core.codegen.vectors import fill, part, row, scratch, set_part, set_row, unit_vector
 
 PIVOTS = 8 * MEMBERS
 
@@ -121,16 +121,14 @@ def exchange(c: Shared, b: Bound, i: int, old: int, new: int) -> None:
     move(c, i, step)
     c.output[i] = -(force + step) if new == PINNED else step
     for j in range(0, c.members, LANES):
-        own = part(T, i, j)
-        set_part(c.column, 0, j, own)
-        set_part(T, i, j, own * (1 / abs(pivot)))
-    T[i, i], c.column[i] = -1 / pivot, 0.0
+        set_part(c.column, 0, j, part(T, i, j))
     for j in range(0, c.members, LANES):
-        scaled = part(c.column, 0, j) * (1 / pivot)
+        own = unit_vector(i - j)
+        others = 1 - own
+        scaled = part(c.column, 0, j) * others * (1 / pivot) - own * (1 / abs(pivot))
         for k in range(c.members):
-            set_part(T, k, j, part(T, k, j) - c.column[k] * scaled)
-    for k in range(c.members):
-        T[k, i] = T[i, k]
+            set_part(T, k, j, part(T, k, j) * others - c.column[k] * scaled)
+        set_part(T, i, j, part(c.column, 0, j) * others * (1 / abs(pivot)) - own * (1 / pivot))
 
 
 @jit

@@ -48,7 +48,7 @@ class Workspace:
         )
         self._parameters = [data[: len(plant.parameters)] for data in (self._stage_data, self._terminal_data)]
         self._addresses = [self.shared[name] for name in ("physics", "physics_data", "gp", "gp_data")]
-        self._stale, self._prepared = self.shared["stale"], self.shared["prepared"]
+        self._stale, self._prepared, self._assessed = (self.shared[name] for name in ("stale", "prepared", "assessed"))
         offsets = {name: field[1] for name, field in (self.stages.dtype.fields or {}).items()}
         self._set(
             horizon=horizon,
@@ -78,7 +78,7 @@ class Workspace:
 
     def reset(self) -> None:
         self._set(age=layout.NEVER, plan_age=layout.NEVER, previous=self.shared["safe"], stale=2)
-        self._set(ticks=0, prepared=0, balancing=0, unrest=0, nearest=np.inf)
+        self._set(ticks=0, prepared=0, assessed=0, balancing=0, unrest=0, nearest=np.inf)
         self._tail["z"][0] = self._working_point
 
     def set_model(self, model: Model) -> None:
@@ -92,7 +92,7 @@ class Workspace:
     def follow_model(self, *, tail: bool = True) -> None:
         """Take up a change that was made in the model's arrays: in the costs and constraints, and in the `tail`."""
         if tail:
-            self._stale[0] = self._stale[0] or 1
+            self._stale[0], self._assessed[0] = self._stale[0] or 1, False
         for parameters in self._parameters:
             parameters[:] = self._calls[0][1][: len(parameters)]
 

@@ -97,6 +97,17 @@ def fill(_: Any, value: Any) -> Any:
     return VectorType(LANES)(types.float64), generate
 
 
+@intrinsic
+def unit_vector(_: Any, index: Any) -> Any:
+    """1 in this lane, if there is one, and 0 in the others."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        places = Lanes(builder, ir.Constant(ir.VectorType(DOUBLE, LANES), list(map(float, range(LANES)))))
+        return places.where("==", Lanes.splat(builder, builder.sitofp(values[0], DOUBLE), LANES), 1, 0).value
+
+    return VectorType(LANES)(types.intp), generate
+
+
 # Rows of the arrays in a record. Their shape is part of the record's type, so the width is known when compiling.
 
 
@@ -145,6 +156,17 @@ def set_part(_: Any, array: Any, index: Any, start: Any, x: Any) -> Any:
         builder.store(values[3], _part_pointer(context, builder, array, *values[:3]), align=8)
 
     return types.void(array, types.intp, types.intp, VectorType(LANES)), generate
+
+
+@intrinsic
+def row_at(_: Any, numbers: Any, start: Any, like: Any) -> Any:
+    """As many numbers from `start` on as the vector `like` has."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.gep(values[0], [values[1]])
+        return builder.load(builder.bitcast(first, values[2].type.as_pointer()), align=8)
+
+    return like(numbers, types.intp, like), generate
 
 
 @intrinsic
