@@ -1,7 +1,7 @@
 """`Controller.step` beside acados on the busy problems, without and with a learned GP.
 
 Ours is timed through Python, and acados by its own clock, condensed as suits each problem best. Their runs alternate on
-one pinned core. A run repeats exactly, so a tick's time is its least over the runs, which takes out the machine's noise.
+one pinned core. A run repeats exactly, so a tick's time is its least over the runs, which removes the machine's noise.
 """
 
 import argparse

@@ -16,6 +16,7 @@ from gp_learner.fit.whiteness import coloured
 from gp_learner.paired import DEARER, FELT, Comparison
 from gp_learner.score import motion
 from gp_learner.settings import LearningSettings
+from lbnmpc_core.model.description import OF_INPUTS
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.uncertainty import Variance
 from lbnmpc_core.plants.discrepancy import discrepancy_of
@@ -47,7 +48,8 @@ class ChosenGP:
     """A GP on the training rows of some `residuals`, and the `fit` that it rests on.
 
     Feedback against a force that the physics lacks looks much like a dead zone or a delay. So the faults of the
-    actuators stay only if they add evidence beside the GP too.
+    actuators stay only if they add evidence beside the GP too. Drag looks like a saturation, which the controller would
+    never try to pass, so that has to add its own.
     """
 
     def __init__(
@@ -61,9 +63,10 @@ class ChosenGP:
         progress: Callable[[str], None],
     ) -> None:
         accounts, self._training = [(fit, residuals)], split.training
-        if plain := without_actuators(fit, split):
-            others = Residuals.of(plain.model, split.samples, residuals.x)
-            accounts.insert(0, (plain, replace(others, valid=residuals.valid)))
+        for kinds in (["saturation"], OF_INPUTS):
+            if plain := without_actuators(accounts[0][0], split, kinds):
+                others = Residuals.of(plain.model, split.samples, residuals.x)
+                accounts.insert(0, (plain, replace(others, valid=residuals.valid)))
         data = [(own, left.transitions(split.training)) for own, left in accounts]
         self._gp, place = _train(data, outputs, kernel, settings, progress)
         (self.fit, self._residuals), self._most = accounts[place], settings.points or SIZES[-1]

@@ -71,7 +71,8 @@ class Command:
 
     @property
     def qp_iterations(self) -> int:
-        """Riccati factorisations that bounds called for. There are none while no bound binds."""
+        """Passes over the horizon that bounds called for: factorisations, and corrections of one. There are none while no
+        bound binds."""
         return int(self._output[QP_ITERATIONS])
 
     @property

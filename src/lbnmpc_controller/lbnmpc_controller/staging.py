@@ -1,6 +1,7 @@
 """The arguments of a step that may differ from stage to stage."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,6 +48,7 @@ class Staging:
         parts["constraint"] = limits[:-1, nx + 2 * nu :][:, :constraints]
         for name, values in given.items():
             own, side = parts[name[:-4]], int(name.endswith("max"))
+            values = _without_none(values, (-np.inf, np.inf)[side])
             rows = np.broadcast_to(self.rows(name, values, own.shape[1]), (len(limits), own.shape[1]))[: len(own)]
             if np.isnan(rows).any() or (rows == (np.inf, -np.inf)[side]).any():
                 raise ValueError(f"{name} must hold numbers or {(-np.inf, np.inf)[side]}, but is {values!r}")
@@ -57,3 +59,10 @@ class Staging:
             stage = crossed.any(axis=1).argmax()
             raise ValueError(f"with {', '.join(given)} as given, a lower bound is above its upper one at stage {stage}")
         return limits
+
+
+def _without_none(bounds: Any, infinite: float) -> Any:
+    """As in the settings, None stands for no bound."""
+    if isinstance(bounds, list | tuple):
+        return [_without_none(own, infinite) for own in bounds]
+    return infinite if bounds is None else bounds

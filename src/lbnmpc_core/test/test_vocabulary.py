@@ -1,5 +1,7 @@
 """What a vehicle's or an arm's equations are made of: tables, quaternions, signals, unknowns and URDFs."""
 
+from dataclasses import replace
+
 import casadi as ca
 import mujoco
 import numpy as np
@@ -101,6 +103,47 @@ def test_the_arm_accelerates_as_in_mujoco():
         mujoco.mj_forward(world, data)
         ours = derivative(np.r_[data.qpos, data.qvel], data.qfrc_applied).full().ravel()[6:]
         np.testing.assert_allclose(ours, data.qacc, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_mix_of_joints_accelerates_as_in_mujoco_with_what_urdf_lets_one_leave_out(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+
+    def perhaps(text):
+        return text.format(*rng.uniform(-0.6, 0.6, 6)) * (rng.random() < 0.7)
+
+    def link(k):
+        origin, sizes = perhaps('<origin xyz="{} {} {}"/>'), 'ixx=".02" iyy=".03" izz=".04" ixy="0" ixz="0" iyz="0"'
+        return f'<link name="l{k}"><inertial>{origin}<mass value="1"/><inertia {sizes}/></inertial></link>'
+
+    def joint(k, kind):
+        place = perhaps('<origin xyz="{} {} {}" rpy="{} {} {}"/>') + perhaps('<axis xyz="{} {} {}"/>')
+        ends = f'<parent link="l{k}"/><child link="l{k + 1}"/><limit lower="-1" upper="1" effort="90" velocity="3"/>'
+        return f'<joint name="j{k}" type="{kind}">{ends}{place}</joint>'
+
+    kinds = rng.permutation(["prismatic", "revolute", "continuous", "fixed"])
+    parts = [*map(link, range(5)), *map(joint, range(4), kinds)]
+    (path := tmp_path / "robot.urdf").write_text(f'<robot name="mixed">{"".join(parts)}</robot>')
+    plant, data = from_urdf(path), mujoco.MjData(world := mujoco.MjModel.from_xml_path(str(path)))
+    data.qpos, data.qvel, data.qfrc_applied = rng.uniform(-0.9, 0.9, (3, 3))
+    mujoco.mj_forward(world, data)
+    given = (np.r_[data.qpos, data.qvel], data.qfrc_applied, list(plant.values.values()))
+    ours = ca.evalf(plant.derivative(*map(ca.SX, given))).full().ravel()
+    np.testing.assert_allclose(ours[3:], data.qacc, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"constraints": lambda x, u, p: [x.p <= 1]}, "a - b"),
+        ({"terminal_constraints": lambda x, p: [x.v, ca.fabs(x.p) > 1]}, "a - b"),
+        ({"dynamics": lambda x, u, p: [x.v, x.omega, u.F / p.MM, 0]}, "p has no MM: did you mean"),
+        ({"dynamics": lambda x, u, p: None}, "returns nothing"),
+    ],
+)
+def test_a_slip_in_the_equations_is_named(mistake, message):
+    with pytest.raises(ValueError, match=message):
+        lbnmpc.Controller(Model(replace(find("cartpole"), **mistake)))
 
 
 @pytest.mark.parametrize(

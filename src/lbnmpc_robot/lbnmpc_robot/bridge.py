@@ -99,7 +99,11 @@ class Bridge(Supervision):
         if not tick:
             return
         if self.mode in ARMED and (breach := self._breach()):
-            self.halt(breach + ": under the pulses, so check its sign and scale" * isinstance(self._move, Probe))
+            self.halt(
+                breach
+                + ": under the pulses, so check its sign, its scale and the model's masses"
+                * isinstance(self._move, Probe)
+            )
         elif self.mode != "control":
             self._run_move()
         self._asked = self._asked or self._clock()

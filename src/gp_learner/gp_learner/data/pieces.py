@@ -11,6 +11,7 @@ from lbnmpc_core.delay import mean_input
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.names import check_names
 from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 COARSEST = 2.5
 """The longest time between samples, in steps of the model, that interpolation may bridge."""
@@ -65,6 +66,8 @@ def _check(episode: Episode, plant: Plant, dt: float) -> None:
         )
     check_names("outputs", episode.outputs, plant.output_names)
     check_names("signals", episode.signals, plant.signal_names)
+    if missing := [name for name in discrepancy_of(plant).signals if name not in episode.signals]:
+        raise ValueError(f"the equations of {plant.name} read {', '.join(missing)}, which an episode's `signals` lack")
     for q in plant.space.quaternions:
         norms = np.linalg.norm(episode.x[:, q], axis=1)
         if (read := norms[norms > 0]).size and abs(np.median(read) - 1) > 0.1:

@@ -1,5 +1,6 @@
 """From the samples to a fit of the physics, with the knocks left out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -87,10 +88,10 @@ def _polished(likelihood: Likelihood, known: Posterior, free: Indices) -> Fit:
     return Fit(likelihood, laplace(likelihood, theta, free, temperature))
 
 
-def without_actuators(best: Fit, split: Split) -> Fit | None:
-    """The fit without the faults that it found in the actuators, if it found any."""
+def without_actuators(best: Fit, split: Split, kinds: Sequence[str] = OF_INPUTS) -> Fit | None:
+    """The fit without the faults of these kinds that it found in the actuators, if it found any."""
     unknowns, known = best.unknowns, best.posterior
-    if len(free := np.setdiff1d(known.free, unknowns.places(*OF_INPUTS))) == len(known.free):
+    if len(free := np.setdiff1d(known.free, unknowns.places(*kinds))) == len(known.free):
         return None
     found = Fit(best.likelihood, narrowed(best.likelihood, known, free))
     return replace(found, dense=noise_of(found.model, split)) if best.dense else found

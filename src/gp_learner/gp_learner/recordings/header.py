@@ -63,6 +63,8 @@ def locate(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -
                 raise ValueError(f"no column is called that, and {error}") from None
         wanted = ", ".join(f"{v} ('{named[v].name}')" if v in named and named[v].name else v for v in missing)
         have = ", ".join(repr(heading.strip()[:40]) for heading in headings[:40])
+        if not set(missing) & {TIME, *plant.names, *plant.output_names, *plant.signal_names}:
+            raise ValueError(f"a formula reads {wanted}, which is not among {have}. It can compare only numbers")
         raise ValueError(f"there is no column for {wanted} among {have}: name each one with `columns`")
     for variable, columns in found.items():
         if len(columns) > 1:

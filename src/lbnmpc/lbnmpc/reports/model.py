@@ -148,8 +148,9 @@ def _influence(model: Model, baseline: Model, data: Transitions) -> str | Plot:
     effects = np.sqrt(np.mean(slopes[:, plant.space.dynamic] ** 2, axis=0)) * spread
     if not effects.any():
         return "The model has no GP, and its physics is the baseline's."
-    figure, axes = flowing(len(effects), height=0.25 * len(plant.names) + 0.4, sharey=True)
-    for axis, state, effect in zip(axes, (plant.states[i] for i in plant.space.dynamic), effects, strict=True):
+    shown = [(plant.states[i], own) for i, own in zip(plant.space.dynamic, effects, strict=True) if own.any()]
+    figure, axes = flowing(len(shown), height=0.25 * len(plant.names) + 0.4, sharey=True)
+    for axis, (state, effect) in zip(axes, shown, strict=True):
         axis.barh(plant.names, effect, color=BLUE)
         axis.set(xlabel=label(f"effect on {state.name} in a step", state.unit), ylim=(len(effect) - 0.5, -0.5))
     part = "the GP" if model.terms else "the change that the fit made (there is no GP)"

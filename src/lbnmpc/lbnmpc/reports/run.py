@@ -74,7 +74,7 @@ def trajectories(plant: Plant, runs: Runs, ideal: Episode, plans: Sequence[Forec
 def summary(plant: Plant, runs: Runs, results: Sequence[Result], ideal: Episode) -> Figure:
     """Strobe pictures over the first positions, beside the cost by episode."""
     figure, axes = panels(2, 3, height=1.8, width_ratios=[1.5, 1, 1])
-    sketch = Sketch(plant, np.vstack([run.x for *_, run in runs]))
+    sketch = Sketch(plant, [run.x for *_, run in runs])
     for axis, (name, colour, run) in zip(axes[:, 0], runs, strict=True):
         _strobe(axis, sketch, run, colour)
         axis.set_title(name, color=colour, fontweight="bold")

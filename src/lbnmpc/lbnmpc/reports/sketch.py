@@ -21,11 +21,11 @@ _PITCH = 2.6
 class Sketch:
     """The cart-pendulum as it looks, in metres, and a plant with a `drawing` as that has it. Any other gets
     a gauge for each position: a dial for an angle, with its goal at the top, and otherwise a slider over the range of
-    `states`."""
+    the `runs`, which are arrays of states."""
 
-    def __init__(self, plant: Plant, states: Array) -> None:
-        self._plant, self._shown = plant, plant.space.coordinates
-        self._drawing, self._states = plant.drawing, states[np.isfinite(states).all(axis=1)]
+    def __init__(self, plant: Plant, runs: list[Array]) -> None:
+        self._plant, self._shown, states = plant, plant.space.coordinates, np.vstack(runs)
+        self._drawing, self._runs = plant.drawing, [x[np.isfinite(x).all(axis=1)] for x in runs]
         self._reach = np.nanmax(abs(states - plant.goal), axis=0, initial=1e-9)
         self.cart = plant.names[: plant.nx] == cartpole.names[:4] and "l" in plant.values
 
@@ -47,7 +47,7 @@ class Sketch:
     def guides(self) -> list[Array]:
         """What stands still."""
         if self._drawing:
-            return self._drawing.still(self._states)
+            return [line for states in self._runs if len(states) for line in self._drawing.still(states)]
         if self.cart:
             return [np.array([[-self._reach[0], 0], [self._reach[0], 0]]), np.array([[0, -0.05], [0, 0.05]])]
         shapes = [_RING if self._plant.space.periodic[i] else np.array([[-1, 0], [1, 0]]) for i in self._shown]
@@ -64,7 +64,7 @@ class Sketch:
 
 def animate(plant: Plant, runs: list[tuple[str, str, Episode]]) -> Animation:
     """Each (name, colour, episode) side by side, on one clock."""
-    sketch, duration = Sketch(plant, np.vstack([run.x for *_, run in runs])), max(run.duration for *_, run in runs)
+    sketch, duration = Sketch(plant, [run.x for *_, run in runs]), max(run.duration for *_, run in runs)
     times, step = np.linspace(0, duration, min(int(duration * 40) + 2, _MOST_FRAMES), retstep=True)
     frames = [
         [

@@ -1,7 +1,7 @@
 """The preparation phase of a real-time iteration: the work of the next tick that does not need its state.
 
 The plan is shifted, the references and signals are carried on, and the model is linearised and the QP factored there.
-The tick then takes its own arguments as always, and uses of this what `guess.warm` and `references.finish` find to hold.
+The tick then takes its own arguments, and uses of this what `guess.warm` and `references.finish` find to hold.
 """
 
 from lbnmpc_controller.solver import active_set, delay, guess, margins, qp, references

@@ -1,4 +1,4 @@
-"""Delay compensation: plan from where the plant will be when the command takes effect, to the references of that time."""
+"""Delay compensation: plan from where the plant will be when the command acts, to the references of that time."""
 
 import math
 

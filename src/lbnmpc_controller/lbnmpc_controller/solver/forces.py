@@ -1,4 +1,4 @@
-"""What a bound does to the QP: it pushes back by its crossing over its compliance, with a force from 0 to its penalty."""
+"""What a bound does to the QP: its force is its crossing over its compliance, from 0 up to its penalty."""
 
 import math
 

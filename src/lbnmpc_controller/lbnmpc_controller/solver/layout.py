@@ -35,7 +35,9 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         later_slopes=(nx, LANES),
         rate_slopes=(nu, LANES),
         # The tableau, as the factorisation gives it and as it is now
-        **dict.fromkeys(["first_tableau", "tableau"], (MEMBERS, MEMBERS + LANES)),  # rows 4 kB apart would clash in cache
+        **dict.fromkeys(
+            ["first_tableau", "tableau"], (MEMBERS, MEMBERS + LANES)
+        ),  # rows 4 kB apart would clash in cache
         **dict.fromkeys(["output", "column", "applied", "member"], (MEMBERS,)),
         reach=(MEMBERS // LANES,),  # the stages on which each group of members acts
         members=int,

@@ -46,7 +46,7 @@ def step_size(c: Shared, stages: Stages) -> float:
 
 @inlined
 def remaining(size: float, last: float) -> float:
-    """The error after a step of this size. If the steps shrink by a rate r, all later ones add up to r / (1 − r) of it."""
+    """The error after a step of this size. If steps shrink by a rate r, the later ones add up to r / (1 − r) of it."""
     rate = max(size / last, FASTEST) if last < math.inf else 1.0
     return size * rate / (1 - rate) if rate < 0.5 else size
 

@@ -6,8 +6,8 @@ plan that ends in motion or off its balance costs much, and one that ends short 
 little. The tail keeps its constant terms, so the reference need not be an equilibrium, or even a motion that the plant
 can make.
 
-`tail[0]` holds that linearisation, and `tail[LANES:]` two pairs of stages for the Riccati recursion: the one in use, and
-a draft of the next.
+`tail[0]` holds that linearisation, and `tail[LANES:]` two pairs of stages for the Riccati recursion: the one in use,
+and a draft of the next.
 """
 
 import math
@@ -25,7 +25,8 @@ SIMILAR, UNLIKE, TICKS = 0.01, 0.5, 8
 spread over so many ticks."""
 CONVERGED, TINY = 1e-7, 1e-300
 HUGE = 1e9
-"""The recursion ends at a cost like this, which only an unstable mode that no input reaches can run up."""
+"""The recursion ends at a cost like this, which only an unstable mode that no input reaches can run up. Such a
+tail has no gradient to speak of."""
 stopping_time = inlined(horizon.stopping_time)
 
 
@@ -104,7 +105,7 @@ def begin(c: Shared, s: Stage, pair: Stages) -> None:
 
 @jit
 def recurse(c: Shared, pair: Stages, steps: int) -> None:
-    """The second stage's H is the cost to go."""
+    """The second stage's H is the cost to go, and the first's `cost` its size."""
     now, after = pair[0], pair[1]
     while steps and c.steps_left:
         riccati.factor(c, pair)
@@ -113,6 +114,7 @@ def recurse(c: Shared, pair: Stages, steps: int) -> None:
             largest += now.P[i, i] / c.metric[i]
             change = max(change, abs(now.P[i, i] - after.H[i, i]) / (now.P[i, i] + TINY))
         steps, c.steps_left = steps - 1, c.steps_left - 1 if largest < HUGE and change > CONVERGED else 0
+        now.cost = largest
         for i in range(len(c.x) if largest < HUGE else 0):
             set_row(after.H, i, row(now.P, i))
 
@@ -120,7 +122,7 @@ def recurse(c: Shared, pair: Stages, steps: int) -> None:
 @jit
 def adopt(c: Shared, draft: Stages, pair: Stages) -> None:
     """The tail's Hessian `c.terminal`, and the stages that `drift` works on."""
-    nx, nz = pair[0].F.shape
+    (nx, nz), pair[0].cost = pair[0].F.shape, draft[0].cost
     for k in range(2):
         set_row(pair[k].origin, 0, row(draft[k].origin, 0))
         for i in range(nx):
@@ -136,7 +138,7 @@ def adopt(c: Shared, draft: Stages, pair: Stages) -> None:
 def drift(c: Shared, s: Stage, pair: Stages) -> None:
     """The tail's gradient, under the feedback of its start. A part that only grows with its length is taken out: that
     is motion which no input can stop, as in a plant with no equilibrium."""
-    (nx, nz), now, after = s.F.shape, pair[0], pair[1]
+    nx, now, after = len(c.x), pair[0], pair[1]
     set_row(now.defect, 0, row(s.defect, 0))
     products.add_product(now.gradient, s.gradient, s.defect, after.F)
     riccati.factor(c, pair)
@@ -149,7 +151,7 @@ def drift(c: Shared, s: Stage, pair: Stages) -> None:
         products.step_back(now.step, now.p, after.step, c.T, s.defect)
     for i in range(nx):
         slope = now.step[i] - (c.tail_steps | 1) * (now.step[i] - after.step[i])
-        c.centre[i], c.slope[i] = s.z[i], slope if abs(slope) < math.inf else 0.0
+        c.centre[i], c.slope[i] = s.z[i], slope if abs(slope) < math.inf and now.cost < HUGE else 0.0
 
 
 @jit

@@ -6,6 +6,7 @@ A row is read in whole vectors, so up to seven numbers beyond its end are read, 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
+from typing import TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils
@@ -13,7 +14,7 @@ from numba.core import cgutils
 from lbnmpc_core.codegen.cache import wide_registers
 from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes, sums, transposed
 
-Index = int | ir.Value
+Index: TypeAlias = int | ir.Value
 
 
 @dataclass(frozen=True)

@@ -27,13 +27,14 @@ def _block(module: ir.Module, height: int, width: int) -> ir.Function:
         function.attributes.add("noinline")
         builder = ir.IRBuilder(function.append_basic_block())
 
-        def place(start: ir.Value, stride: ir.Value, i: int, size: int) -> ir.Value:
+        def place(side: int, i: int, size: int) -> ir.Value:
+            start, stride = function.args[2 * side : 2 * side + 2]
             first = builder.gep(start, [builder.mul(stride, INT64(i))])
             return builder.bitcast(first, ir.VectorType(DOUBLE, size).as_pointer())
 
-        rows = [Lanes(builder, builder.load(place(*function.args[:2], i, width), align=8)) for i in range(height)]
+        rows = [Lanes(builder, builder.load(place(0, i, width), align=8)) for i in range(height)]
         square = [row.resized(LANES) for row in rows] + [Lanes(builder, VECTOR(None))] * (LANES - height)
         for i, column in enumerate(transposed(square)[:width]):
-            builder.store(column.resized(height).value, place(*function.args[2:], i, height), align=8)
+            builder.store(column.resized(height).value, place(1, i, height), align=8)
         builder.ret_void()
     return module.globals[name]

@@ -95,6 +95,10 @@ class Discrepancy:
             return output in self._plant.space.dynamic and inputs == len(self._plant.names)
         return output < self._plant.nx + self.size and inputs == self.inputs
 
+    def _label(self, place: int, entry: ca.SX) -> str:
+        read = np.array(self._plant.names)[np.array(ca.which_depends(entry, self._z, 1, False))].tolist()
+        return f"input {place}" + f", of {', '.join(read[:3])}{', …' * (len(read) > 3)}" * bool(read)
+
     def _declare(self, name: str, inputs: ca.SX, size: int) -> ca.SX:
         if name in (own.name for own in self.unknowns):
             raise ValueError(f"{self._plant.name} has two unknowns called '{name}': give each its own name")
@@ -102,7 +106,9 @@ class Discrepancy:
             raise ValueError(f"the inputs of the unknown '{name}' depend on another unknown, which they must not")
         w, start, first = ca.SX.sym(name, size), self._w.numel(), self._features.numel()
         names = {entry.element_hash(): own for entry, own in zip(self._z.nonzeros(), self._plant.names, strict=True)}
-        labels = [names.get(entry.element_hash(), f"input {i}") for i, entry in enumerate(inputs.nonzeros())]
+        labels = [
+            names.get(entry.element_hash()) or self._label(i, inputs[i]) for i, entry in enumerate(inputs.nonzeros())
+        ]
         self.unknowns.append(Unknown(name, range(start, start + size), range(first, first + len(labels)), labels))
         self._w, self._features = ca.vertcat(self._w, w), ca.vertcat(self._features, inputs)
         return w

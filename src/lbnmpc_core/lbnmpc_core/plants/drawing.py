@@ -12,7 +12,7 @@ _FROM_ABOVE_AND_ASIDE = np.array([[0.87, -0.25], [0.5, 0.43], [0, 0.87]])
 
 class Drawing(NamedTuple):
     """Lines are arrays (points, 2) with the second axis up. `moving` gives them for a state and the values of the
-    parameters and signals, and `still` gives the scenery for all the states (T, nx) that are shown."""
+    parameters and signals, and `still` gives the scenery for the states (T, nx) of each run that is shown."""
 
     moving: Callable[[Array, Mapping[str, float]], list[Array]]
     still: Callable[[Array], list[Array]]

@@ -151,7 +151,7 @@ class Plant:
 
     @property
     def _present(self) -> tuple[float, ...]:
-        return _named(tuple(self.values), list(self.values.values()))
+        return _named("p", tuple(self.values), list(self.values.values()))
 
     @property
     def variables(self) -> list[State | Input]:
@@ -235,14 +235,25 @@ class Plant:
         if function is None:
             return ca.SX(0, 1)
         result = self._call(function, unknowns, **columns)
-        return ca.SX(ca.vertcat(*result) if isinstance(result, list | tuple) else result)
+        if result is None:
+            raise ValueError(f"a function of {self.name} returns nothing, where a list of expressions is needed")
+        column = ca.SX(ca.vertcat(*result) if isinstance(result, list | tuple) else result)
+        if function in (self.constraints, self.terminal_constraints) and any(map(_is_a_truth, ca.vertsplit(column))):
+            raise ValueError(f"a constraint of {self.name} is a comparison: write a <= b as a - b, which is kept ≤ 0")
+        return column
 
     def _call(self, function: Expression, unknowns: Provider, **columns: ca.SX) -> Any:
         states = self.names[: self.nx]
         fields = {"x": states, "r": states, "u": self.names[self.nx :], "p": tuple(self.values)}
         try:
             with providing(unknowns):
-                return function(*(_named(fields[key], column) for key, column in columns.items()))
+                return function(*(_named(key, fields[key], column) for key, column in columns.items()))
+        except AttributeError as error:
+            if not (isinstance(error.obj, tuple) and type(error.obj).__name__ in fields):
+                raise
+            key = type(error.obj).__name__
+            hint = str(unknown(key, error.name, fields[key])).partition(": ")[2]
+            raise ValueError(f"in the equations of {self.name}, {key} has no {error.name}: {hint}") from error
         except RuntimeError as error:
             if "eval_sx" in str(error):
                 raise ValueError(
@@ -273,5 +284,9 @@ class Plant:
         return derivative
 
 
-def _named(names: Sequence[str], column: Any) -> tuple[Any, ...]:
-    return namedtuple("Symbols", names)(*(column[i] for i in range(len(names))))
+def _named(kind: str, names: Sequence[str], column: Any) -> tuple[Any, ...]:
+    return namedtuple(kind, names)(*(column[i] for i in range(len(names))))
+
+
+def _is_a_truth(entry: Any) -> bool:
+    return any(entry.is_op(code) for code in (ca.OP_LT, ca.OP_LE, ca.OP_EQ, ca.OP_NE, ca.OP_AND, ca.OP_OR, ca.OP_NOT))

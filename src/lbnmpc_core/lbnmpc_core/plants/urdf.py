@@ -6,6 +6,7 @@ import keyword
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,10 +61,16 @@ class Mechanism:
 
     def __init__(self, text: str, joints: list[str], links: list[str]) -> None:
         from adam.casadi.computations import KinDynComputations
+        from adam.core import RBDAlgorithms
 
         q, v, base = ca.SX.sym("q", len(joints)), ca.SX.sym("v", len(joints)), np.eye(4)
         with contextlib.redirect_stdout(io.StringIO()):  # it prints a table of the joints
             robot = KinDynComputations(text, joints, gravity=np.array([0, 0, -GRAVITY, 0, 0, 0]))
+        model, maths = robot.rbdalgos.model, robot.rbdalgos.math
+        for joint in (own for own in model.joints.values() if own.type == "prismatic"):
+            # adam 0.5 gives this twelve entries.
+            joint.motion_subspace = partial(maths.vertcat, joint.axis, maths.zeros(3))
+        robot.rbdalgos = RBDAlgorithms(model, maths)
         self.inertia = ca.Function("inertia", [q], [robot.mass_matrix_fun()(base, q)[6:, 6:]])
         self.bias = ca.Function("bias", [q, v], [robot.bias_force_fun()(base, q, np.zeros(6), v)[6:]])
         poses = [robot.forward_kinematics_fun(link)(base, q) for link in links]
@@ -93,12 +100,32 @@ def from_urdf(
             raise ValueError(f"a URDF may have {MAX_BYTES >> 20} MiB")
         root = ElementTree.parse(path).getroot()
         moving, links = _chain(root, joints, tip)
+        _write_out_defaults(root)
         mechanism = Mechanism(ElementTree.tostring(root, "unicode"), [own.attrib["name"] for own in moving], links)
         return _plant(root.get("name", Path(path).stem), [Joint.of(own) for own in moving], mechanism, dt)
     except (ValueError, OSError, ElementTree.ParseError) as error:
         raise ValueError(f"{path}: {error}") from None
     except (KeyError, AttributeError, TypeError) as error:
         raise ValueError(f"{path} is not a whole URDF: {error!r}") from None
+
+
+def _write_out_defaults(root: ElementTree.Element) -> None:
+    """URDF lets an origin and an axis be left out, and an axis have any length. adam does not."""
+
+    def child(parent: ElementTree.Element, tag: str, **defaults: str) -> ElementTree.Element:
+        found = next(iter(parent.findall(tag)), None)
+        found = ElementTree.SubElement(parent, tag) if found is None else found
+        found.attrib = defaults | found.attrib
+        return found
+
+    for parent in (*root.findall("joint"), *root.findall("link/inertial")):
+        child(parent, "origin", xyz="0 0 0", rpy="0 0 0")
+    for joint in (own for own in root.findall("joint") if own.get("type") != "fixed"):
+        axis = child(joint, "axis", xyz="1 0 0")
+        direction = np.array(axis.attrib["xyz"].split(), float)
+        if direction.shape != (3,) or not 0 < (length := np.linalg.norm(direction)) < math.inf:
+            raise ValueError(f"the axis of the joint {joint.get('name')} is no direction: {axis.attrib['xyz']}")
+        axis.set("xyz", " ".join(map(str, direction / length)))
 
 
 def _chain(
