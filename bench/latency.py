@@ -2,7 +2,7 @@
 
 Both graphs have the same topics, messages and executor, and the same load: a logger, a process that trains without
 pause as the learner does, and a swap of the model (spectral, 200 points) every half second. They take turns.
-Our nodes run as on a robot, so with real-time priority where that is allowed; the echo nodes ask for none.
+Our nodes run as on a robot, so with real-time priority where that is allowed, and the echo nodes take the same.
 """
 
 import os
@@ -33,6 +33,7 @@ from lbnmpc_core.model.stepper import Stepper
 from lbnmpc_core.node import ALL, LATEST
 from lbnmpc_core.plants import cartpole, cogging
 from lbnmpc_core.scheduling import take_priority
+from lbnmpc_robot.settings import BridgeSettings
 
 SECONDS, TURNS = 8, 3
 EFFORTS = "effort_controller/commands"
@@ -48,6 +49,7 @@ def started(name):
 
 def echo(name):
     node, executor = started(name)
+    take_priority(BridgeSettings().priority)
     if name == "bridge":
         states, efforts = (
             node.create_publisher(State, "state", ALL),

@@ -1,4 +1,5 @@
-"""`Controller.step` beside its peers on the same model, from state in to input out through Python.
+"""`Controller.step` beside its peers on the same model, from state in to input out. acados is timed by its own clock,
+and the others through Python.
 
 Each solver runs the plant's first task in closed loop, on one pinned core. The runs of the solvers alternate, and a
 tick's time is its median over them. The peers are handed our converged first plan; our first tick makes it, and counts.
@@ -18,13 +19,12 @@ from multiprocessing import get_context
 
 import numpy as np
 from experiments import WRONG, record
-from quadrotor import quadrotor
 from random_models import spectral_model
 
 import lbnmpc
 from lbnmpc.runner import task_cost
 from lbnmpc_core.model.adapter import Adapter
-from lbnmpc_core.plants import cartpole, cogging, double_pendulum, furuta
+from lbnmpc_core.plants import cartpole, cogging, double_pendulum
 
 PEERS = {
     "acados": ("acados_template", "peers.acados", "Acados"),
@@ -54,7 +54,8 @@ def closed_loop(model, plan):
     for _ in range(round(task.duration / model.dt)):
         started = time.perf_counter()
         u = solver.step(x)
-        rows.append((time.perf_counter() - started, x, u))
+        spent = time.perf_counter() - started
+        rows.append((getattr(solver, "spent", spent), x, u))
         x = model.step(x, u)
     times, states, inputs = zip(*rows, strict=True)
     return times, task_cost(model.plant, task, lbnmpc.Episode(model.dt * np.arange(len(rows)), states, inputs))
@@ -74,10 +75,9 @@ def build(name, model, horizon, settings):
     )
 
 
-def compare(label, model, peers, *, horizon=40, ours=None, **settings):
-    """`ours` is another model for our controller, where the comparison is across models."""
+def compare(label, model, peers, *, horizon=40, **settings):
     first = lbnmpc.Controller(model, horizon).step(model.plant.task().start)
-    models = {"lbnmpc": ours or model} | {name: model for name in peers if find_spec(PEERS[name][0])}
+    models = {"lbnmpc": model} | {name: model for name in peers if find_spec(PEERS[name][0])}
     with contextlib.ExitStack() as stack:
         solvers = {name: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for name in models}
         for name, process in solvers.items():
@@ -105,18 +105,8 @@ def headline():
 
 def others():
     peer = ["acados" if find_spec("acados_template") else "CasADi + HPIPM"]
-    for horizon in (20, 80, 200):
-        compare(f"no GP, N = {horizon}", lbnmpc.Model(cartpole), peer, horizon=horizon)
-    for plant in (furuta, double_pendulum, quadrotor):
-        compare(plant.name, lbnmpc.Model(plant), peer)
-    # A goal beyond the end of the track keeps a bound active in every tick.
-    task = lbnmpc.Task("push", start=[0, 0.1, 0, 0], references=[[2.5, 0, 0, 0]], duration=6)
-    compare("against a bound", lbnmpc.Model(replace(cartpole, tasks=[task])), peer)
+    compare(double_pendulum.name, lbnmpc.Model(double_pendulum), peer)
     compare("converged, no GP", lbnmpc.Model(cartpole), ["fatrop"], max_iterations=30)
-    nominal, beside = lbnmpc.Model(WRONG["length"]), spectral_model(cartpole, 200)
-    for rig, options in [(cartpole, {"kernel": "spectral", "points": 200, "fit_physics": False}), (cogging, {})]:
-        learned = lbnmpc.learn(record(rig, nominal, 25), nominal, **options)
-        compare(f"learned on {rig.name}, {learned.points} points; the peer has 200", beside, peer, ours=learned)
 
 
 def uncertain():
@@ -142,7 +132,9 @@ def uncertain():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true", help="also other horizons, plants, bounds and learned models")
+    parser.add_argument(
+        "--all", action="store_true", help="also another plant, a converged solver, caution and adaptation"
+    )
     parser.add_argument("--uncertain", action="store_true", help="only cautious and adapting steps")
     options = parser.parse_args()
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])

@@ -55,7 +55,8 @@ def timed(work):
 
 
 def at_scale(transitions):
-    """On `cogging`, where a GP is needed, with noisy sensors. It runs in a process of its own, for the peak memory."""
+    """On `cogging`, where a GP is needed, with noisy sensors. It runs in a process of its own, for the peak memory.
+    Beyond 100,000 transitions the same motion is repeated, with new noise."""
     nominal, rng = lbnmpc.Model(WRONG["length"]), np.random.default_rng(0)
     runs = record(cogging, nominal, min(transitions, 100_000) / 40)
     episodes = [
@@ -88,8 +89,7 @@ def main():
         "| rig | on 1,000 transitions | seconds | faster by | held-out RMSE of v, ω in one step |"
         "\n|---|---|---|---|---|"
     )
-    for rig in (cartpole, cogging):
-        beside_tutorial(rig, nominal)
+    beside_tutorial(cogging, nominal)
     print("\n| transitions | seconds | peak memory | GP points |\n|---|---|---|---|")
     for transitions in (10_000, 100_000, 1_000_000):
         with ProcessPoolExecutor(1, get_context("spawn")) as process:

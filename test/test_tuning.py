@@ -122,7 +122,7 @@ def test_the_command_tunes_a_plant_of_ones_own_and_resumes(run, tmp_path):
     assert result["experiments"][:1] == first["experiments"]
     assert result["cost"] < 0.5 * result["start_cost"]
     assert "Posterior" in (tmp_path / "run/report.html").read_text()
-    parameters = yaml.safe_load((tmp_path / "run/tuned.yaml").read_text())["/**/controller"]["ros__parameters"]
+    parameters = yaml.safe_load((tmp_path / "run/tuned.yaml").read_text())["/**"]["ros__parameters"]
     controller = lbnmpc.Controller(lbnmpc.Model(pendulum.pendulum), **parameters)
     assert controller.step([np.pi + 1e-3, 0, 0]).u[0] == pytest.approx(1e-3 * result["gain"][0][0], rel=0.01)
     with FileLock(tmp_path / "run/.lock"):

@@ -57,7 +57,7 @@ class TestOnTheSimulator:
                 finally:
                     os.killpg(process.pid, number)
                 assert b"Traceback" not in process.stderr.read()  # to its end, which is when the node has gone too
-            best = yaml.safe_load((tmp_path / "tuned.yaml").read_text())["/**/controller"]["ros__parameters"]
+            best = yaml.safe_load((tmp_path / "tuned.yaml").read_text())["/**"]["ros__parameters"]
             assert weights(probe) == best["state_weights"] not in (tried, START)
             assert len(json.loads(record.read_text())["experiments"]) == 2
         assert probe.heard["reference"][-1].data[0] == 0

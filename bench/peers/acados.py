@@ -48,5 +48,9 @@ class Acados:
         self.solver.set_flat("x", states.ravel())
         self.solver.set_flat("u", inputs.ravel())
 
+    @property
+    def spent(self):
+        return self.solver.get_stats("time_tot")
+
     def step(self, x):
         return self.solver.solve_for_x0(x, fail_on_nonzero_status=False, print_stats_on_failure=False)

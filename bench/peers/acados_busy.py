@@ -1,13 +1,15 @@
 """acados on a busy problem: real-time iteration from its shifted plan, with soft bounds on the states."""
 
+from itertools import product
+
 import casadi as ca
 import numpy as np
 from acados_template import AcadosOcpSolver
 from peers.acados import problem
 from peers.stepping import discrete
 
-LINEAR, QUADRATIC = 30, 6000
-"""The prices of passing a soft bound."""
+PRICES, QUADRATIC = (30.0, 1e3, 1e4), 6000.0
+"""Of passing a soft bound: linear ones to choose from, and the quadratic."""
 BALANCE = 1e4
 """The cart keeps its pendulum up only if the plan has to end in balance."""
 
@@ -24,7 +26,7 @@ def soft(ocp, plant, p):
         constraints.lh, constraints.uh = np.full(g.numel(), -1e10), np.zeros(g.numel())
         counts[""] += g.numel()
     for end, count in counts.items():
-        for name, price in {"zl": LINEAR, "zu": LINEAR, "Zl": QUADRATIC, "Zu": QUADRATIC}.items():
+        for name, price in {"zl": PRICES[0], "zu": PRICES[0], "Zl": QUADRATIC, "Zu": QUADRATIC}.items():
             setattr(cost, name + end, np.full(count, float(price)))
 
 
@@ -45,8 +47,7 @@ class Acados:
         ocp.solver_options.integrator_type, ocp.solver_options.qp_tol = "DISCRETE", 1e-4
         ocp.solver_options.qp_solver_cond_N = busy.horizon // 4
         soft(ocp, plant, ca.vertcat(*values))
-        if plant.name == "cart":
-            ocp.cost.W_e = np.diag([plant.weights[0], *[BALANCE] * 3])
+        self._usual = np.diag([plant.weights[0], *[BALANCE] * 3]) if plant.name == "cart" else ocp.cost.W_e
         self._holding = lambda references: np.tile(plant.input_reference, (len(references), 1))
         if plant.residuals:
             (x, u, _), r = plant.symbols(), ca.SX.sym("r", plant.nx)
@@ -56,6 +57,16 @@ class Acados:
             self._holding = lambda references: holding(references.T).full().T
             ocp.cost.W[plant.nx :, plant.nx :] = np.diag(slopes.full().ravel() ** 2)
         self.solver, self._plant = AcadosOcpSolver(ocp, verbose=False), plant
+
+    def formulations(self, tail):
+        """Pairs of a terminal weight and a price. `tail` is the Hessian of our terminal cost."""
+        return list(product([self._usual, tail + 1e-9 * np.eye(len(tail))], PRICES))
+
+    def formulate(self, terminal, price):
+        self.solver.cost_set(self._busy.horizon, "W", terminal, api="new")
+        for k, side in product(range(self._busy.horizon + 1), ("zl", "zu")):
+            if count := len(self.solver.get(k, "sl")):
+                self.solver.cost_set(k, side, np.full(count, price))
 
     def choices(self):
         """Numbers of stages that the QP may be condensed to."""

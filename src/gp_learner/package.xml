@@ -9,14 +9,8 @@
   <exec_depend>lbnmpc_controller</exec_depend>
   <exec_depend>lbnmpc_core</exec_depend>
   <exec_depend>lbnmpc_msgs</exec_depend>
-  <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pandas</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
-  <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>std_srvs</exec_depend>
-  <!-- From pip (see docs/install.md): lz4, mcap, pyarrow, rosbags, threadpoolctl, zstandard; for GPs, botorch, gpytorch, torch. -->
-  <test_depend>python3-hypothesis</test_depend>
+  <!-- From pip (see docs/install.md): lz4, mcap, numpy, pandas, pyarrow, pydantic, rosbags, scipy, threadpoolctl, yaml, zstandard; for GPs, botorch, gpytorch, torch. -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -14,23 +14,12 @@
   <exec_depend>lbnmpc_core</exec_depend>
   <exec_depend>lbnmpc_msgs</exec_depend>
   <exec_depend>lbnmpc_robot</exec_depend>
-  <exec_depend>python3-filelock</exec_depend>
-  <exec_depend>python3-jinja2</exec_depend>
-  <exec_depend>python3-matplotlib</exec_depend>
-  <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pandas</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
-  <exec_depend>python3-ruamel.yaml</exec_depend>
-  <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-tqdm</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
-  <exec_depend>rclpy</exec_depend>
+  <exec_depend version_gte="7.1.4">rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
-  <!-- From pip (see docs/install.md): casadi, threadpoolctl; for a cluster, distributed. -->
-  <test_depend>python3-hypothesis</test_depend>
+  <!-- From pip (see docs/install.md): casadi, filelock, jinja2, matplotlib, numpy, pandas, pydantic, ruamel.yaml, scipy, threadpoolctl, tqdm, yaml; for a cluster, distributed. -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

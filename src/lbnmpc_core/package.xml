@@ -7,16 +7,10 @@
   <license>MIT</license>
 
   <exec_depend>diagnostic_msgs</exec_depend>
-  <exec_depend>python3-filelock</exec_depend>
-  <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-platformdirs</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
-  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
-  <exec_depend>rclpy</exec_depend>
+  <exec_depend version_gte="7.1.4">rclpy</exec_depend>
   <exec_depend>std_msgs</exec_depend>
-  <!-- From pip (see docs/install.md): adam, casadi, llvmlite and numba. -->
-  <test_depend>python3-hypothesis</test_depend>
+  <!-- From pip (see docs/install.md): adam, casadi, filelock, llvmlite, numba, numpy, platformdirs, pydantic, scipy, tqdm. -->
   <test_depend>python3-pytest</test_depend>
 
   <export>

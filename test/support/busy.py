@@ -1,7 +1,7 @@
 """Closed loops in which bounds bind, the reference moves, the model is wrong and the sensors are noisy."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import casadi as ca
 import numpy as np
@@ -12,7 +12,7 @@ from lbnmpc_core.plants.quadrotor import body_velocity, path, rigid_body
 
 @dataclass
 class Busy:
-    """`reference` and `signals` are functions of an array of times."""
+    """`reference` and `signals` are functions of an array of times. `settings` are the controller's."""
 
     plant: Plant
     true: Plant
@@ -22,6 +22,7 @@ class Busy:
     noise: np.ndarray
     signals: Callable | None = None
     ticks: int = 400
+    settings: dict = field(default_factory=dict)
 
     def run(self, policy, seed=3):
         """`policy(x, references, signals)` gives the input. Gives what was measured, and the true motion's cost."""
@@ -177,13 +178,75 @@ def race_car():
 
 
 def arm():
-    """The shipped one with a payload, on a motion that passes its joints' speed limits."""
+    """The shipped one with a payload, on a motion that passes its joints' speed limits. Those are rigid."""
     plant, rates = plants.arm, np.array([3.3, 2.1, 3.6, 4.5, 3.9, 5.1])
 
     def waving(t):
         return plant.goal + np.c_[np.sin(np.outer(t, rates)), rates * np.cos(np.outer(t, rates))]
 
-    return Busy(plant, plant(payload=0.5), 20, plant.goal, waving, np.repeat([2e-5, 2e-3], 6))
+    return Busy(
+        plant,
+        plant(payload=0.5),
+        20,
+        plant.goal,
+        waving,
+        np.repeat([2e-5, 2e-3], 6),
+        settings={"rigid": [*plant.names[:12], "inputs"]},
+    )
 
 
+def crane():
+    """A gantry that carries a swinging load between places, as fast as its motors and the sway's limit allow."""
+
+    def dynamics(x, u, p):
+        swings = [
+            -(9.81 * ca.sin(angle) + push * ca.cos(angle)) / p.rope - p.damping * rate
+            for angle, rate, push in [(x.a, x.wa, u.ax), (x.b, x.wb, u.ay)]
+        ]
+        return [x.vx, x.vy, x.wa, x.wb, u.ax, u.ay, *swings]
+
+    plant = Plant(
+        "crane",
+        dynamics,
+        states=[
+            *(State(axis, weight=10, velocity=f"v{axis}") for axis in "xy"),
+            *(State(angle, weight=5, bounds=(-0.12, 0.12), velocity=f"w{angle}") for angle in "ab"),
+            *(State(f"v{axis}", weight=0.5, bounds=(-0.8, 0.8)) for axis in "xy"),
+            *(State(f"w{angle}", weight=0.5) for angle in "ab"),
+        ],
+        inputs=[Input(f"a{axis}", weight=0.2, bounds=(-1, 1)) for axis in "xy"],
+        parameters=[Parameter("rope", 1.2), Parameter("damping", 0, spread=0.2)],
+        dt=0.05,
+        substeps=1,
+    )
+    places = rows(8, lambda t: {0: square(0.7 * t), 1: 0.6 * square(1.1 * t)})
+    return Busy(plant, plant(rope=1.26, damping=0.05), 50, np.zeros(8), places, np.repeat([1e-3, 3e-3], 4))
+
+
+def platoon(cars=6):
+    """Cars with slow engines and air drag, which keep their gaps while the pace that is asked for jumps."""
+
+    def dynamics(x, u, p):
+        v, a = ca.vertcat(*x[cars - 1 : 2 * cars - 1]), ca.vertcat(*x[2 * cars - 1 :])
+        return [-ca.diff(v), a - p.drag * (v + 20) ** 2 + 0.4, (ca.vertcat(*u) - a) / p.lag]
+
+    plant = Plant(
+        "platoon",
+        dynamics,
+        states=[
+            *(State(f"gap{i}", weight=4, bounds=(-0.5, 2)) for i in range(cars - 1)),
+            *(State(f"v{i}", weight=1) for i in range(cars)),
+            *(State(f"a{i}", weight=0.1) for i in range(cars)),
+        ],
+        inputs=[Input(f"u{i}", weight=0.3, bounds=(-3 + 0.2 * i, 1 + 0.15 * i)) for i in range(cars)],
+        parameters=[Parameter("drag", 1e-3), Parameter("lag", 0.4)],
+        dt=0.1,
+        substeps=1,
+    )
+    pace = rows(plant.nx, lambda t: dict.fromkeys(range(cars - 1, 2 * cars - 1), 3 * square(0.45 * t)))
+    return Busy(plant, plant(drag=1.2e-3, lag=0.45), 35, np.zeros(plant.nx), pace, np.full(plant.nx, 5e-3))
+
+
+LATER = {make.__name__: make for make in (crane, platoon)}
+"""Problems that the solver was not tuned on."""
 SUITE = {make.__name__: make for make in (cart, car, drone, chain, quadrotor, race_car, arm)}

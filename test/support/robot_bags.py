@@ -66,3 +66,23 @@ def vehicle_bag(path, poses, commands, odometry):
             for k, own in enumerate(messages):
                 writer.write(connection, 10**18 + k * 50_000_000 + late, store.serialize_cdr(own, kind))
     return path
+
+
+def publishers_bag(path, runs, publishers, storage="MCAP"):
+    """Runs (x, u) of a cart-pendulum at 200 Hz, each from the same time on. Each publisher's joints come with the
+    offset of its stamps in nanoseconds, or None for stamps of zero."""
+    store = typestore()
+    with rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage]) as writer:
+        joints = writer.add_connection("/joint_states", JOINT_STATE, typestore=store)
+        efforts = writer.add_connection("/effort_controller/commands", COMMANDS, typestore=store)
+        for k, x, u in ((k, *row) for run in runs for k, row in enumerate(zip(*run, strict=True))):
+            now, layout = 2 * 10**15 + k * 5_000_000, store.types["std_msgs/msg/MultiArrayLayout"]([], 0)
+            writer.write(efforts, now, store.serialize_cdr(store.types[COMMANDS](layout, np.array([u])), COMMANDS))
+            for names, offset in publishers.items():
+                q, v = np.array(
+                    [{"slider": x[::2], "finger": [0, 0]}.get(name, x[1::2]) for name in names], float
+                ).T.copy()
+                stamp = header(store, 0 if offset is None else now + offset)
+                message = store.types[JOINT_STATE](stamp, list(names), q, v, np.zeros(0))
+                writer.write(joints, now, store.serialize_cdr(message, JOINT_STATE))
+    return path

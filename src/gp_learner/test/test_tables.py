@@ -106,7 +106,7 @@ def test_formulas_derive_columns_and_choose_stretches(tmp_path):
     [
         ({"columns": {"F": "__import__('os').getpid()"}}, "no formula"),
         ({"columns": {"F": "p^2"}}, "may hold"),
-        ({"columns": {"F": "2 * force"}}, "no column for 'force'"),
+        ({"columns": {"F": "2 * force"}}, "reads 'force'"),
         ({"where": "p > 100"}, "holds in no two rows"),
         ({"where": "p >"}, "no formula"),
     ],

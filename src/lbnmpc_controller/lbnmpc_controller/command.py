@@ -71,8 +71,7 @@ class Command:
 
     @property
     def qp_iterations(self) -> int:
-        """Passes over the horizon that bounds called for: factorisations, and corrections of one. There are none while no
-        bound binds."""
+        """Factorisations, and corrections of one, that bounds called for. There are none while no bound binds."""
         return int(self._output[QP_ITERATIONS])
 
     @property

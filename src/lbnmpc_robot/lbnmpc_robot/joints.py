@@ -28,15 +28,26 @@ class Joints:
             raise ValueError(f"joints: '{twice.pop()}' is named for two positions")
         self.required = plant.space.positions
         self._nx, self._use_velocities = plant.nx, settings.use_velocities
+        self._x, self._fresh = [math.nan] * plant.nx, set[str]()
+        self._stamps = dict.fromkeys(self.names, (-math.inf, math.inf))
 
-    def measure(self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float]) -> Array:
-        """The state, with NaN for what is not measured. Raises LookupError, naming it, for a missing joint."""
-        x = [math.nan] * self._nx
+    def measure(
+        self, stamp: float, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float]
+    ) -> tuple[float, Array]:
+        """Once each joint has been read anew, in one message or several: the first joint's stamp, and the state with
+        NaN for what is not measured. Until then it raises LookupError, naming a joint."""
         for position, velocity, name, factor, offset in self._joints:
-            if name not in names or len(positions) != len(names):
+            if name in names and len(positions) == len(names):
+                place = names.index(name)
+                moving = self._use_velocities and len(velocities) == len(names) and math.isfinite(velocities[place])
+                self._x[position] = factor * positions[place] + offset
+                self._x[velocity] = factor * velocities[place] if moving else math.nan
+                self._stamps[name] = stamp, stamp - self._stamps[name][0]
+                self._fresh.add(name)
+        newest = max(self._stamps.values())[0]
+        for name, (own, interval) in self._stamps.items():
+            # Of publishers on one clock, a reading is paired with the nearest of the others.
+            if name not in self._fresh or interval / 2 < newest - own < 1.25 * interval:
                 raise LookupError(f"there is no position for joint '{name}' among {', '.join(names)}")
-            place = names.index(name)
-            x[position] = factor * positions[place] + offset
-            if self._use_velocities and len(velocities) == len(names) and math.isfinite(velocities[place]):
-                x[velocity] = factor * velocities[place]
-        return np.array(x)
+        self._fresh.clear()
+        return self._stamps[self.names[0]][0], np.array(self._x)

@@ -31,7 +31,9 @@ class Sensors(Protocol):
     required: list[int]
     """The states that every reading has to give."""
 
-    def measure(self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], /) -> Array: ...
+    def measure(
+        self, stamp: float, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], /
+    ) -> tuple[float, Array]: ...
 
 
 class Blind(Exception):
@@ -122,7 +124,7 @@ class Ticker:
     ) -> Tick | None:
         """The tick, if one is due. Unless the bridge is `driving`, it has no `applied`, so that nothing is logged."""
         try:
-            measured = self._joints.measure(names, positions, velocities)
+            stamp, measured = self._joints.measure(stamp, names, positions, velocities)
         except LookupError as error:  # it may be another publisher's, and if not, the silence trips
             self._absent = str(error)
             return None

@@ -30,10 +30,12 @@ class PoseSensors(Poses):
     def __init__(self, plant: Plant, settings: BridgeSettings) -> None:
         super().__init__(plant, settings.joints)
 
-    def measure(self, names: Sequence[str], values: Sequence[float], _: Sequence[float]) -> Array:
+    def measure(
+        self, stamp: float, names: Sequence[str], values: Sequence[float], _: Sequence[float]
+    ) -> tuple[float, Array]:
         if absent := [name for name in self.names if name in POSE and name not in names]:
             raise LookupError(f"there is no reading of {', '.join(absent)} among {', '.join(names)}")
-        return self.state(dict(zip(names, values, strict=True)))
+        return stamp, self.state(dict(zip(names, values, strict=True)))
 
 
 class Estimation:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from gp_learner.data.pieces import Piece, cut
+from gp_learner.data.pieces import Piece, cut, spacing_of
 from gp_learner.data.samples import Samples, joined, spread_of
 from gp_learner.data.stillness import OUTLYING, SLIGHT, glitches, still
 from lbnmpc_core.arrays import Array
@@ -22,7 +22,8 @@ SLACK = 0.01
 def samples_of(episodes: list[Episode], plant: Plant, dt: float) -> Samples:
     """The grid has every sample, or every few where they are much closer than `dt`. So nothing is smoothed."""
     pieces, memory = cut(episodes, plant, dt), longest_delay(dt)
-    spacing = np.median(np.concatenate([np.diff(piece.t) for piece in pieces])).item()
+    spacings = [spacing_of(piece.t, piece.y) for piece in pieces]
+    spacing = np.median(np.repeat(spacings, [len(piece.t) for piece in pieces])).item()
     step = spacing * max(round(0.499 * dt / spacing), 1) / max(math.ceil(spacing / dt - SLACK), 1)
     grids = [piece.t[0] + step * np.arange(int((piece.t[-1] - piece.t[0]) / step + SLACK) + 1) for piece in pieces]
     ys = [_on_grid(piece, grid, min(step, spacing)) for piece, grid in zip(pieces, grids, strict=True)]

@@ -41,6 +41,12 @@ class Piece:
         return mean_input(grid, np.r_[self.t, max(grid[-1], self.t[-1]) + 1], self.signals)
 
 
+def spacing_of(t: Array, y: Array) -> float:
+    """The usual time between readings of the sensor that is read most often. Each may have rows of its own."""
+    steps = [np.diff(t[~np.isnan(column)]) for column in y.T]
+    return float(np.median(max(steps, key=len) if any(map(len, steps)) else np.diff(t)))
+
+
 def as_list(episodes: Episode | Iterable[Episode]) -> list[Episode]:
     return [episodes] if isinstance(episodes, Episode) else list(episodes)
 
@@ -91,7 +97,7 @@ def _pieces(index: int, episode: Episode, plant: Plant, dt: float) -> list[Piece
     rows, read = np.flatnonzero(driven), np.flatnonzero(known.any(axis=1))
     if len(rows) < 2 or len(read) < 2:
         return []
-    t, spacing = episode.t - episode.t[0], np.median(np.diff(episode.t))
+    t, spacing = episode.t - episode.t[0], spacing_of(episode.t, y)
     holes = np.r_[np.inf, np.diff(t[read]), np.inf][np.searchsorted(read, rows)]
     rows = rows[known[rows].any(axis=1) | (holes <= BLIND * dt)]
     breaks = np.flatnonzero(np.diff(t[rows]) > max(1.6 * spacing, 1.001 * dt)) + 1

@@ -1,15 +1,18 @@
 """A bag of any kind: its topics, and the messages of the few types that hold motion."""
 
 import logging
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import yaml
 
 from gp_learner.recordings.kinds import SUFFIXES, is_bag
+from gp_learner.recordings.merging import runs
 from gp_learner.recordings.storage import Message, Topic, items
 
 if TYPE_CHECKING:
@@ -27,6 +30,9 @@ float64[] x
 float64[] u
 float64[] x_next
 """
+RESET = 0.1
+"""A clock that goes back by more than these seconds has been reset, as that of a simulation is."""
+PAUSE = 3600
 _log = logging.getLogger("lbnmpc")
 
 
@@ -43,13 +49,15 @@ class Bag:
     """A folder or one of its files, read once. Only messages of the types to `keep` stay in memory.
 
     `problems` names every file that is missing or cut short, and every count that differs from the declared one.
+    `receipts` are the nanoseconds at which each topic's messages came.
     """
 
     def __init__(self, path: Path, keep: Collection[str] = ()) -> None:
         path = path.parent if path.name == "metadata.yaml" else path
         if not path.exists():
             raise ValueError("it does not exist")
-        files = sorted(file for file in path.iterdir() if file.suffix in SUFFIXES) if path.is_dir() else [path]
+        files = [file for file in path.iterdir() if file.suffix in SUFFIXES] if path.is_dir() else [path]
+        files.sort(key=lambda file: (len(file.name), file.name))  # part 10 comes after part 9
         files = [file for file in files if file.suffix != ".zstd" or file.with_suffix("") not in files]
         if not files or not is_bag(path):
             raise ValueError(f"it is not a bag: it has no file that ends in {', '.join(SUFFIXES)}")
@@ -57,9 +65,11 @@ class Bag:
         self.counts: Counter[str] = Counter()
         self.metadata: dict[str, str] = {}
         self.problems: list[str] = []
-        self._kept: dict[str, list[Message]] = defaultdict(list)
+        self.receipts: dict[str, array[int]] = defaultdict(lambda: array("q"))
+        self._written: list[Message] = []
         for file in files:
             self._read(file, keep)
+        self._kept = _by_topic(self._written)
         if self.problems and not self.types:
             raise ValueError(self.problems[0])
         self._compare(path / "metadata.yaml")
@@ -70,9 +80,9 @@ class Bag:
         """Those of these types that have messages."""
         return [name for name, own in self.types.items() if own in kinds and self.counts[name]]
 
-    def messages(self, topic: str) -> Iterator[tuple[int, Any]]:
+    def messages(self, topic: str, every: int = 1) -> Iterator[tuple[int, Any]]:
         """Each with the time at which it was received, in that order."""
-        for message in sorted(self._kept[topic], key=lambda message: message.received):
+        for message in sorted(self._kept[topic], key=lambda message: message.received)[::every]:
             store = typestore(ros1=message.topic.ros1)
             decode = store.deserialize_ros1 if message.topic.ros1 else store.deserialize_cdr
             try:
@@ -87,8 +97,9 @@ class Bag:
             for item in items(file):
                 if isinstance(item, Message):
                     self.counts[item.topic.name] += 1
+                    self.receipts[item.topic.name].append(item.received)
                     if item.topic.type in keep:
-                        self._kept[item.topic.name].append(item)
+                        self._written.append(item)
                 elif isinstance(item, Topic):
                     self.types[item.name] = item.type
                 else:
@@ -109,3 +120,18 @@ class Bag:
             return
         if declared != self.counts.total():
             self.problems.append(f"metadata.yaml declares {declared} messages, but there are {self.counts.total()}")
+
+
+def _by_topic(written: list[Message]) -> dict[str, list[Message]]:
+    """After a reset of the recorder's own clock, its times go on a `PAUSE` later than they had come to."""
+    kept, end = defaultdict[str, list[Message]](list), None
+    if not written:
+        return kept
+    topics, received = [own.topic.name for own in written], np.array([own.received for own in written])
+    lead = np.flatnonzero(np.array(topics) == Counter(topics).most_common(1)[0][0])
+    for run in runs(received * 1e-9, lead, RESET):
+        shift = 0 if end is None else end + PAUSE * 10**9 - int(received[run].min())
+        end = int(received[run].max()) + shift
+        for k in run.tolist():
+            kept[topics[k]].append(written[k]._replace(received=written[k].received + shift) if shift else written[k])
+    return kept

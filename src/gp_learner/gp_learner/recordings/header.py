@@ -10,8 +10,9 @@ from lbnmpc_core.mapping import Source
 from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.discrepancy import discrepancy_of
 
-_TIME_NAMES = ("t", "time", "timestamp")
+_TIME_NAMES = ("t", "time", "timestamp", "tout")
 _WITH_UNIT = re.compile(r"(.*?)\s*[\[(](.*)[\])]")
+_WITH_INDEX = re.compile(r".*\S\[\d+\]")
 _FORMULA = re.compile(r"[-+*/^(<>]|^[\d.]+$")
 _SAME_UNITS = {"sec": "s", "seconds": "s", "-": ""}
 
@@ -25,6 +26,41 @@ def _fitting(headings: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """An exact heading wins over one that differs in case or has a unit."""
     loose, exact = {plain(name) for name in wanted}, [i for i, own in enumerate(headings) if own.strip() in wanted]
     return exact or [i for i, own in enumerate(headings) if loose & {plain(own), plain(split_unit(own)[0])}]
+
+
+def is_time(name: str) -> bool:
+    return name != "T" and plain(name) in _TIME_NAMES
+
+
+def _bare(heading: str) -> str:
+    return split_unit(heading)[0].strip().lstrip("#% \t").strip("\"'")
+
+
+def _recased(headings: Sequence[str], variable: str, columns: list[int]) -> list[int]:
+    """Those of the columns that are one letter, in the other case. V is often volts, and T a temperature."""
+    return [i for i in columns if len(variable) == 1 and _bare(headings[i]) == variable.swapcase() != variable]
+
+
+def _by_own_name(headings: Sequence[str], variable: str, plant: Plant) -> list[int]:
+    """A letter in the other case is taken only if no name of the plant has kept that case in the header."""
+    columns = _fitting(headings, _TIME_NAMES if variable == TIME else [variable])
+    if not (doubtful := _recased(headings, variable, columns)):
+        return columns
+    alike = {name for name in variables(plant) if name[0].islower() == variable.islower()}
+    kept = alike.intersection(map(_bare, headings)) or variable.swapcase() in variables(plant)
+    return [i for i in columns if i not in doubtful] or ([] if kept else columns)
+
+
+def remarks(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -> list[str]:
+    """On each letter in the other case, and what became of it."""
+    found = matches(headings, plant, named)
+    return [
+        f"the column '{headings[i].strip()}' is {'not ' * (i not in found[variable])}taken for {variable}. "
+        "Name the right one with `columns`, if that is wrong"
+        for variable in variables(plant)
+        if variable not in named and variable.swapcase() not in variables(plant)
+        for i in _recased(headings, variable, found[variable] or list(range(len(headings))))
+    ]
 
 
 def formulas(headings: Sequence[str], named: Mapping[str, Source]) -> dict[str, Formula]:
@@ -47,7 +83,7 @@ def matches(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) 
     found, derived = {}, formulas(headings, named)
     for variable in (variable for variable in variables(plant) if variable not in derived):
         given = named[variable].name if variable in named else ""
-        found[variable] = _fitting(headings, [given] if given else _TIME_NAMES if variable == TIME else [variable])
+        found[variable] = _fitting(headings, [given]) if given else _by_own_name(headings, variable, plant)
     return found | {operand(name): _fitting(headings, [name]) for own in derived.values() for name in own.columns}
 
 
@@ -65,7 +101,8 @@ def locate(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -
         have = ", ".join(repr(heading.strip()[:40]) for heading in headings[:40])
         if not set(missing) & {TIME, *plant.names, *plant.output_names, *plant.signal_names}:
             raise ValueError(f"a formula reads {wanted}, which is not among {have}. It can compare only numbers")
-        raise ValueError(f"there is no column for {wanted} among {have}: name each one with `columns`")
+        hint = ", or give the `step` of a table with no time" * (TIME in missing)
+        raise ValueError(f"there is no column for {wanted} among {have}: name each one with `columns`{hint}")
     for variable, columns in found.items():
         if len(columns) > 1:
             raise ValueError(f"{variable} could be any of the columns {[headings[i] for i in columns]}: name one")
@@ -80,7 +117,7 @@ def dispensable(plant: Plant) -> set[str]:
 
 def split_unit(heading: str) -> tuple[str, str]:
     parts = _WITH_UNIT.fullmatch(heading.strip())
-    return (parts[1], parts[2]) if parts else (heading, "")
+    return (parts[1], parts[2]) if parts and not _WITH_INDEX.fullmatch(heading.strip()) else (heading, "")
 
 
 def check_unit(unit: str, variable: str, plant: Plant, source: Source) -> None:

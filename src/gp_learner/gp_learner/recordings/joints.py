@@ -1,11 +1,15 @@
 """Episodes from the joint states and effort commands of a ros2_control robot."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gp_learner.recordings.bag import Bag
-from gp_learner.recordings.series import choose, clocks, episodes_of, signals_in
+from gp_learner.recordings.merging import Series
+from gp_learner.recordings.series import Readings, choose, clocks, episodes_of, signals_in
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.mapping import Source
@@ -21,13 +25,15 @@ def read_joints(
     """The input is what was commanded, or without commands the joints' measured effort.
 
     With no plant, x holds the position of every joint, in the order of the first message, and then every velocity.
+    Messages with the same joints are taken to be one publisher's.
     """
     topic = _choose(bag, JOINT_STATE, "joint_states", topics)
-    received, stamps, joints, table = _joint_table(bag, topic)
+    messages = list(bag.messages(topic))
+    joints, table = joint_table([message for _, message in messages])
     if bag.topics(COMMANDS):
         sent, inputs = _commands(bag, _choose(bag, COMMANDS, "commands", topics))
     elif np.nan_to_num(table[:, 2]).any():
-        sent, inputs = received, table[:, 2]
+        sent, inputs = clocks(messages)[0], pd.DataFrame(table[:, 2]).ffill().to_numpy()
     else:
         raise ValueError(f"it has no input: there is no topic of {COMMANDS}, and {topic} holds no effort")
     if plant is None:
@@ -36,7 +42,13 @@ def read_joints(
         x = _states(plant, named, joints, table)
         inputs = _inputs(plant, named, inputs, None if bag.topics(COMMANDS) else joints)
     signals = signals_in(bag, plant, named, topics) if plant else {}
-    return episodes_of(received, stamps, x, (sent, inputs), signals, source)
+    publishers = defaultdict[frozenset[str], list[int]](list)
+    for k in np.flatnonzero(np.isfinite(x).any(axis=1)).tolist():
+        publishers[frozenset(messages[k][1].name)].append(k)
+    if not publishers:
+        raise ValueError(f"{topic} holds no position of these joints")
+    readings = [Readings(*clocks([messages[k] for k in rows]), x[rows]) for rows in publishers.values()]
+    return episodes_of(readings, Series(sent, inputs), signals, source)
 
 
 def _choose(bag: Bag, kind: str, role: str, topics: Mapping[str, str]) -> str:
@@ -46,16 +58,15 @@ def _choose(bag: Bag, kind: str, role: str, topics: Mapping[str, str]) -> str:
     return topic
 
 
-def _joint_table(bag: Bag, topic: str) -> tuple[Array, Array, list[str], Array]:
-    """When each message was received and stamped, the joints, and (messages, position | velocity | effort, joints)."""
-    messages = list(bag.messages(topic))
-    joints = list(dict.fromkeys(name for _, message in messages for name in message.name))
+def joint_table(messages: list[Any]) -> tuple[list[str], Array]:
+    """The joints, and (messages, position | velocity | effort, joints)."""
+    joints = list(dict.fromkeys(name for message in messages for name in message.name))
     place, table = {name: i for i, name in enumerate(joints)}, np.full((len(messages), 3, len(joints)), np.nan)
-    for row, (_, message) in zip(table, messages, strict=True):
+    for row, message in zip(table, messages, strict=True):
         for own, values in zip(row, (message.position, message.velocity, message.effort), strict=True):
             if len(values) == len(message.name):
                 own[[place[name] for name in message.name]] = values
-    return *clocks(messages), joints, table
+    return joints, table
 
 
 def _commands(bag: Bag, topic: str) -> tuple[Array, Array]:

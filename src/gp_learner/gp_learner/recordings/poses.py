@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from gp_learner.recordings.bag import Bag
-from gp_learner.recordings.series import choose, clocks, episodes_of, signals_in
+from gp_learner.recordings.merging import Series
+from gp_learner.recordings.series import Readings, choose, clocks, episodes_of, signals_in
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.mapping import Source
 from lbnmpc_core.plants import Plant
@@ -38,4 +39,4 @@ def read_poses(
     last = (np.searchsorted(sent, received, "right") - 1).clip(0)
     known = received - sent[last] <= max(TIMEOUT, 3 * np.median(np.diff(sent)) if len(sent) > 1 else 0)
     signals = signals_in(bag, plant, named, topics)
-    return episodes_of(received[known], stamps[known], x[known], (sent, inputs), signals, source)
+    return episodes_of([Readings(received[known], stamps[known], x[known])], Series(sent, inputs), signals, source)

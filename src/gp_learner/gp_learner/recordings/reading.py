@@ -1,13 +1,14 @@
 """Any recording as episodes."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from gp_learner.recordings.columns import WHERE, Columns, sources
-from gp_learner.recordings.formulas import Formula
+from gp_learner.recordings.columns import TIME, WHERE, Columns, sources
+from gp_learner.recordings.formulas import ROW, Formula
 from gp_learner.recordings.kinds import is_bag
 from gp_learner.recordings.stitching import stitch
 from lbnmpc_core.episode import Episode
@@ -34,6 +35,7 @@ def read(
     columns: Columns | None = None,
     topics: Mapping[str, str] | None = None,
     where: str = "",
+    step: float | None = None,
 ) -> list[Episode]:
     """The episodes in a bag or a table.
 
@@ -42,12 +44,18 @@ def read(
     the `joint_states` or `poses` and the `commands`, where a bag has several.
 
     In a table, a formula of its columns may stand for a column's name, and `where` is one that chooses the rows.
+    `step` is the seconds from row to row, where there is no column for the time.
     """
-    return open_recording(Path(path), plant, columns or {}, topics or {}, where).episodes
+    return open_recording(Path(path), plant, columns or {}, topics or {}, where, step).episodes
 
 
 def open_recording(
-    path: Path, plant: Plant | None, columns: Columns, topics: Mapping[str, str], where: str = ""
+    path: Path,
+    plant: Plant | None,
+    columns: Columns,
+    topics: Mapping[str, str],
+    where: str = "",
+    step: float | None = None,
 ) -> Recording:
     for role in set(topics) - {*ROLES, *(plant.signal_names if plant else ())}:
         raise unknown("kind of topic", role, ROLES)
@@ -55,12 +63,16 @@ def open_recording(
         if not path.exists():
             raise ValueError("it does not exist")
         if is_bag(path):
-            if where:
-                raise ValueError("`where` chooses the rows of a table, and this is a bag")
+            if where or step is not None:
+                raise ValueError("`where` and `step` are for the rows of a table, and this is a bag")
             return _from_bag(path, plant or (cartpole if columns else None), columns, topics)
         from gp_learner.recordings.table import read_table
 
         named = sources(plant or cartpole, columns)
+        if step is not None:
+            if not 0 < step < math.inf or TIME in named:
+                raise ValueError(f"`step` is the positive seconds between rows, in place of a column for t, not {step}")
+            named[TIME] = Source(name=f"{ROW} * {float(step)}")
         if where:
             Formula(where)
             named[WHERE] = Source(name=where)

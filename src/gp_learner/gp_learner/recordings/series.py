@@ -1,13 +1,13 @@
 """A robot's stamped readings, joined with its commands and signals, which have only the time of their receipt."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gp_learner.recordings.bag import Bag
+from gp_learner.recordings.bag import PAUSE, RESET, Bag
+from gp_learner.recordings.merging import Series, merged
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.delay import mean_input
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.mapping import Source
 from lbnmpc_core.names import unknown
@@ -15,8 +15,16 @@ from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 SIGNALS = ("std_msgs/msg/Float64", "std_msgs/msg/Float32")
-Series = tuple[Array, Array]
-"""When each was received, and the values."""
+LATEST = 0.25
+"""Two publishers share a clock if their messages of one moment have stamps within these seconds."""
+
+
+class Readings(NamedTuple):
+    """One publisher's: when each was received, its stamp or NaN for none, and a row of x with NaN for the rest."""
+
+    received: Array
+    stamps: Array
+    x: Array
 
 
 def choose(bag: Bag, kinds: Sequence[str], role: str, topics: Mapping[str, str]) -> str:
@@ -30,10 +38,10 @@ def choose(bag: Bag, kinds: Sequence[str], role: str, topics: Mapping[str, str])
 
 
 def clocks(messages: list[tuple[int, Any]]) -> tuple[Array, Array]:
-    """When each was received, and its stamp from the first on. With no stamps that is the receipt too."""
+    """When each was received, and its stamp, in seconds. Stamps that never change are none."""
     received = np.array([time for time, _ in messages]) * 1e-9
     stamps = np.array([int(own.header.stamp.sec) * 10**9 + int(own.header.stamp.nanosec) for _, own in messages])
-    return received, (stamps - stamps[0]) * 1e-9 if np.ptp(stamps) else received - received[0]
+    return received, stamps * 1e-9 if np.ptp(stamps) else np.full(len(stamps), np.nan)
 
 
 def signals_in(bag: Bag, plant: Plant, named: Mapping[str, Source], topics: Mapping[str, str]) -> dict[str, Series]:
@@ -43,35 +51,54 @@ def signals_in(bag: Bag, plant: Plant, named: Mapping[str, Source], topics: Mapp
         if name in topics or any(topic.endswith(f"/{name}") for topic in bag.topics(*SIGNALS)):
             times, values = np.array([(t, own.data) for t, own in bag.messages(choose(bag, SIGNALS, name, topics))]).T
             source = named.get(name, Source())
-            found[name] = times * 1e-9, source.factor * values + source.offset
+            found[name] = Series(times * 1e-9, source.factor * values + source.offset)
         elif name in discrepancy_of(plant).signals:
             raise ValueError(f"no topic of {SIGNALS[0]} ends in /{name}: name that signal's with `topics`")
     return found
 
 
 def episodes_of(
-    received: Array, stamps: Array, x: Array, commands: Series, signals: Mapping[str, Series], source: str
+    publishers: list[Readings], commands: Series, signals: Mapping[str, Series], source: str
 ) -> list[Episode]:
-    episodes, (sent, inputs) = [], commands
-    for rows in np.split(np.arange(len(x)), np.flatnonzero(np.diff(stamps) < -1) + 1):  # a simulator was restarted
-        rows = rows[np.unique(stamps[rows], return_index=True)[1]]
-        rows = rows[received[rows] >= sent[0]]
-        if len(rows) > 1:
-            t, at = stamps[rows], received[rows]
-            held = {
-                name: own[(np.searchsorted(times, at, "right") - 1).clip(0)] for name, (times, own) in signals.items()
-            }
-            episodes.append(Episode(t, x[rows], _held_inputs(t, at, sent, inputs), source, signals=held))
+    """On the clock of the publisher with most stamps. What has no stamp of that clock is put on it by when the recorder
+    received it, which also holds for a simulation that runs at its own pace."""
+    lead = max(publishers, key=lambda own: (np.isfinite(own.stamps).sum(), len(own.stamps)))
+    clock, episodes = np.where(np.isnan(lead.stamps), lead.received, lead.stamps), []
+    cuts = np.flatnonzero((np.diff(clock) < -RESET) | (np.diff(lead.received) >= PAUSE)) + 1
+    for rows in np.split(np.arange(len(clock)), cuts):
+        since = (lead.received[rows[0] - 1] + lead.received[rows[0]]) / 2 if rows[0] else -np.inf
+        times = Series.of(clock[rows], lead.received[rows])
+        sent = Series(commands.t[after := commands.t > since], commands.values[after])
+        if len(times.t) > 1 and after.any():
+            episode = _episode(times, publishers, sent, signals, source)
+            episodes += [episode] * (len(episode) > 1)
     if not episodes:
         raise ValueError("no two of the robot's states come after the first command")
     return episodes
 
 
-def _held_inputs(t: Array, received: Array, sent: Array, inputs: Array) -> Array:
-    """The mean command between samples. Commands have no stamp, so they are put on the states' clock by when the
-    recorder received each, which also holds for a simulation that runs at its own pace."""
-    received = np.maximum.accumulate(received)
-    first, end = np.searchsorted(sent, received[[0, -1]], side="right")
-    times = np.interp(sent[first - 1 : end], received, t)
-    means = mean_input(t, np.r_[times, t[-1]], inputs[first - 1 : end])
-    return np.r_[means, means[-1:]]
+def _episode(
+    clock: Series, publishers: list[Readings], commands: Series, signals: Mapping[str, Series], source: str
+) -> Episode:
+    """`clock` has the receipt of each of the run's leading stamps. The episode's times count from the first."""
+    receipts, origin = np.maximum.accumulate(clock.values), clock.t[0]
+
+    def held(series: Series) -> Series:
+        """Of what comes before the run, the last holds."""
+        rows = slice(
+            max(np.searchsorted(series.t, receipts[0], "right") - 1, 0),
+            np.searchsorted(series.t, receipts[-1], "right"),
+        )
+        return Series.of(np.interp(series.t[rows], receipts, clock.t - origin)[::-1], series.values[rows][::-1])
+
+    times, rows = [], []
+    for own in publishers:
+        within = (clock.values.min() <= own.received) & (own.received <= receipts[-1])
+        by_receipt, stamps = np.interp(own.received[within], receipts, clock.t - origin), own.stamps[within] - origin
+        times.append(stamps if within.any() and np.median(abs(stamps - by_receipt)) < LATEST else by_receipt)
+        rows.append(own.x[within])
+    t, x, sent = np.concatenate(times), np.concatenate(rows), held(commands)
+    driven = t >= sent.t.min(initial=np.inf)
+    states = [Series.read(t[driven], column) for column in x[driven].T]
+    inputs = [Series(sent.t, column) for column in sent.values.T]
+    return merged(states, inputs, source, signals={name: held(own) for name, own in signals.items()})

@@ -14,13 +14,18 @@ from lbnmpc_core.settings import PlantSettings
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "recordings", nargs="+", type=Path, metavar="RECORDING", help="a bag, or a CSV, TSV or Parquet table"
+        "recordings",
+        nargs="+",
+        type=Path,
+        metavar="RECORDING",
+        help="a bag, or a table: CSV, TSV, Parquet, .mat or .npz",
     )
     group = parser.add_argument_group("recordings")
     add_pairs(
         group, "--columns", "the column or joint of each variable, such as t=time p=cart_pos, or a formula of columns"
     )
     group.add_argument("--where", default="", metavar="FORMULA", help="the rows of a table to use, such as 'z > 0.5'")
+    group.add_argument("--step", type=float, metavar="SECONDS", help="from row to row, in a table with no time")
     add_pairs(group, "--scale", "a variable's factor to the plant's unit, such as t=0.001")
     add_pairs(group, "--sign", "-1 for a variable that counts the other way")
     add_pairs(group, "--offset", "added to a variable last, such as theta=3.14159")
@@ -43,7 +48,9 @@ def load(options: argparse.Namespace, fallback: dict[str, Any]) -> tuple[list[Ep
             columns.setdefault(variable, {})[field] = value
     asked = given(options, PlantSettings)
     plant = PlantSettings.of({**fallback, **asked}).make_plant()
-    recordings = [open_recording(path, plant, columns, options.topics, options.where) for path in options.recordings]
+    recordings = [
+        open_recording(path, plant, columns, options.topics, options.where, options.step) for path in options.recordings
+    ]
     logged = next((recording.nominal for recording in recordings if recording.nominal), None)
     if logged and logged.plant not in plants.SHIPPED:
         if "plant" not in asked:

@@ -2,35 +2,51 @@
 
 import argparse
 import math
+import zipfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gp_learner.recordings.kinds import is_bag
 from lbnmpc.cli.options import Report
 
 if TYPE_CHECKING:
     from lbnmpc_core.model.model import Model
 
+_FORMS = {"count": "9d", "rate": "9.4g", "gap": "9.3g", "low": "10.4g", "high": "10.4g"}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", type=Path, help="a bag, or a model file")
-    parser.add_argument("--plant", default=argparse.SUPPRESS, help="for a model of your own plant, its file")
+    parser.add_argument("path", type=Path, help="a bag, a table or a model file")
+    parser.add_argument(
+        "--plant", default=argparse.SUPPRESS, help="the plant that it is of: a shipped one's name, or your own file"
+    )
 
 
 def run(options: argparse.Namespace) -> Report:
-    if options.path.is_file() and not is_bag(options.path):
-        return describe_model(load_model(options.path, options))
-    from gp_learner.recordings.bag import Bag
+    path = options.path
+    if path.is_file() and (path.suffix == ".model" or (path.suffix != ".npz" and zipfile.is_zipfile(path))):
+        return describe_model(load_model(path, options))
+    from gp_learner.recordings.describing import UNKNOWN, describe
+    from lbnmpc_core.plants import find
 
-    try:
-        bag = Bag(options.path)
-    except ValueError as error:
-        raise ValueError(f"{options.path}: {error}") from None
-    counts = {name: bag.counts[name] for name in bag.types}
-    rows = [f"{count:9d}  {name}  ({bag.types[name]})" for name, count in counts.items()]
-    total = f"{bag.counts.total():9d}  messages in all" if bag.counts else "The bag is empty."
-    return {"topics": counts, "types": bag.types, "problems": bag.problems}, "\n".join([*rows, total])
+    plant = find(getattr(options, "plant", "cartpole"))
+    found, lines = describe(path, plant), [f"{'count':>9} {'rate, Hz':>9} {'gap, s':>9} {'lowest':>10} {'highest':>10}"]
+    for name, own in found["series"].items():
+        cells = (f"{own[key]:{form}}" if key in own else " " * int(float(form[:-1])) for key, form in _FORMS.items())
+        lines.append(
+            f"{' '.join(cells)}  {name}" + (f"  ({found['types'][name]})" if name in found.get("types", ()) else "")
+        )
+    if "topics" in found:
+        total = sum(found["topics"].values())
+        lines.append(f"{total:9d}  messages in all" if total else "The bag is empty.")
+    if found["options"]:
+        arguments = " ".join(found["options"])
+        lines.append(
+            f"To read it as {plant.name}: {arguments}" + f", with each {UNKNOWN} filled in" * (UNKNOWN in arguments)
+        )
+    elif "topics" not in found:
+        lines.append(f"It has the columns of {plant.name}, and needs no options.")
+    return found, "\n".join(lines)
 
 
 def load_model(path: Path, options: argparse.Namespace) -> "Model":

@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> Report:
     path = SHIPPED / f"{'quick' if options.quick else THESIS}.yaml" if shipped else Path(options.study)
     study = read_study(path, ({"seeds": 1} if options.quick and not shipped else {}) | given(options, Study))
     folder = options.output or RUNS / f"study_{path.stem}_{Path(study.rig or study.plant).stem}"
-    work = partial(workers.on_cores, run_cell, workers=options.workers or len(os.sched_getaffinity(0)))
+    work = partial(workers.on_cores, run_cell, workers=options.workers or os.cpu_count() or 1)
     if options.cluster:
         work = partial(workers.on_cluster, run_cell, address=options.cluster)
     entries = study.entries()

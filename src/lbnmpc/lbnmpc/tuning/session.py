@@ -59,7 +59,6 @@ def _keep_best(tuner: Tuner, rig: Testbed, folder: Path) -> None:
     best = tuner.best
     if best:
         more = {"terminal_weights": "lqr"} if tuner.settings.tune == "lqr" else {}  # which makes the NMPC that LQR
-        node = "/**" if tuner.settings.tune == "gain" else "/**/controller"  # a gain is for a node of the user's own
-        content = {node: {"ros__parameters": best.parameters | more}}
+        content = {"/**": {"ros__parameters": best.parameters | more}}  # `ros2 param load` takes no other wildcard
         write_atomically(folder / RESULT, yaml.safe_dump(content, default_flow_style=None, width=10_000).encode())
     rig.keep(best.parameters if best else tuner.start)

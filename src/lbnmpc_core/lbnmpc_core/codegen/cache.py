@@ -8,8 +8,10 @@ all that it depends on and loaded into a linker of its own. A warm start does no
 import hashlib
 import logging
 import os
+import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -31,9 +33,14 @@ _log = logging.getLogger("lbnmpc")
 def address(name: str, key: str, build: Build) -> int:
     """Where the code is in memory. `key` covers all that `build` depends on outside this package."""
     file = _file(name, key, "o")
+
+    def compiled() -> bytes:
+        with _progress(f"Compiling the {name}"):
+            return _compile(name, build)
+
     if file not in _engines:
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
-        engine.add_object_file(llvm.ObjectFileRef.from_data(_stored(file, lambda: _compile(name, build))))
+        engine.add_object_file(llvm.ObjectFileRef.from_data(_stored(file, compiled)))
         engine.finalize_object()
         _engines.setdefault(file, engine)
     return int(_engines[file].get_function_address(_ENTRY))
@@ -43,8 +50,8 @@ def template(name: str, key: str, build: Build) -> tuple[str, str]:
     """What `build` gives, kept on disk too. It serves source that is compiled in several forms."""
 
     def write() -> bytes:
-        _log.info("Preparing the %s. This happens once.", name)
-        return zlib.compress("\0".join(build()).encode(), 1)
+        with _progress(f"Preparing the {name}"):
+            return zlib.compress("\0".join(build()).encode(), 1)
 
     source, entry = zlib.decompress(_stored(_file(name, key, "ll.z"), write)).decode().split("\0")
     return source, entry
@@ -60,6 +67,27 @@ def source_digest(path: Path) -> str:
 def wide_registers() -> bool:
     """Whether the CPU has 32 registers of eight numbers."""
     return "+avx512f" in _cpu()[1].split(",")
+
+
+@contextmanager
+def _progress(work: str) -> Iterator[None]:
+    """A terminal shows the seconds go by."""
+    from tqdm import tqdm
+
+    _log.info("%s. This happens once.", work)
+    done = threading.Event()
+
+    def count() -> None:
+        with tqdm(desc=work, bar_format="{desc}: {elapsed}", disable=None, leave=False, delay=1) as bar:
+            while not done.wait(0.25):
+                bar.update()
+
+    (counter := threading.Thread(target=count, daemon=True)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        counter.join()
 
 
 def _file(name: str, key: str, suffix: str) -> str:
@@ -93,7 +121,6 @@ def _read(path: Path) -> bytes:
 
 
 def _compile(name: str, build: Build) -> bytes:
-    _log.info("Compiling the %s. This happens once.", name)
     source, entry = build()
     machine, module = _machine(), llvm.parse_assembly(source)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
