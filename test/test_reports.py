@@ -95,7 +95,7 @@ def test_a_cautious_run_keeps_plans_that_follow_each_other():
 
 
 def test_any_other_plant_is_drawn_with_its_goal_at_the_top():
-    sketch = Sketch(pendulum.pendulum, np.zeros((1, 3)))
+    sketch = Sketch(pendulum.pendulum, [np.zeros((1, 3))])
     assert np.allclose([sketch.lines(np.array([angle, 0, 0]))[0][1] for angle in (np.pi, 0)], [[0, 1], [0, -1]])
 
 

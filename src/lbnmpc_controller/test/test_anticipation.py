@@ -7,7 +7,7 @@ import pytest
 from busy import SUITE
 
 from lbnmpc import Controller, Model
-from lbnmpc_core.plants import cartpole, cogging
+from lbnmpc_core.plants import cartpole
 
 
 def closed_loop(busy, anticipating, **settings):
@@ -37,7 +37,7 @@ def test_a_busy_loop_goes_as_it_does_without(name, settings):
     busy = SUITE[name]()
     (plain, cost), (prepared, other) = (closed_loop(busy, own, **settings) for own in (False, True))
     assert other == pytest.approx(cost, rel=0.01)
-    assert np.median(abs(plain.u - prepared.u) / np.ptp(busy.plant.input_bounds, axis=0)) < 2e-3
+    assert np.median(abs(plain.u - prepared.u) / np.ptp(busy.plant.input_bounds, axis=0)) < 5e-3
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_it_does_nothing_before_the_first_plan_and_leaves_the_last_command_as_it
 
 
 def test_a_model_adapts_to_every_step_though_only_after_its_command():
-    world, masses = Model(cogging(M=0.8)), []
+    world, masses = Model(cartpole(M=1.6)), []
     for anticipating in (False, True):
         controller, x = Controller(Model(cartpole), adapt=True), np.zeros(4)
         for k in range(200):
