@@ -1,21 +1,19 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 VENV := $(CURDIR)/.venv
 BIN := $(VENV)/bin
 ROS := PATH="$(BIN):$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VENV)"
-# The release that the tests run on. Where pip offers a CPU build of it, that spares gigabytes of CUDA.
-TORCH ?= torch==2.13.0
 
-# The packages install beside the browser, and the solver compiles beside the linters.
+# The packages install beside the browser, and the solver compiles beside the messages.
 MAKEFLAGS += --jobs=2
 
 .PHONY: setup demo test lint solver browser bench colcon-test
 
-setup: .venv/.messages
+setup: .venv/.messages solver
 
 demo: setup
 	"$(BIN)/lbnmpc" demo
 
-test: lint solver browser
+test: lint browser
 	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: setup
@@ -24,7 +22,7 @@ lint: setup
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-solver: setup
+solver: .venv/.packages
 	"$(BIN)/python" -c "import lbnmpc; lbnmpc.Controller(lbnmpc.Model(lbnmpc.plants.cartpole))"
 
 # The tests of the reports open them in Chromium.
@@ -44,7 +42,8 @@ colcon-test: setup browser
 
 .venv/.packages: pyproject.toml
 	$(PYTHON) -m venv .venv
-	"$(BIN)/pip" install --quiet "$(TORCH)" --editable ".[learn,cluster,rig,ros,dev]"
+	"$(BIN)/pip" install --quiet uv
+	"$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --editable ".[learn,cluster,rig,ros,dev]"
 	touch $@
 
 .venv/.messages: .venv/.packages $(wildcard src/lbnmpc_msgs/*.* src/lbnmpc_msgs/*/*)

@@ -118,7 +118,8 @@ def measure(name, file, solvers):
     t = busy.plant.dt * np.arange(busy.horizon + 1)
     controller = lbnmpc.Controller(model_of(busy, file), busy.horizon, **busy.settings)
     first = controller.step(busy.start, busy.reference(t), signals=busy.signals and busy.signals(t))
-    plan, tail = (first.states, first.inputs), controller._workspace.shared["terminal"][0] * controller.problem.level
+    plan, nx = (first.states, first.inputs), busy.plant.nx
+    tail = controller._workspace.shared["terminal"][0, :nx, :nx] * controller.problem.level
     with contextlib.ExitStack() as stack:
         processes = {own: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for own in solvers}
         for own, process in processes.items():

@@ -57,7 +57,7 @@ def _balancing(plant: Plant, slopes: Array, room: Array, scales: Array, dt: floa
     rate = modes.real.max()
     if rate * dt * 10 * LONGEST < FALLING:
         return []
-    times = [FALLING / rate]
+    times: list[float] = [FALLING / rate]
     falling = abs(vectors[:, modes.real.argmax()]) * scales[:nx] * plant.space.periodic
     if falling.any():
         response = abs(np.linalg.lstsq(1j * rate * np.eye(nx) - A, B)[0])

@@ -17,7 +17,7 @@ from lbnmpc_core.plants.scales import scales_of, working_point
 
 
 class Problem:
-    """Weights are divided by `level`, the cost of an error of one scale, so that multiplying them all changes nothing.
+    """The solver's weights are divided by `level`, the cost of an error of one scale, so that a factor changes nothing.
 
     `bounds` and `terminal_bounds` have a row (low, high) for each entry of a stage's `value`, and `limits` has them for
     each stage. `units` are the sizes in which passing them is measured.
@@ -79,8 +79,8 @@ class Problem:
         self.weights = _joined(Q, R)
         self.weighted = Q.diagonal() > 0
         self.rate_weights = rate / self.level
-        self.stage_weights = np.r_[self.weights.ravel(), rate, residual] / self.level
-        self.terminal_weights = np.r_[_joined(terminal, 0 * R).ravel(), 0 * rate, last_residual] / self.level
+        self.terminal_weights = _joined(terminal, 0 * R)
+        self.residual_weights = residual / self.level, last_residual / self.level
         of_path, of_last = costs.constraint_scales(plant, near, self.scales)
         self.units = sizing.units(self.bounds, of_path, nu)
         self.terminal_units = sizing.units(self.terminal_bounds, of_last, nu)

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -26,9 +26,6 @@ from std_msgs.msg import Float64
 from lbnmpc_core.scheduling import SWITCH_INTERVAL
 from lbnmpc_core.settings import Settings, extra, nested
 
-S = TypeVar("S", bound=Settings)
-T = TypeVar("T", bound=Settings)
-
 LATEST = QoSProfile(depth=1)
 """For control: an old message is worth nothing."""
 ALL = QoSProfile(depth=20_000)
@@ -44,7 +41,7 @@ class Stopped(BaseException):
     """A signal asked the node to end."""
 
 
-class SettingsNode(Node, Generic[S]):
+class SettingsNode[S: Settings](Node):
     """A node with one ROS parameter for each of its `settings`. A new value is refused, with the reason, unless both
     the settings and `reconfigure` accept it."""
 
@@ -135,7 +132,7 @@ class SettingsNode(Node, Generic[S]):
         values = zip(names, map(parameter_value_to_python, answer.values), strict=True)
         return {name: value for name, value in values if value is not None}
 
-    def settings_of(self, node: str, kind: type[T]) -> T:
+    def settings_of[T: Settings](self, node: str, kind: type[T]) -> T:
         """All of another node's settings."""
         names = self.call(ListParameters, f"{node}/list_parameters").result.names
         return kind.of(nested(self.get_from(node, [name for name in names if not name.startswith(_OF_ROS)])))

@@ -71,8 +71,8 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
     blind = _blind(nominal, as_is)
     gain = min(account.gain(full[as_is]), account.gain(replace(_of(blind, as_is), prior=account.prior)))
     if best.factor > 1:  # to blow a column up drowns the physics's errors, so there the physics must then explain most
-        error, unaided = (_forecast(own)[list(best.scaled)].mean() for own in (fits[best], blind))
-        gain *= 2 * error < unaided
+        scaled, blindly = (_forecast(own)[list(best.scaled)].mean() for own in (fits[best], blind))
+        gain *= 2 * scaled < blindly
     if discrepancy_of(nominal.plant).unknowns:  # what an unknown stands for can pass for a mistake, as slip for a lag
         error, before, unaided = (_forecast(own) for own in (fits[best], fits[as_is], blind))
         error[list(best.scaled)] /= abs(best.factor)

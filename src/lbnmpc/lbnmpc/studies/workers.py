@@ -8,18 +8,17 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-C = TypeVar("C")
 Outcome = dict[str, Any]
-Finished = Generator[tuple[C, Outcome | BaseException], None, None]
+type Finished[C] = Generator[tuple[C, Outcome | BaseException], None, None]
 """Each cell as it ends, with its outcome, or with the reason why its worker gave none."""
 _TURN = threading.Lock()
 
 
-def on_cores(run: Callable[[C], Outcome], cells: Sequence[C], workers: int) -> Finished[C]:
+def on_cores[C](run: Callable[[C], Outcome], cells: Sequence[C], workers: int) -> Finished[C]:
     """Each worker is a pool of its own, so that one that dies takes only its own cell along."""
     waiting, idle = deque(cells), [_worker() for _ in range(min(workers, len(cells)))]
     running: dict[Future[Outcome], tuple[ProcessPoolExecutor, C]] = {}
@@ -37,7 +36,7 @@ def on_cores(run: Callable[[C], Outcome], cells: Sequence[C], workers: int) -> F
             pool.shutdown()
 
 
-def _alone(run: Callable[[C], Outcome], cell: C) -> Outcome:
+def _alone[C](run: Callable[[C], Outcome], cell: C) -> Outcome:
     """Cells take turns within a process, as on a Dask worker with threads: torch has one random state."""
     with _TURN, threadpool_limits(1):
         return run(cell)
@@ -59,7 +58,7 @@ def _follow_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def on_cluster(run: Callable[[C], Outcome], cells: Sequence[C], address: str) -> Finished[C]:
+def on_cluster[C](run: Callable[[C], Outcome], cells: Sequence[C], address: str) -> Finished[C]:
     from distributed import Client, as_completed
 
     with Client(address, set_as_default=False) as client:

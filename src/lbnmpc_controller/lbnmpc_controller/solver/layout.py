@@ -10,6 +10,7 @@ import numpy as np
 from lbnmpc_core.codegen import LANES
 from lbnmpc_core.model.uncertainty import MAX_DIRECTIONS
 
+LINE = 64
 MEMBERS = 64
 """The most bounds that are corrected on one factorisation."""
 
@@ -20,9 +21,15 @@ Bound = Any
 Bounds = Any
 
 
-def _record(**fields: Any) -> np.dtype:
-    """A field is `int`, `float`, or the shape of an array of float."""
-    return np.dtype([(name, kind) if kind in (int, float) else (name, float, kind) for name, kind in fields.items()])
+def _record(*aligned: tuple[str, int], **fields: Any) -> np.dtype:
+    """A field is `int`, `float`, or the shape of an array of float. Each of the `aligned` names a field, and the number
+    of it at which a cache line is to start."""
+    kinds, offsets, end = [np.dtype(own if own in (int, float) else (float, own)) for own in fields.values()], [], 0
+    for name, kind in zip(fields, kinds, strict=True):
+        offsets.append(end + sum(-(end + 8 * start) % LINE for own, start in aligned if own == name))
+        end = offsets[-1] + kind.itemsize
+    size = end + -end % LINE * bool(aligned)
+    return np.dtype({"names": list(fields), "formats": kinds, "offsets": offsets, "itemsize": size})
 
 
 def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
@@ -62,12 +69,16 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         stopping=float,  # in stages: the time in which the tail is to come to rest
         tail_steps=int,
         coupled=int,  # whether the input's change is weighted or bounded
-        varying=int,  # whether H differs from stage to stage. If not, the first stage has it
+        varying=int,  # whether residuals make H differ from stage to stage. If not, the first stage has it
         max_iterations=int,
         fallback_ticks=int,
         share=float,  # of a stage that passes in one tick
         tolerance=float,
         deadline=float,
+        last_varying=int,  # whether the terminal program gives an H
+        dense=int,  # whether W has more than its `diagonal`
+        **dict.fromkeys(["W", "last_W"], (nz, nz)),
+        diagonal=(nz,),
         reference=(nz,),
         rate_weights=(nu,),
         low=(nz + nu,),
@@ -134,9 +145,9 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         pace=(nx,),  # the reference's change in a stage
         steps_left=int,  # of its draft's recursion
         times=(nx,),  # each state's stopping time
-        centre=(nx,),
-        slope=(nx,),
-        terminal=(nx, nx),
+        centre=(nz,),  # its cost, which is zero for the inputs
+        slope=(nz,),
+        terminal=(nz, nz),
         participation=(nx,),
         yielding=int,  # whether any bound would give way for a balance
         unstable=int,
@@ -179,15 +190,16 @@ def stage(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
     nz = nx + nu
     nc = nz + nu + ng
     return _record(
+        *[("following", nx), ("P", 0), ("response", 0)],
         # The row that `Costs` and the model read, and what each writes
         z=(nz,),
         signals=(ns,),
         previous=(nu,),
         reference=(nz,),
-        cost=float,
-        gradient=(nz,),
-        value=(nc,),
+        value=(nc,),  # all that can be bounded
         G=(ng, nz),
+        cost=float,
+        gradient=(nz,),  # like H, without the rate's cost, which ties two stages together
         H=(nz, nz),
         following=(nx,),
         F=(nx, nz),

@@ -201,7 +201,7 @@ def update(c: Shared, stages: Stages, tail: Stages) -> bool:
         s.reference[j], s.previous[j - nx] = s.z[j] if c.steady else c.reference[j], s.z[j]
         if c.staged:
             s.reference[j] = stages[c.horizon].wanted_input[j - nx]
-    evaluate_cost(c, c.tail, 1)
+    evaluate_cost(c, tail, c.tail, 1)
     redesign(c, s, pair, tail[LANES + 2 :])
     drift(c, s, pair)
     c.stale = travelling or c.steps_left > 0

@@ -37,36 +37,35 @@ class Workspace:
         nx, nu, ns = plant.nx, plant.nu, len(plant.signal_names)
         self.shared = _aligned(1, layout.shared(nx, nu, costs.ng, ns))
         self._sent = np.zeros((remembered, nu))
-        self.stages: np.ndarray = np.zeros(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng, ns))
-        self._tail = np.zeros(layout.TAIL_STAGES, layout.stage(nx, nu, costs.ng, ns))
+        self.stages: np.ndarray = _aligned(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng, ns))
+        self._tail = _aligned(layout.TAIL_STAGES, layout.stage(nx, nu, costs.ng, ns))
         self._movable = self.bounds = np.zeros(2 * self.stages["pinned"].size, layout.BOUND)
         self.output = np.zeros(HEADER + nu + (horizon + 1) * (nx + nu))
         mean_address()  # now, so that the first learned model compiles nothing
         self._horizon, self._costs = horizon, costs
-        self._stage_data, self._terminal_data = (
-            np.zeros(n + (nx + nu) ** 2 + nx + 2 * nu + len(plant.parameters)) for n in costs.residuals
-        )
+        self._stage_data, self._terminal_data = (np.zeros(len(plant.parameters) + nx + nu + n) for n in costs.residuals)
         self._parameters = [data[: len(plant.parameters)] for data in (self._stage_data, self._terminal_data)]
         self._addresses = [self.shared[name] for name in ("physics", "physics_data", "gp", "gp_data")]
         self._stale, self._prepared, self._assessed = (self.shared[name] for name in ("stale", "prepared", "assessed"))
         offsets = {name: field[1] for name, field in (self.stages.dtype.fields or {}).items()}
         self._set(
             horizon=horizon,
-            varying=costs.varying,
+            varying=costs.residuals[0] > 0,
+            last_varying=costs.residuals[1] > 0,
             angle=plant.space.periodic,
             speed=np.isin(np.arange(nx), plant.space.velocities),
             quaternion=plant.space.origin,
             kinematic=discrepancy_of(plant).kinematic,
             quantile=np.nan,
             clock=ctypes.cast(_CLOCK, ctypes.c_void_p).value,
-            stage_cost=costs.stage.address,
+            stage_cost=costs.stage.address if costs.stage else 0,
             stage_data=self._stage_data.ctypes.data,
-            terminal_cost=costs.terminal.address,
+            terminal_cost=costs.terminal.address if costs.terminal else 0,
             terminal_data=self._terminal_data.ctypes.data,
             rows=self.stages.ctypes.data,
             tail=self._tail.ctypes.data,
             stride=self.stages.itemsize // 8,
-            cost_offset=offsets["cost"],
+            cost_offset=offsets["G"] - 8 * costs.ng,
             model_offset=offsets["following"],
             wanted_offset=offsets["wanted"],
             sent=self._sent.ctypes.data,
@@ -106,9 +105,9 @@ class Workspace:
 
     def set_problem(self, problem: Problem, settings: ControllerSettings) -> None:
         count, nx = len(self._parameters[0]), len(problem.reference)
-        self._stage_data[count:] = np.r_[problem.scales, problem.stage_weights]
-        self._terminal_data[count:] = np.r_[problem.scales, problem.terminal_weights]
-        self.stages["H"][0] = self._tail["H"][0] = problem.weights / problem.level
+        self._stage_data[count:] = np.r_[problem.scales, problem.residual_weights[0]]
+        self._terminal_data[count:] = np.r_[problem.scales, problem.residual_weights[1]]
+        self.stages["H"][0] = self._tail["H"][0] = W = problem.weights / problem.level
         self._problem, self._penalty, self._pattern = problem, settings.penalty, b""
         self.set_limits(problem.limits)
         sizing = problem.sizing
@@ -116,6 +115,10 @@ class Workspace:
         low, high = problem.bounds[: len(problem.bounds) - self._costs.ng].T
         inputs = slice(nx, nx + len(problem.safe))
         self._set(
+            W=W,
+            last_W=problem.terminal_weights / problem.level,
+            diagonal=W.diagonal(),
+            dense=np.triu(W, 1).any(),
             share=problem.share,
             steady=problem.steady,
             compensated=bool(problem.compensation),
@@ -164,8 +167,8 @@ class Workspace:
 
 def _aligned(count: int, kind: np.dtype) -> np.ndarray:
     """Zeros that start on a cache line."""
-    memory = np.zeros(count * kind.itemsize + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][: count * kind.itemsize].view(kind)
+    memory = np.zeros(count * kind.itemsize + layout.LINE, np.uint8)
+    return memory[-memory.ctypes.data % layout.LINE :][: count * kind.itemsize].view(kind)
 
 
 def _compiled(*sizes: int) -> int:

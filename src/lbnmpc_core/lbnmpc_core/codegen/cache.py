@@ -51,7 +51,8 @@ def template(name: str, key: str, build: Build) -> tuple[str, str]:
 
     def write() -> bytes:
         with _progress(f"Preparing the {name}"):
-            return zlib.compress("\0".join(build()).encode(), 1)
+            source, entry = build()
+            return zlib.compress(f"{_in_registers(source)}\0{entry}".encode(), 1)
 
     source, entry = zlib.decompress(_stored(_file(name, key, "ll.z"), write)).decode().split("\0")
     return source, entry
@@ -120,6 +121,15 @@ def _read(path: Path) -> bytes:
     return stored[32:] if hashlib.sha256(stored[32:]).digest() == stored[:32] else b""
 
 
+def _in_registers(source: str) -> str:
+    """With its variables out of memory, which is the first of the optimiser's work and computes no new constant."""
+    module, passes = llvm.parse_assembly(source), llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_dead_code_elimination_pass()
+    passes.run(module, llvm.create_pass_builder(_machine(), llvm.create_pipeline_tuning_options()))
+    return str(module)
+
+
 def _compile(name: str, build: Build) -> bytes:
     source, entry = build()
     machine, module = _machine(), llvm.parse_assembly(source)
@@ -129,7 +139,7 @@ def _compile(name: str, build: Build) -> bytes:
             symbol.name = _ENTRY
         elif not symbol.is_declaration:
             symbol.linkage = "internal"
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     passes.getModulePassManager().run(module, passes)
     # Only now is it plain that no function returns numba's code for an error.
     pruning = llvm.create_new_module_pass_manager()

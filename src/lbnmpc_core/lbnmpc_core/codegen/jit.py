@@ -1,7 +1,7 @@
 """How numba functions are compiled here, and the few things that they need beyond numba."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from llvmlite import ir
@@ -11,17 +11,15 @@ from numba.extending import intrinsic
 from lbnmpc_core.codegen.collecting import FrontEnd, linked
 from lbnmpc_core.codegen.lanes import DOUBLE, INT64
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 # Without numba's runtime nothing can allocate, and with NumPy's error model nothing raises.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "pipeline_class": FrontEnd}
 
 
-def jit(function: F) -> F:
+def jit[F: Callable[..., Any]](function: F) -> F:
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """For a small function whose vectors must stay in registers."""
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
 

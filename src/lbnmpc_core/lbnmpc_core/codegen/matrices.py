@@ -6,7 +6,6 @@ A row is read in whole vectors, so up to seven numbers beyond its end are read, 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
-from typing import TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils
@@ -14,7 +13,7 @@ from numba.core import cgutils
 from lbnmpc_core.codegen.cache import wide_registers
 from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes, sums, transposed
 
-Index: TypeAlias = int | ir.Value
+type Index = int | ir.Value
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,13 @@ class Matrix:
         return replace(self, symmetric=True)
 
     def place(self, i: Index, j: Index) -> ir.Value:
-        steps = (self.builder.mul(_integer(k), INT64(stride)) for k, stride in zip((i, j), self.strides, strict=True))
-        return self.builder.gep(self.start, [self.builder.add(*steps)], inbounds=True)
+        pointer, offset = self.start, 0
+        for index, stride in zip((i, j), self.strides, strict=True):
+            if isinstance(index, int):
+                offset += index * stride
+            else:
+                pointer = self.builder.gep(pointer, [self.builder.mul(index, INT64(stride))], inbounds=True)
+        return self.builder.gep(pointer, [INT64(offset)], inbounds=True)
 
     def repeated(self, i: Index, j: Index, width: int) -> Lanes:
         value = Lanes.splat(self.builder, self.builder.load(self.place(i, j)), width)
@@ -76,7 +80,7 @@ def multiply(result: Matrix, *products: Product, plus: Sequence[Matrix] = (), lo
     if height == 1:
         _multiply_row(result, products, plus)
         return
-    across = min(len(_chunks(width)), registers // 6)
+    across = min(len(_chunks(width)), 4 if wide_registers() else 3)
     for rows in _evenly(height, min(registers // across, 12)):
         chunks = _chunks(min(width, _whole_chunks(rows.stop)) if lower else width)
         for group in _evenly(len(chunks), registers // len(rows)):
@@ -113,20 +117,23 @@ def _multiply_tile(
         (i, own): cgutils.alloca_once_value(builder, _begun(result, plus, i, own).value) for i in rows for own in chunks
     }
 
-    def add(left: list[Lanes], B: Matrix, j: Index) -> None:
-        for own in chunks:
-            right = B.load(j, own)
-            for i, factor in zip(rows, left, strict=True):
-                total = Lanes(builder, builder.load(tile[i, own])) + factor.resized(right.width) * right
+    def add(places: list[tuple[Index, Index]], A: Matrix, B: Matrix, j: Index) -> None:
+        """The shorter side of the tile is loaded first, so that the sums keep their registers."""
+        right = [B.load(j, own) for own in chunks]
+        for i, place in zip(rows, places, strict=True):
+            left = A.repeated(*place, width)
+            for own, factor in zip(chunks, right, strict=True):
+                total = Lanes(builder, builder.load(tile[i, own])) + left.resized(factor.width) * factor
                 builder.store(total.value, tile[i, own])
 
     for A, B in products:
         diagonal = rows if A.symmetric else range(B.shape[0], B.shape[0])
         for half, steps in ((A, range(diagonal.start)), (A.T, range(diagonal.stop, B.shape[0]))):
-            with cgutils.for_range(builder, INT64(steps.stop), INT64(steps.start)) as loop:
-                add([half.repeated(i, loop.index, width) for i in rows], B, loop.index)
+            if steps:
+                with cgutils.for_range(builder, INT64(steps.stop), INT64(steps.start)) as loop:
+                    add([(i, loop.index) for i in rows], half, B, loop.index)
         for j in diagonal:
-            add([A.repeated(max(i, j), min(i, j), width) for i in rows], B, j)
+            add([(max(i, j), min(i, j)) for i in rows], A, B, j)
     for (i, own), total in tile.items():
         result.store(i, own, Lanes(builder, builder.load(total)))
 
@@ -144,10 +151,6 @@ def _multiply_row(result: Matrix, products: Sequence[Product], plus: Sequence[Ma
 def _begun(result: Matrix, plus: Sequence[Matrix], i: int, columns: range) -> Lanes:
     zero = Lanes.splat(result.builder, DOUBLE(-0.0), _whole(len(columns)))
     return sum((own.load(i, columns) for own in plus), zero)
-
-
-def _integer(index: Index) -> ir.Value:
-    return INT64(index) if isinstance(index, int) else index
 
 
 def _lanes() -> int:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 PLACEHOLDERS = (1013, 421, 733, 587)
-_NUMBER = re.compile(r"(?<=[ <\[])\d{3,}(?![\w.])")
+_NUMBER = re.compile(r"(?<=[ <\[])\d{3,}(?![\w.])|(?<=fadd\.v)\d+(?=f64)")
 _WIDE_ALIGNMENT = re.compile(r"align \d{4,}")
 
 

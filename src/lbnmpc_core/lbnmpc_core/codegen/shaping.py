@@ -8,7 +8,6 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-import llvmlite.binding as llvm
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -41,8 +40,8 @@ def shaped(function: Callable[..., None]) -> Any:
 
 def defined(source: str) -> str:
     """With a body for each such function that it declares."""
-    whole, module = llvm.parse_assembly(source), ir.Module()
-    for name in (own.name for own in whole.functions if own.name.startswith(_PREFIX)):
+    declarations, module = re.compile(rf'^declare .* @"({_PREFIX}.*)"\(.*', re.MULTILINE), ir.Module()
+    for name in declarations.findall(source):
         _, home, function, sizes = name.split(":")
         shapes = [(int(rows), int(columns)) for rows, columns in re.findall(r"(\d+) (\d+)", sizes)]
         body = ir.Function(module, _kind(len(shapes)), name)
@@ -50,9 +49,7 @@ def defined(source: str) -> str:
         matrices = [Matrix(builder, own, shape, (shape[1], 1)) for own, shape in zip(body.args, shapes, strict=True)]
         getattr(import_module(home), function).write(*matrices)
         builder.ret_void()
-    module.triple, module.data_layout = whole.triple, whole.data_layout
-    whole.link_in(llvm.parse_assembly(str(module)))
-    return str(whole)
+    return "\n".join([declarations.sub("", source), *map(str, module.functions)])
 
 
 def _kind(count: int) -> ir.FunctionType:

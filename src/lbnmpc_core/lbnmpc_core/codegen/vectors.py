@@ -83,6 +83,17 @@ def at_least(_: Any, x: Any, low: Any) -> Any:
 
 
 @intrinsic
+def dot(_: Any, x: Any, y: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        terms = Lanes(builder, values[0]) * Lanes(builder, values[1])
+        kind = ir.FunctionType(DOUBLE, [DOUBLE, terms.value.type])
+        add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{x.width}f64")
+        return builder.call(add, [DOUBLE(-0.0), terms.value], fastmath=("reassoc",))
+
+    return types.float64(x, y), generate
+
+
+@intrinsic
 def lane(_: Any, x: Any, index: Any) -> Any:
     return types.float64(x, types.intp), lambda context, builder, signature, values: builder.extract_element(*values)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from lbnmpc_msgs.msg import ControllerStatus, LearnerStatus, LoggerStatus, ModelInUse, State
 
@@ -11,10 +11,8 @@ from lbnmpc.graph.conducting import ConductorSettings
 from lbnmpc_core.episode import Episode
 from lbnmpc_core.node import ALL, LATCHED, SettingsNode
 
-S = TypeVar("S", bound=ConductorSettings)
 
-
-class Conductor(SettingsNode[S]):
+class Conductor[S: ConductorSettings](SettingsNode[S]):
     def __init__(self, name: str, kind: type[S], states: str) -> None:
         super().__init__(name, kind)
         self.plant = self.settings.make_plant()
