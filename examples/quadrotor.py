@@ -1,9 +1,10 @@
-"""Learn a quadrotor's drag from a minute of flight, and then fly a figure of eight at 10 m/s."""
+"""Learn a quadrotor's drag from the log of a minute's flight, and then fly a figure of eight at 10 m/s."""
 
 from dataclasses import replace
 
 import casadi as ca
 import numpy as np
+import pandas as pd
 
 import lbnmpc
 from lbnmpc_core.plants.quadrotor import body_velocity, path, quadrotor, rigid_body
@@ -27,7 +28,12 @@ def tracking_error():
 
 paths = [path("practice", [7, 6, 1], [2, 3, 4], [k, 2 * k, 0], speed=9 + k) for k in range(4)]
 flights = [lbnmpc.simulate(controller, real, own, excitation=0.2, noise=1e-3, seed=k) for k, own in enumerate(paths)]
-model = lbnmpc.learn([run.episode for run in flights], nominal, controller=controller)
+log = np.vstack([np.c_[1e6 * run.episode.t, run.episode.x, run.episode.u] for run in flights])
+pd.DataFrame(log, columns=["timestamp", "pos_x", "pos_y", "pos_z", *quadrotor.names[3:]]).to_csv("flight.csv")
+
+columns = {"t": {"name": "timestamp", "scale": 1e-6}, "x": "pos_x", "y": "pos_y", "z": "pos_z"}
+episodes = lbnmpc.read("flight.csv", plant=quadrotor, columns=columns)
+model = lbnmpc.learn(episodes, nominal, controller=controller)
 print(model.verdict.reason)
 print("drag at 8 m/s forward, in m/s²:", model.unknown("drag", [8, 0, 0]).round(1))
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import lbnmpc
+from lbnmpc import api_reference
 from lbnmpc.graph.reference import page
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -12,6 +14,15 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def test_the_reference_is_that_of_the_declared_settings():
     assert (ROOT / "docs/settings.md").read_text() == page()
+
+
+def test_the_python_reference_is_that_of_the_docstrings_which_give_every_name_and_argument():
+    assert (ROOT / "docs/api.md").read_text() == api_reference.page()
+    entries = {name: own for _, name, own in api_reference.entries()}
+    assert set(lbnmpc.__all__) - set(entries) == {"kernels", "plants"}
+    for name, own in entries.items():
+        assert own.__doc__, name
+        assert [each.name for each in api_reference.arguments(own) if f"`{each.name}" not in own.__doc__] == [], name
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
@@ -29,8 +40,9 @@ def test_the_example_of_a_rig_balances_its_pendulum(tmp_path, monkeypatch, capsy
     assert "control: the cart is at 0.3 m, and the tip at 100% of its full height" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", ["quadrotor", "arm"])
-def test_an_example_tracks_ten_times_better_after_learning(name, capsys):
+@pytest.mark.parametrize("name", ["pendulum", "quadrotor", "arm"])
+def test_an_example_tracks_ten_times_better_after_learning(name, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / f"examples/{name}.py"))
     before, after = re.search(r"([\d.]+) \w+ before, and ([\d.]+) ", capsys.readouterr().out).groups()
     assert float(after) < float(before) / 10

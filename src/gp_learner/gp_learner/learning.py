@@ -36,14 +36,15 @@ def learn(
     progress: Callable[[str], None] = lambda _: None,
     **options: Any,
 ) -> Model:
-    """Learn what `nominal` misses. The result's `verdict` says whether it passed the gate, and why.
+    """The `Model` that has learned from the `episodes` what `nominal` misses. Its `verdict` says whether it passed the
+    gate, and why.
 
     It must foretell held-out readings better than `in_use` (by default `nominal`), leaving out the first `seen`
     episodes, which that model was trained on. And a copy of `controller` (by default one with the plant's own limits)
     must drive no worse with it. If it fails, `in_use` comes back, unless `kernel` or `points` was named. `progress`
     gets a sentence at each step.
 
-    The options are the fields of `LearningSettings`. The usual ones are `kernel` (a name, "none", or a function from
+    The `options` are the learner's settings. The usual ones are `kernel` (a name, "none", or a function from
     the number of inputs to a kernel; by default the best is chosen), `points` (for each output; by default the fewest
     that lose no accuracy), `fit_physics` (True), `delay` (in seconds; by default estimated) and `seed` (0).
     """

@@ -38,7 +38,8 @@ def score(model: Model, data: Transitions, scale: Array) -> float:
 
 
 def selection_score(model: Model, episodes: Episode | Iterable[Episode]) -> float:
-    """The geometric mean of the errors in `score`, which ranks models on one recording by how well they will control.
+    """The geometric mean of the errors of a `model` over the next steps from each start in the `episodes`, as shares of
+    the motion. It ranks models on one recording by how well they will control, and lower is better.
 
     The plain mean is set by a recording's wildest moments, where a better controller never goes. On a recording that is
     mostly at rest, this one sees little but the sensors' noise.
@@ -56,7 +57,8 @@ def _errors(model: Model, data: Transitions, scale: Array) -> Array:
 
 
 def evaluate(model: Model, episodes: Episode | Iterable[Episode], *, ahead: float = 0.2) -> dict[str, float]:
-    """The root mean square error of each state `ahead` seconds on, from every start in the episodes."""
+    """The root mean square error of the `model` for each state, by name, `ahead` seconds on from every start in the
+    `episodes`."""
     if not 0 < ahead <= 1000 * model.dt:
         raise ValueError(f"ahead must be positive and at most 1000 steps, but is {ahead} s")
     steps = max(round(ahead / model.dt), 1)

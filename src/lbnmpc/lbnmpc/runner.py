@@ -27,7 +27,9 @@ class Forecast(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """`episode` is what was measured, and `states` what really happened. `failures` counts commands not `ok`.
+    """`episode` is what was measured, and `states` (T, nx) what really happened. `cost` is the task's,
+    `solve_times` (T − 1,) are in seconds, and `failures` counts commands that were not ok. `trouble` is what the last
+    command said, if it was not ok or the plant was getting nowhere.
 
     A controller with a `confidence` also leaves `plans`, each made where the one before ends.
     """
@@ -39,7 +41,6 @@ class Run:
     failures: int
     plans: tuple[Forecast, ...] = ()
     trouble: str = ""
-    """What the last command said, if it was not ok or the plant was getting nowhere."""
 
 
 def simulate(
@@ -53,7 +54,8 @@ def simulate(
     delay: float | None = None,
     seed: int = 0,
 ) -> Run:
-    """Run a task from a cold start, with a tick in each of the controller's periods.
+    """Run a task from a cold start, with a tick in each period of the `controller`. It gives a `Run`, which repeats
+    for a `seed`.
 
     `plant` is by default the model's own, and `task` its first. `excitation` is how much to explore, with 1 as
     standard. `noise` and `process_noise` are standard deviations, one number or (nx,): of the sensors, and of a kick in

@@ -10,20 +10,21 @@ SOURCE, ITERATIONS, QP_ITERATIONS, OBSTACLE, CONCERNS, HEADER = range(6)
 
 
 class Command:
-    """The input `u` to apply, which is always finite and inside its bounds, and how it came about."""
+    """The input `u` to apply, which is always finite and inside its bounds, and how it came about. `solve_time` is the
+    seconds that the step took."""
 
     __slots__ = ("_code", "_deviations", "_model", "_output", "solve_time")
 
     def __init__(self, code: int, output: Array, model: Model, deviations: Array, solve_time: float) -> None:
         self._code, self._output, self._model, self._deviations = code, output, model, deviations
         self.solve_time = solve_time
-        """Seconds that the step took."""
 
     def __repr__(self) -> str:
         return f"Command(u={self.u}, status={self.status!r}, source={self.source!r})"
 
     @property
     def u(self) -> Array:
+        """(nu,)"""
         return self._output[HEADER : HEADER + self._model.plant.nu]
 
     @property
@@ -67,6 +68,7 @@ class Command:
 
     @property
     def iterations(self) -> int:
+        """Of the SQP method, in this step."""
         return int(self._output[ITERATIONS])
 
     @property

@@ -29,7 +29,8 @@ _BAD_ARGUMENT = int(Code.BAD_ARGUMENT)
 
 
 class Controller:
-    """NMPC on `model`. The keywords are those of `ControllerSettings`; weights and bounds default to the plant's.
+    """NMPC on `model`, which looks `horizon` steps ahead: by default 40, or more if the plant needs it. The `settings`
+    are those of the reference of settings; weights and bounds default to the plant's.
 
     Call `step` once every `model.dt`, or every `period`. One controller serves one thread at a time.
     """
@@ -110,7 +111,8 @@ class Controller:
         return self._adaptation.adapter.changes if self._adaptation else 0
 
     def explorer(self, seed: int | list[int], *, scale: float = 1.0) -> Explorer:
-        """A function from the time, state and reference to the `reference` and `excitation` for `step`."""
+        """A function from the time, state and reference to the `reference` and `excitation` for `step`. It repeats
+        for a `seed`, and a `scale` of 1 is the standard size."""
         if not scale:
             return undisturbed
         sinusoids = Sinusoids(self.excitation(seed, scale=scale))
@@ -131,11 +133,12 @@ class Controller:
         input_reference: ArrayLike | None = None,
         **bounds: ArrayLike,
     ) -> Command:
-        """The command for state `x`, as the sensors give it. A value that is not finite gives the safe input.
+        """The `Command` for state `x` (nx,), as the sensors give it. A value that is not finite gives the safe input.
 
-        `reference` is a state, or one for now and each of the next `horizon` steps; without it the setting holds.
-        `excitation` is added to the solver's input, within the hard bounds. `applied` tells `adapt` the input since the
-        last step, if that was not the command; NaN says that the motion since then is not to be learned from.
+        - `reference`: (nx,), or (horizon + 1, nx) for now and each later stage. Without it the setting holds.
+        - `excitation`: (nu,), added to the solver's input within the hard bounds.
+        - `applied`: (nu,), which tells `adapt` the input since the last step, if that was not the command. NaN says
+          that the motion since then is not to be learned from.
 
         The rest holds for this step alone, and may also have a row for each stage. `signals` are the plant's, by name.
         `input_reference` (nu,) replaces that setting. The `bounds` state_min, state_max, input_min, input_max,
@@ -192,7 +195,7 @@ class Controller:
         self.apply(self.prepare(model))
 
     def configure(self, **settings: Any) -> None:
-        """Change settings, all or none, from the next step on. The plan is kept."""
+        """Change these `settings`, all or none, from the next step on. The plan is kept."""
         self.apply(self.prepare(self.model, **settings))
 
     def prepare(self, model: Model, **settings: Any) -> Setup:

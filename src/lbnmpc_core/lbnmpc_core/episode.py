@@ -66,6 +66,7 @@ class Episode:
 
     @property
     def duration(self) -> float:
+        """In seconds."""
         return float(self.t[-1] - self.t[0]) if len(self) else 0.0
 
 

@@ -37,7 +37,7 @@ def read(
     where: str = "",
     step: float | None = None,
 ) -> list[Episode]:
-    """The episodes in a bag or a table.
+    """A list of the episodes in the bag or table at `path`.
 
     `columns` says which column, or which joint of a bag, holds each variable of `plant` (by default the
     cart-pendulum), where that is not the one of the same name. `topics` names the topic of the `transitions`, or of

@@ -15,7 +15,7 @@ class Rig(Protocol):
         """The newest position of each joint, by name, or an empty dict if nothing new has come. It must not wait."""
 
     def write(self, command: Array) -> None:
-        """Apply this command (nu,), in the drive's own unit, until the next."""
+        """Apply this `command` (nu,), in the drive's own unit, until the next."""
 
 
 def check_rig(rig: object) -> None:

@@ -36,7 +36,8 @@ _log = logging.getLogger("lbnmpc")
 
 
 class Robot:
-    """A robot's nodes in one process. `config` is the YAML file of `robot.launch.py`, or its sections as a dict.
+    """A robot's nodes in one process. `config` is the YAML file of `robot.launch.py`, or its sections as a dict, and
+    `rig` is any object with the methods of `Rig`.
 
     It starts disarmed. Leaving the `with` block, or `close`, brakes, lowers what would fall, sends the safe input and
     closes the bag. The bag and the models go to a new `folder` in `runs`.
@@ -75,6 +76,7 @@ class Robot:
 
     @property
     def model(self) -> Model:
+        """The one in use."""
         return self._nodes.running.controller.model
 
     @property
@@ -128,7 +130,7 @@ class Robot:
         self._finish()
 
     def run(self, seconds: float, reference: ArrayLike | None = None) -> Episode:
-        """Let that much time pass, in any mode. It gives the estimated states and the inputs sent.
+        """Let so many `seconds` pass, in any mode. It gives an `Episode` of the estimated states and the inputs sent.
 
         `reference` is a state (nx,) or one for each stage (horizon + 1, nx), and holds until the next.
         """
@@ -171,7 +173,7 @@ class Robot:
             self._nodes.handover.roll_back()
 
     def configure(self, **settings: Any) -> None:
-        """Change live settings of the controller, such as `state_weights` or `model_path`: all of them, or none."""
+        """Change live `settings` of the controller, such as `state_weights` or `model_path`: all of them, or none."""
         with self._call():
             self._nodes.configure(**settings)
 
@@ -190,6 +192,7 @@ class Robot:
         self._wait(Lower.LONGEST + Fade.LONGEST, lambda: not self._bridge.lowering)
 
     def close(self) -> None:
+        """Brake, release, send the safe input and close the bag."""
         if self._closed:
             return
         try:

@@ -16,7 +16,7 @@ from lbnmpc_core.plants import Plant
 
 
 class SimulatedRig:
-    """Runs the tuner's task on `plant` (by default the model's own), whose sensors have that much `noise`."""
+    """Runs the task of the `tuner` on `plant` (by default the model's own), whose sensors have that much `noise`."""
 
     def __init__(self, tuner: Tuner, plant: Plant | None = None, *, noise: ArrayLike = 0.0) -> None:
         self._tuner, self._plant, self._noise = tuner, plant or tuner.model.plant, noise
@@ -24,7 +24,7 @@ class SimulatedRig:
             raise ValueError(f"the tuner is for {tuner.model.plant.name}, and cannot drive {self._plant.name}")
 
     def run(self, parameters: ControllerParameters) -> tuple[float | None, str]:
-        """The cost, or None and the safety limit that was passed. Each experiment has noise of its own."""
+        """The cost with these `parameters`, or None and the safety limit that was passed. Each run has its own noise."""
         tuner, design, dt = self._tuner, self._tuner.design, self._tuner.model.dt
         seed = tuner.settings.seed * MAX_EXPERIMENTS + len(tuner.experiments)
         simulator = Simulator(self._plant, dt, noise=self._noise, process_noise=design.process_noise, seed=seed)

@@ -24,8 +24,9 @@ from lbnmpc_core.settings import ON_A_ROBOT
 class Tuner(Optimiser):
     """`ask` for a controller's parameters, try them, and `tell` the cost. `best` is the experiment to keep.
 
-    The keywords are those of `TunerSettings`. With a `path`, each experiment is saved there, and a tuner for the same
-    problem takes up where the file ends. `rig` describes where the experiments run, as a part of that problem.
+    It starts from the `model`, and its `settings` are the tuner's and the controller's. With a `path`, each experiment
+    is saved there, and a tuner for the same problem
+    takes up where the file ends. `rig` describes where the experiments run, as a part of that problem.
     """
 
     def __init__(
@@ -73,6 +74,7 @@ class Tuner(Optimiser):
         return replace(self.design.guard, budget=ABORTED * best.cost) if best and best.cost else self.design.guard
 
     def tell(self, parameters: Mapping[str, Any], cost: float | None, note: str = "") -> None:
+        """The `cost` of an experiment with these `parameters`. None says that it was aborted, and `note` why."""
         super().tell(parameters, cost, note)
         if self._path:
             record.write(self._path, self._about, self.experiments)

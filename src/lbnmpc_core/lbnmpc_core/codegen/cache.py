@@ -39,7 +39,8 @@ def address(name: str, key: str, build: Build) -> int:
             return _compile(name, build)
 
     if file not in _engines:
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+        # This memory manager keeps code and constants together. LLVM's own may put them beyond each other's reach.
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(), use_lmm=True)
         engine.add_object_file(llvm.ObjectFileRef.from_data(_stored(file, compiled)))
         engine.finalize_object()
         _engines.setdefault(file, engine)

@@ -32,7 +32,7 @@ def store(content: bytes, folder: Path) -> Path:
 
 
 def load(path: str | PathLike[str], *, plant: Plant | None = None) -> Model:
-    """Read a model. `plant` is needed for a plant of your own; its parameters come from the file."""
+    """Read the model file at `path`. `plant` is needed for a plant of your own; its parameters come from the file."""
     if not Path(path).is_file():
         raise ValueError(f"the model file {path} does not exist, or is not a file")
     try:

@@ -32,7 +32,7 @@ Signals = Mapping[str, ArrayLike] | Array | None
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Description):
-    """A plant's physics φ over a step of `dt` seconds (by default the plant's own), plus the mean ψ of a GP.
+    """The physics φ of a `plant` over a step of `dt` seconds (by default the plant's own), plus the mean ψ of a GP.
 
     With `box="black"`, φ only moves each position by its velocity. The `integration` is chosen by its error.
     The learner fills in the other fields: the GP's `terms`, the `kernel` that they came from, its `uncertainty`, the
@@ -89,12 +89,13 @@ class Model(Description):
         return Spread(self, self.calls[0][1])
 
     def step(self, x: ArrayLike, u: ArrayLike, signals: Signals = None) -> Array:
-        """The next state, for one x and u or for batches of shape (..., nx) and (..., nu)."""
+        """The next state (..., nx), for states `x` (..., nx) and inputs `u` (..., nu). `signals` is a dict from a
+        signal's name to a number, or to one for each row."""
         following = self._evaluate(x, u, signals, slice(self.plant.nx))
         return self.plant.space.add(following, self.zeros) if self.zero else following
 
     def jacobians(self, x: ArrayLike, u: ArrayLike, signals: Signals = None) -> tuple[Array, Array]:
-        """A = ∂x⁺/∂x and B = ∂x⁺/∂u, of shape (..., nx, nx) and (..., nx, nu)."""
+        """A = ∂x⁺/∂x and B = ∂x⁺/∂u, of shape (..., nx, nx) and (..., nx, nu). `x`, `u` and `signals` are as in `step`."""
         nx = self.plant.nx
         flat = self._evaluate(x, u, signals, slice(nx, None))
         both = flat.reshape(*flat.shape[:-1], nx, nx + self.plant.nu)
@@ -102,11 +103,11 @@ class Model(Description):
         return A, B if self.actuators.ideal else B * self.actuators.slope(np.atleast_1d(numbers("u", u)))[..., None, :]
 
     def deviation(self, x: ArrayLike, u: ArrayLike, signals: Signals = None) -> Array:
-        """The standard deviation of each entry of the next state."""
+        """The standard deviation (..., nx) of the next state. `x`, `u` and `signals` are as in `step`."""
         return self._over_rows(x, u, signals, self.spread.deviation, self.plant.nx)
 
     def unknown(self, name: str, inputs: ArrayLike) -> Array:
-        """What was learned for the unknown of this name: its values (..., size) at its `inputs` (..., count)."""
+        """What was learned for the unknown of this `name`: its values (..., size) at its `inputs` (..., count)."""
         unknowns, given = discrepancy_of(self.plant), np.atleast_1d(numbers("inputs", inputs))
         own = next((own for own in unknowns.unknowns if own.name == name), None)
         if own is None:
@@ -121,7 +122,8 @@ class Model(Description):
         return table[: len(rows), count:][:, own.values].reshape(*given.shape[:-1], -1)
 
     def with_parameters(self, **values: float) -> "Model":
-        """The integration is chosen again, unless a GP was learned on top of it."""
+        """The same with other `values` of some parameters. The integration is chosen again, unless a GP was learned on
+        top of it."""
         return replace(self, plant=self.plant(**values), integration=self.integration if self.terms else UNCHOSEN)
 
     @property
@@ -143,6 +145,7 @@ class Model(Description):
         return replace(self, zero=0.0, dead_zone=0.0, saturation=math.inf, gain=1.0, bias=0.0)
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file at `path`. A file that is there is replaced only once the new one is whole."""
         write_atomically(Path(path), encode(self))
 
     def _evaluate(self, x: ArrayLike, u: ArrayLike, signals: Signals, columns: slice) -> Array:

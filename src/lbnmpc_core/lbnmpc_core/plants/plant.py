@@ -27,7 +27,10 @@ Expression = Callable[..., Any]
 
 @dataclass(frozen=True, eq=False)
 class Plant:
-    """Equations, bounds, weights and tasks.
+    """Equations, bounds, weights and tasks, under a `name` that model files keep.
+
+    `states` (up to 32), `inputs` (up to 16), `parameters` and `tasks` are lists of `State` or `Quaternion`, `Input`,
+    `Parameter` or `Signal`, and `Task`. A `drawing` says how reports animate it.
 
     Each function gets named tuples of CasADi symbols (state x, input u, reference r, parameters p), and returns a
     list of expressions:
@@ -38,8 +41,9 @@ class Plant:
 
     `outputs(x, u, p)` returns a dict in place of a list: what each sensor reads that is not one of the states.
 
-    `dt` is the step that suits the plant, and is integrated in `substeps` of the `integrator`, "rk4" or "implicit".
-    What is not given is chosen by its error, but `substeps` alone means RK4. It may be a function of the parameters p.
+    `dt` is the step in seconds that suits the plant, and is integrated in `substeps` of the `integrator`, "rk4" or
+    "implicit". What is not given is chosen by its error, but `substeps` alone means RK4. It may be
+    a function of the parameters p.
     """
 
     name: str
@@ -89,7 +93,7 @@ class Plant:
                 raise ValueError(f"the start and references of task {task.name} must have {self.nx} entries")
 
     def __call__(self, /, **values: float) -> "Plant":
-        """The same plant with other values for some parameters."""
+        """The same plant with other `values` for some parameters, by name."""
         declared = {parameter.name: parameter for parameter in self.parameters}
         for name, value in values.items():
             if name not in declared:
@@ -209,7 +213,7 @@ class Plant:
         return self.tasks[0].reference(self.tasks[0].duration) if self.tasks else self.space.origin
 
     def task(self, name: str = "") -> Task:
-        """The task of that name, or with none the first."""
+        """The task of that `name`, or with none the first."""
         for task in self.tasks:
             if name in ("", task.name):
                 return task

@@ -8,10 +8,16 @@ from typing import Any
 
 @dataclass(frozen=True)
 class State:
-    """`velocity` names the state that is this one's time derivative. An `angle` is the same after a whole turn.
+    """One entry of the state.
 
-    `scale` is its typical size, in which tolerances are stated. By default that is derived. A table needs no column for
-    a state that is not `measured`.
+    - `name`: a Python identifier. The equations read it as `x.name`.
+    - `unit`: for labels, and to check a table's headings against.
+    - `weight`: on its squared error in the controller's cost. Near 1 / (typical size)² suits.
+    - `bounds`: its lowest and highest value, which the controller treats as soft.
+    - `angle`: whether it is in radians, and the same after a whole turn.
+    - `velocity`: the name of the state that is its time derivative.
+    - `scale`: its typical size, in which tolerances are stated. By default that is derived.
+    - `measured`: False if tables have no column for it.
     """
 
     name: str
@@ -34,7 +40,8 @@ class QuaternionPart(State):
 class Quaternion:
     """An attitude, as the four states `name` + w, x, y and z. They keep a norm of 1, and q is the same as −q.
 
-    The cost is `weight` times the square of the rotation that leads to the reference, in radians.
+    The cost is `weight` times the square of the rotation that leads to the reference, in radians. `measured` is as in
+    `State`.
     """
 
     name: str = "q"
@@ -52,8 +59,13 @@ class Quaternion:
 
 @dataclass(frozen=True)
 class Input:
-    """The cost pulls the input towards `reference`. `safe` is sent when nothing better is known. `scale` is as
-    in `State`."""
+    """One entry of the input. `name`, `unit` and `scale` are as in `State`.
+
+    - `weight`: on its squared distance from `reference` in the controller's cost.
+    - `bounds`: its lowest and highest value, which no command passes.
+    - `reference`: the value that costs nothing, such as hover thrust.
+    - `safe`: what is sent when nothing better is known.
+    """
 
     name: str
     unit: str = ""
@@ -67,7 +79,8 @@ class Input:
 
 @dataclass(frozen=True)
 class Parameter:
-    """A physical constant, which the learner may fit.
+    """A physical constant, which the learner may fit. The equations read it by its `name`, and it has this `value`
+    in this `unit`.
 
     `spread` is how far off the value may well be, as a standard deviation in its own unit, and 0 keeps it out of the
     fit. It may be a function of the parameters p, so that it grows with the rig. A value declared positive with no
@@ -99,7 +112,10 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Signal(Parameter):
-    """A known quantity that changes, such as an obstacle's position. It is `value` wherever no other is given."""
+    """A known quantity that changes, such as an obstacle's position. It is `value` wherever no other is given.
+
+    `name` and `unit` are as in `Parameter`. It is never fitted, so `spread`, `minimum` and `maximum` are left alone.
+    """
 
     value: float = 0.0
     spread: float = field(default=0.0, kw_only=True)

@@ -6,7 +6,8 @@ import casadi as ca
 
 
 def rotation(w: Any, x: Any, y: Any, z: Any) -> Any:
-    """The matrix (3, 3) that takes a vector from the body's frame to the world's. Numbers give a NumPy array."""
+    """The matrix (3, 3) that takes a vector from the body's frame to the world's, for the unit quaternion
+    `w`, `x`, `y`, `z`. Numbers give a NumPy array."""
     return _matrix(
         [
             [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
@@ -17,7 +18,8 @@ def rotation(w: Any, x: Any, y: Any, z: Any) -> Any:
 
 
 def quaternion_rate(w: Any, x: Any, y: Any, z: Any, rates: Any) -> Any:
-    """The derivative (4,) of a quaternion whose body turns at these three `rates` about its own axes, in rad/s."""
+    """The derivative (4,) of the quaternion `w`, `x`, `y`, `z`, whose body turns at these three `rates` about its own
+    axes, in rad/s."""
     p, q, r = (rates[i] / 2 for i in range(3))
     return _matrix(
         [[-x * p - y * q - z * r], [w * p + y * r - z * q], [w * q + z * p - x * r], [w * r + x * q - y * p]]

@@ -11,7 +11,8 @@ from lbnmpc_core.arrays import Array, numbers
 
 @dataclass(frozen=True)
 class Task:
-    """Go from `start` to each of the `references` in turn. They share the `duration`, in seconds, equally.
+    """A task of this `name`: go from `start` (nx,) to each of the `references` (count, nx) in turn. They share the
+    `duration`, in seconds, equally.
 
     `references` may instead be a trajectory: a function from times (T,) to states (T, nx), which the controller sees
     ahead. `signals` is a function from times (T,) to the plant's signals by name, each a number or (T,).

@@ -16,6 +16,7 @@ _provider: ContextVar[Provider | None] = ContextVar("provider", default=None)
 
 def unknown(name: str, inputs: Any, size: int = 1) -> Any:
     """A column of `size` unknown functions of the `inputs`, for a plant's dynamics. It is zero until it is learned.
+    Its `name` stands in reports and in `Model.unknown`.
 
     `inputs` is one expression, a column of them or a list. They may hold states, inputs, parameters and signals.
     """

@@ -89,7 +89,8 @@ class Mechanism:
 def from_urdf(
     path: str | PathLike[str], *, joints: Sequence[str] | None = None, tip: str | None = None, dt: float = 0.01
 ) -> Plant:
-    """The states are each joint's position, and then its `_velocity`. The inputs are their `_effort`s.
+    """The robot in the URDF at `path`, with a step of `dt` seconds. The states are each joint's position, and then its
+    `_velocity`. The inputs are their `_effort`s.
 
     `joints` names those that move, in order: by default all that mimic no other. The rest are locked at zero. The
     `payload` is a point mass on the link `tip`, by default the furthest from the base. The first task is a small move
