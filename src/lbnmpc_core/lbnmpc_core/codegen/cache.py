@@ -39,8 +39,7 @@ def address(name: str, key: str, build: Build) -> int:
             return _compile(name, build)
 
     if file not in _engines:
-        # This memory manager keeps code and constants together. LLVM's own may put them beyond each other's reach.
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(), use_lmm=True)
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
         engine.add_object_file(llvm.ObjectFileRef.from_data(_stored(file, compiled)))
         engine.finalize_object()
         _engines.setdefault(file, engine)
@@ -166,7 +165,8 @@ def _cpu() -> tuple[str, str]:
 def _machine() -> llvm.TargetMachine:
     name, features = _cpu()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(name, features, opt=3, reloc="pic", codemodel="small", jit=True)
+    # In the small code model, a crowded address space can put the constants beyond the code's reach.
+    return target.create_target_machine(name, features, opt=3, codemodel="jitdefault", jit=True)
 
 
 @cache

@@ -38,7 +38,7 @@ class Model(Description):
     The learner fills in the other fields: the GP's `terms`, the `kernel` that they came from, its `uncertainty`, the
     gate's `verdict`, and in `data` what it learned from.
 
-    It also finds each input's `delay`, `lag`, `dead_zone`, `saturation`, `gain` and `bias` (see `Actuators`), and each
+    It also finds each input's `delay`, `lag`, `dead_zone`, `saturation`, `gain` and `bias` and each
     state's `zero` and `sensor_noise`: by how much its sensor reads too much, and its standard deviation. Each is one
     number, or one for each input or state. Methods take commands, and states as the sensors give them. A single step
     has no past, so the delay is for its caller to apply.
@@ -95,7 +95,8 @@ class Model(Description):
         return self.plant.space.add(following, self.zeros) if self.zero else following
 
     def jacobians(self, x: ArrayLike, u: ArrayLike, signals: Signals = None) -> tuple[Array, Array]:
-        """A = ∂x⁺/∂x and B = ∂x⁺/∂u, of shape (..., nx, nx) and (..., nx, nu). `x`, `u` and `signals` are as in `step`."""
+        """A = ∂x⁺/∂x and B = ∂x⁺/∂u, of shape (..., nx, nx) and (..., nx, nu). `x`, `u` and `signals` are as
+        in `step`."""
         nx = self.plant.nx
         flat = self._evaluate(x, u, signals, slice(nx, None))
         both = flat.reshape(*flat.shape[:-1], nx, nx + self.plant.nu)
