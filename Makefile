@@ -6,15 +6,16 @@ ROS := PATH="$(BIN):$$PATH" AMENT_PREFIX_PATH="$(VENV)" CMAKE_PREFIX_PATH="$(VEN
 # The packages install beside the browser, and the solver compiles beside the messages.
 MAKEFLAGS += --jobs=2
 
-.PHONY: setup demo test lint solver browser bench colcon-test
+.PHONY: setup demo test test-all lint solver browser bench colcon-test
 
 setup: .venv/.messages solver
 
 demo: setup
 	"$(BIN)/lbnmpc" demo
 
-test: lint browser
-	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup $(ARGS)
+test: CHOICE := -m "not slow"
+test test-all: lint browser
+	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup $(CHOICE) $(ARGS)
 
 lint: setup
 	"$(BIN)/ruff" check .

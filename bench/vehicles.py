@@ -13,19 +13,19 @@ from lbnmpc.ground.tracking import trial
 def run(case):
     family, seed, declared = case
     result = trial(family, seed, declared=declared)
-    row = {"family": family + ", no unknown" * (not declared), "seed": seed, "seconds": result["seconds"]}
+    row = {"family": family + ", no unknown" * (not declared), "seed": seed}
     if "true" not in result:
         return row | {"before": result["before"], "after": result["after"]}
     return row | {f"{key} {when}": value for when in ("before", "after", "true") for key, value in result[when].items()}
 
 
 def tracking(table):
-    print("| family | rigs | error before | error after | fall: median, least | learning, s |\n" + "|---" * 6 + "|")
+    print("| family | rigs | error before | error after | fall: median, least |\n" + "|---" * 5 + "|")
     for family, own in table.groupby("family"):
         fall = 1 - own.after / own.before
         print(
             f"| {family} | {len(own)} | {own.before.median():.3g} | {own.after.median():.2g} "
-            f"| {fall.median():.1%}, {fall.min():.1%} | {own.seconds.median():.0f} |"
+            f"| {fall.median():.1%}, {fall.min():.1%} |"
         )
 
 

@@ -27,8 +27,8 @@ def tracking_error(task):
 
 
 nominal = lbnmpc.Model(arm)
-controller = lbnmpc.Controller(nominal)
-practice = lbnmpc.simulate(controller, real, waving(0, 8), excitation=0.2, noise=noise)
+controller = lbnmpc.Controller(nominal, horizon=20)
+practice = lbnmpc.simulate(controller, real, waving(0, 5), excitation=0.2, noise=noise)
 model = lbnmpc.learn(practice.episode, nominal, controller=controller)
 print(f"payload: {model.plant.values['payload']:.2f} kg")
 

@@ -197,6 +197,7 @@ def test_a_restart_resumes_with_the_model_of_that_rig_alone(tmp_path):
         started(config)
 
 
+@pytest.mark.slow
 def test_the_command_asks_and_commissions_a_graph_whose_controller_resumes_after_a_restart(tmp_path):
     sections = read_sections(SHIPPED / "mujoco.yaml") | {"learner": {"kernel": "none"}}
     command = [sys.executable, "-m", "lbnmpc", "commission", "--runs", tmp_path, "--wait", "150", "--json"]

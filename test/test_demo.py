@@ -50,7 +50,7 @@ def test_the_demo_learns_without_a_restart_and_its_bag_teaches_as_much(tmp_path)
     assert command("simulate", "--model", learned["model"])["cost_ratio"] < 1.02
 
 
-@pytest.mark.parametrize("ros", [True, False])
+@pytest.mark.parametrize("ros", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_the_demo_on_the_mujoco_rig(tmp_path, ros):
     brief = "learner: {kernel: none}\noperator: {swing_ups: 1}"
     (tmp_path / "brief.yaml").write_text((SHIPPED / "mujoco.yaml").read_text().replace("learner:", brief))

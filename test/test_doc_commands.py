@@ -50,7 +50,7 @@ def test_our_commands_run(page, files):
 
 def test_make_has_the_targets():
     for target, *_ in commands("make", *PAGES):
-        assert f"\n{target}:" in (ROOT / "Makefile").read_text()
+        assert re.search(rf"(?m)^([\w-]+ )*{target}( [\w-]+)*:", (ROOT / "Makefile").read_text())
 
 
 def test_what_the_ros2_commands_name_is_in_the_robots_graph(tmp_path):

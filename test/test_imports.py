@@ -24,7 +24,7 @@ def command(line):
         (command("demo --help"), set()),
         (command("tune --help"), MODELS),
         (command("install-ros --help"), set()),
-        (command("inspect format_1_bag"), BAGS),
+        (command("inspect format_1_bag"), {*SETTINGS, *BAGS, "casadi"}),
         (command("inspect format_1.model"), MODELS),
         (command("simulate"), MODELS),
         (command("evaluate format_1.model format_1_bag"), {*MODELS, *BAGS, "rosbags", "scipy.linalg"}),

@@ -52,6 +52,7 @@ def own(tmp_path_factory):
     return study, folder, results(study, folder / "here", here)
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_with_the_same_results_and_records_failures(own):
     _, folder, expected = own
     command = [sys.executable, "-m", "lbnmpc", "study", str(folder / "own.yaml"), "-o", str(folder / "out"), "--json"]
@@ -74,6 +75,7 @@ def test_a_killed_study_resumes_with_the_same_results_and_records_failures(own):
     assert "se and spectral" in (folder / "out/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_cluster_with_threads_gives_the_same_results(own):
     distributed = pytest.importorskip("distributed")
     study, folder, expected = own

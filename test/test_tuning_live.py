@@ -45,6 +45,7 @@ def probe(tmp_path_factory):
 
 
 class TestOnTheSimulator:
+    @pytest.mark.slow
     def test_a_run_is_killed_resumed_and_terminated_and_always_leaves_the_best(self, probe, tmp_path):
         line = [sys.executable, "-m", "lbnmpc", "tune", "--live", "--duration", "3", "-o", tmp_path]
         record = tmp_path / "tuning.json"

@@ -33,7 +33,7 @@ def learn(
     controller: Controller | ControllerSettings | None = None,
     in_use: Model | None = None,
     seen: int = 0,
-    progress: Callable[[str], None] = lambda _: None,
+    progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Model:
     """The `Model` that has learned from the `episodes` what `nominal` misses. Its `verdict` says whether it passed the
@@ -55,7 +55,14 @@ def learn(
     settings, kernel = check_options(options)
     control = controller.settings if isinstance(controller, Controller) else controller or ControllerSettings()
     job = _Job(
-        Prepared(as_list(episodes), nominal), nominal, in_use or nominal, seen, control, settings, kernel, progress
+        Prepared(as_list(episodes), nominal),
+        nominal,
+        in_use or nominal,
+        seen,
+        control,
+        settings,
+        kernel,
+        progress or (lambda _: None),
     )
     with threadpool_limits(1), np.errstate(all="ignore"):
         return job.run()

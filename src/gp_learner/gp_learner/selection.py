@@ -134,8 +134,8 @@ def _train(
         fit, data = accounts[place]
         return Residual(fit.model.bare, fit.unknowns.parameters or None, data, choice, own, outputs), place
 
-    def beats(rival: tuple[Residual, int]) -> bool:
-        return rival[0].loss < best[0].loss - STRONG * len(outputs)
+    def beats(rival: tuple[Residual, int], other: tuple[Residual, int]) -> bool:
+        return rival[0].loss < other[0].loss - STRONG * len(outputs)
 
     inner = max(outputs) >= (nx := accounts[0][0].model.plant.nx)
     first = kernel or ("se+linear" if inner else "se")
@@ -144,9 +144,14 @@ def _train(
         outputs = [output for output in outputs if output not in idle]
         best = trained(0, first, settings)
     for place in range(1, len(accounts)):
-        best = rival if beats(rival := trained(place, first, settings)) else best
+        if beats(rival := trained(place, first, settings), best):
+            # A training can end in a poor optimum, so a fault has to win from a second start too.
+            again, other = (
+                trained(own, first, settings.changed({"seed": settings.seed + 1})) for own in (place, best[1])
+            )
+            best = rival if beats(again, other) else other
     for count in () if kernel else dict.fromkeys([1, settings.components]):
-        if not beats(rival := trained(best[1], "spectral", settings.changed({"components": count}))):
+        if not beats(rival := trained(best[1], "spectral", settings.changed({"components": count})), best):
             break
         best = rival
     return best

@@ -33,6 +33,7 @@ def test_cart_pendulum(runs):
         (furuta, real.rotary, 0, 1, 3),
     ],
 )
+@pytest.mark.slow
 def test_other_pendulums(plant, read, training, test, gain):
     nominal = lbnmpc.Model(plant)
     before, after = (
@@ -51,6 +52,7 @@ def test_a_drive_with_dry_friction_and_tanks_with_one_sensor():
     assert real.free_run_error(tanks, real.tanks("Val")) < 1.3
 
 
+@pytest.mark.slow
 def test_quadrotor():
     model = lbnmpc.learn(
         [own for name in ("B2", "B8", "B10") for own in real.flight(name)], lbnmpc.Model(real.CRAZYFLIE)
@@ -59,6 +61,7 @@ def test_quadrotor():
 
 
 @pytest.mark.skipif(bool(real.NO_BENCHMARKS), reason=str(real.NO_BENCHMARKS))
+@pytest.mark.slow
 def test_race_car():
     (training, test), nominal = real.laps(), lbnmpc.Model(real.FULL_SIZE_CAR)
     errors = lbnmpc.evaluate(lbnmpc.learn(training, nominal), test, ahead=1)

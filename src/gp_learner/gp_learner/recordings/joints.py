@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gp_learner.recordings.bag import Bag
 from gp_learner.recordings.merging import Series
@@ -33,7 +32,8 @@ def read_joints(
     if bag.topics(COMMANDS):
         sent, inputs = _commands(bag, _choose(bag, COMMANDS, "commands", topics))
     elif np.nan_to_num(table[:, 2]).any():
-        sent, inputs = clocks(messages)[0], pd.DataFrame(table[:, 2]).ffill().to_numpy()
+        latest = np.maximum.accumulate(np.arange(len(table))[:, None] * ~np.isnan(table[:, 2]))
+        sent, inputs = clocks(messages)[0], np.take_along_axis(table[:, 2], latest, axis=0)
     else:
         raise ValueError(f"it has no input: there is no topic of {COMMANDS}, and {topic} holds no effort")
     if plant is None:

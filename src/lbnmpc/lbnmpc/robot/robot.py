@@ -100,13 +100,14 @@ class Robot:
         """Whether it is disarmed or tripped, but still keeps the plant from falling or from running off its track."""
         return self._bridge.holding
 
-    def commission(self, progress: Callable[[str], None] = _log.info) -> Commissioning:
+    def commission(self, progress: Callable[[str], None] | None = None) -> Commissioning:
         """Probe, home, excite, learn, rehearse the task, and set the controller for it. It ends disarmed, or tripped.
 
-        This moves the rig at once, so make the manual's checks by hand first. `progress` is told of each step.
+        This moves the rig at once, so make the manual's checks by hand first. `progress` is told of each step,
+        which is otherwise logged.
         """
         with self._call():
-            result = commission(_Site(self), progress)
+            result = commission(_Site(self), progress or _log.info)
         result.report = str(write_report(new_folder(self.folder, "commissioning"), result, self._bridge.plant))
         return result
 

@@ -16,7 +16,7 @@ from lbnmpc_core.plants import Plant
 
 
 class SimulatedRig:
-    """Runs the task of the `tuner` on `plant` (by default the model's own), with sensors of this `noise`."""
+    """Runs the task of the `tuner` on `plant` (by default the model's own), with this sensor `noise`."""
 
     def __init__(self, tuner: Tuner, plant: Plant | None = None, *, noise: ArrayLike = 0.0) -> None:
         self._tuner, self._plant, self._noise = tuner, plant or tuner.model.plant, noise
