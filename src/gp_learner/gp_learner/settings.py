@@ -17,6 +17,9 @@ class LearningSettings(Settings):
     recipe: Literal["default", "thesis"] = setting("default", "How the GP is trained: `default` or `thesis`.")
     steps: int = setting(150, "Steps of gradient descent in the thesis's recipe.", ge=1, le=100_000)
     learn_scales: bool = setting(False, "Train the scales α in the thesis's recipe too. The default always does.")
+    mini_batches: bool = setting(
+        True, "In the thesis's recipe, train on all the data, and not only on the GP's points."
+    )
     components: int = setting(2, "Components of a spectral kernel.", ge=1, le=16)
     degree: int = setting(3, "The degree of a polynomial kernel.", ge=1, le=8)
     samples: int = setting(1, "Draws of the hyperparameters to average over; 1 takes the most probable.", ge=1, le=32)

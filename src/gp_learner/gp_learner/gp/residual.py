@@ -51,7 +51,8 @@ class Residual:
         self.name, factory = factory_name(kernel), make_factory(kernel, settings)
         with _in_torch(settings.seed):
             if settings.recipe == "thesis":
-                self._gps = [[thesis.train(factory, s.z, s.y, settings)] for s in self._observed(data).samples()]
+                seen = data if settings.mini_batches else self._some(data, settings.points or thesis.BATCH)
+                self._gps = [[thesis.train(factory, s.z, s.y, settings)] for s in self._observed(seen).samples()]
                 return
             self._train(factory, data)
             if self._observed(self._some(data, training.ROWS)).shared:  # each took the others for noise

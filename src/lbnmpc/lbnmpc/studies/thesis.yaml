@@ -49,6 +49,13 @@ grids:
     box: [grey, black]
     kernel: [se, spectral]
     learn_scales: [false, true]
+  batches:
+    wrong: mass
+    recipe: thesis
+    points: 200
+    box: [grey, black]
+    kernel: [se, spectral]
+    mini_batches: [false, true]
   marginalised:
     seeds: 4
     wrong: mass
