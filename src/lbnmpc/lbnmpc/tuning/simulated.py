@@ -24,7 +24,7 @@ class SimulatedRig:
             raise ValueError(f"the tuner is for {tuner.model.plant.name}, and cannot drive {self._plant.name}")
 
     def run(self, parameters: ControllerParameters) -> tuple[float | None, str]:
-        """The cost with these `parameters`, or None and the safety limit that was passed. Each run has its own noise."""
+        """The cost with these `parameters`, or None and the safety limit that was passed. Each run has new noise."""
         tuner, design, dt = self._tuner, self._tuner.design, self._tuner.model.dt
         seed = tuner.settings.seed * MAX_EXPERIMENTS + len(tuner.experiments)
         simulator = Simulator(self._plant, dt, noise=self._noise, process_noise=design.process_noise, seed=seed)
