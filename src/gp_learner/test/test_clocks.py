@@ -155,3 +155,35 @@ def test_inspect_gives_rates_gaps_ranges_and_the_options_that_read_it(tmp_path, 
     assert found["series"]["/joint_states slider"] == pytest.approx(
         {"low": X[:, 0].min(), "high": X[:, 0].max()}, abs=0.01
     )
+
+
+def test_a_later_log_may_have_a_title_a_byte_order_mark_and_more_columns_but_no_other_unit(tmp_path):
+    first, second = CLEAN[:600].to_csv(index=False), CLEAN[600:].assign(more=1).to_csv(index=False)
+    (file := tmp_path / "log.csv").write_text(f"{first}\ufeffRun 2\n\n{second}")
+    check(lbnmpc.read(file))
+    logs = [first.replace("\n", f"\ns,m,{unit},m/s,rad/s,N\n", 1) for unit in ("rad", "deg")]
+    file.write_text("".join(logs))
+    with pytest.raises(ValueError, match="theta in rad and in deg"):
+        lbnmpc.read(file, columns={"theta": {"scale": 0.017}})
+    assert describe(file, TRUE.plant)["problems"]
+
+
+def test_arrays_of_other_lengths_are_read_or_named(tmp_path):
+    states = {name: CLEAN[name].to_numpy() for name in STATES}
+    np.savez(file := tmp_path / "a.npz", **states, F=U[:-1], slow=COMMANDS.to_numpy(), odd=U[:77])
+    check(lbnmpc.read(file))
+    check(lbnmpc.read(file, columns={"F": "slow[1]"}))
+    with pytest.raises(ValueError, match="values for F have no time"):
+        lbnmpc.read(file, columns={"F": "odd"})
+
+
+def test_a_velocity_can_be_said_to_have_no_column(tmp_path):
+    assert np.isnan(lbnmpc.read(csv(tmp_path, CLEAN), columns={"v": None})[0].x[:, 2]).all()
+    capitals = CLEAN.drop(columns="omega").rename(columns={"t": "Time"}).rename(columns=str.capitalize)
+    assert np.isnan(lbnmpc.read(csv(tmp_path, capitals))[0].x[:, 2]).all()
+
+
+def test_runs_that_were_sorted_into_each_other_are_refused(tmp_path):
+    mixed = np.stack([X[:600], X[600:]], axis=1).reshape(-1, 4)
+    with pytest.raises(ValueError, match="between two motions"):
+        lbnmpc.read(publishers_bag(tmp_path / "bag", [(mixed, U)], {("slider", "pivot"): 0}), columns=JOINTS)

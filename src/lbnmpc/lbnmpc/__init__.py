@@ -22,6 +22,7 @@ _NAMES = {
     "State": "lbnmpc_core.plants",
     "Task": "lbnmpc_core.plants",
     "Tuner": "lbnmpc.tuning.tuner",
+    "Verdict": "lbnmpc_core.model.verdict",
     "evaluate": "gp_learner.score",
     "learn": "gp_learner.learning",
     "load": "lbnmpc_core.model.file",

@@ -9,7 +9,7 @@ import lbnmpc
 
 SECTIONS = {
     "Plants": "Plant State Quaternion Input Parameter Signal Task unknown rotation quaternion_rate plants.from_urdf",
-    "Models": "Model load",
+    "Models": "Model load Verdict",
     "Control": "Controller Command simulate Run",
     "Recordings and learning": "Episode read learn evaluate selection_score",
     "Robots": "Robot Rig",
@@ -18,9 +18,11 @@ SECTIONS = {
 MEMBERS = {
     "Plant": "__call__ task goal",
     "Parameter": "",
+    "Quaternion": "",
     "Task": "reference",
     "Model": "step jacobians deviation unknown with_parameters points physics bare save",
-    "Controller": "step anticipate set_model configure reset explorer horizon scales period delay adapted",
+    "Controller": "step anticipate set_model configure reset explorer horizon scales period delay adapted "
+    "plant_changes",
     "Tuner": "ask tell",
     "SimulatedRig": "run",
 }

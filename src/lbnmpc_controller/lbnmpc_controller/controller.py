@@ -33,6 +33,7 @@ class Controller:
     are those of the reference of settings; weights and bounds default to the plant's.
 
     Call `step` once every `model.dt`, or every `period`. One controller serves one thread at a time.
+    `missed_deadlines` counts the steps that ran out of time.
     """
 
     def __init__(self, model: Model, horizon: int | None = None, **settings: Any) -> None:
@@ -195,7 +196,8 @@ class Controller:
         self.apply(self.prepare(model))
 
     def configure(self, **settings: Any) -> None:
-        """Change these `settings`, all or none, from the next step on. The plan is kept."""
+        """Change these `settings`, all or none, from the next step on. The plan is kept, so `horizon` and `period`
+        cannot change."""
         self.apply(self.prepare(self.model, **settings))
 
     def prepare(self, model: Model, **settings: Any) -> Setup:

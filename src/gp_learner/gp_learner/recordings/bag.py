@@ -1,6 +1,7 @@
 """A bag of any kind: its topics, and the messages of the few types that hold motion."""
 
 import logging
+import random
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
@@ -80,9 +81,11 @@ class Bag:
         """Those of these types that have messages."""
         return [name for name, own in self.types.items() if own in kinds and self.counts[name]]
 
-    def messages(self, topic: str, every: int = 1) -> Iterator[tuple[int, Any]]:
-        """Each with the time at which it was received, in that order."""
-        for message in sorted(self._kept[topic], key=lambda message: message.received)[::every]:
+    def messages(self, topic: str, most: int | None = None) -> Iterator[tuple[int, Any]]:
+        """Each with the time at which it was received, in that order. Beyond the `most`, they are a sample."""
+        kept = self._kept[topic]
+        kept = random.Random(0).sample(kept, most) if most and len(kept) > most else kept
+        for message in sorted(kept, key=lambda message: message.received):
             store = typestore(ros1=message.topic.ros1)
             decode = store.deserialize_ros1 if message.topic.ros1 else store.deserialize_cdr
             try:

@@ -75,18 +75,22 @@ def _columns(name: str, content: Any) -> Iterator[tuple[str, Array]]:
 
 def _stacked(content: Mapping[str, Any]) -> Block:
     """Arrays that have different times, as Simulink's structs do, each get rows of their own. An array goes with the
-    time of its length that is nearest to it among the structs. A number fills its column."""
+    time of its length that is nearest to it among the structs. It may lack the last value, as an input does. Beside
+    other times, a matrix of another length has its own in its first column. A number fills its column."""
     columns = dict(_columns("", content))
     arrays = {name: own for name, own in columns.items() if own.ndim}
     if not arrays:
         raise ValueError("it holds no array of numbers. Save a timeseries or a table as arrays, or as a struct")
     times = {name: name.rpartition(".")[0] for name in arrays if is_time(name.rpartition(".")[2])}
+    unmatched = {name for name, own in arrays.items() if all(len(own) != len(arrays[time]) for time in times)}
+    rising = [name for name in unmatched if name.endswith("[0]") and (np.diff(arrays[name]) > 0).all()]
+    times |= {name: name.removesuffix("0]") for name in sorted(rising) if times}
     groups, longest = defaultdict[str, dict[str, Array]](dict), max(map(len, arrays.values()))
     for name, own in arrays.items():
-        fitting = [time for time, struct in times.items() if len(arrays[time]) == len(own) and name.startswith(struct)]
-        if fitting or (not times and len(own) == longest):
-            time = max(fitting, key=lambda time: len(times[time]), default="")
-            groups[time]["time" if name == time else name] = own
+        fitting = [time for time in times if len(arrays[time]) - len(own) in (0, 1) and name.startswith(times[time])]
+        time = max(fitting, key=lambda time: (len(times[time]), -len(arrays[time])), default="")
+        length = len(arrays[time]) if time else longest if not times and len(own) >= longest - 1 else len(own)
+        groups[time or f"{length} rows"]["time" if name == time else name] = np.r_[own, [np.nan] * (length - len(own))]
     _check_size(8 * len(columns) * sum(len(next(iter(own.values()))) for own in groups.values()))
     cells = pd.concat(map(pd.DataFrame, groups.values()))
     cells = cells.rename(columns={"time": next(iter(times))}) if len(times) == 1 else cells

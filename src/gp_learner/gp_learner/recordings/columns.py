@@ -8,8 +8,10 @@ from lbnmpc_core.names import unknown
 from lbnmpc_core.plants import Plant
 
 TIME, WHERE = "t", "the condition `where`"
+_ABSENT = {"name": "0 / 0"}
 Columns = Mapping[str, Any]
-"""From `t` and the plant's names to a column's name or a formula, or to the fields of a `Source`."""
+"""From `t` and the plant's names to a column's name or a formula, to the fields of a `Source`, or to
+None for what no column holds."""
 
 
 def variables(plant: Plant) -> tuple[str, ...]:
@@ -24,7 +26,7 @@ def sources(plant: Plant, columns: Columns) -> dict[str, Source]:
         if variable not in variables(plant):
             raise unknown(f"variable of {plant.name},", key, variables(plant))
         try:
-            result[variable] = Source.of(given)
+            result[variable] = Source.of(_ABSENT if given in (None, "", {"name": ""}) else given)
         except ValueError as error:
             raise ValueError(f"columns: {key}: {error}") from None
     return result

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -38,9 +39,11 @@ def _summary(t: Array | None, values: Array | None = None) -> dict[str, float]:
     return found
 
 
-def _guess(variable: str, names: list[str]) -> str:
-    """The only name that has the variable's among its words."""
-    fitting = [name for name in names if variable in re.split(r"[\W_]+", name if len(variable) == 1 else name.lower())]
+def _guess(variable: str, names: list[str], kinds: Collection[str] = ("position", "values")) -> str:
+    """The only name that has the variable's among its words, or of several the only one that also has a kind."""
+    words = {name: re.split(r"[\W_]+", name if len(variable) == 1 else name.lower()) for name in names}
+    fitting = [name for name in names if variable in words[name]]
+    fitting = [name for name in fitting if len(fitting) == 1 or set(kinds) & set(words[name])]
     return fitting[0] if len(fitting) == 1 else UNKNOWN
 
 
@@ -55,15 +58,20 @@ def _pairs(option: str, values: dict[str, str]) -> list[str]:
 def _table(path: Path, plant: Plant) -> dict[str, Any]:
     import pandas as pd
 
-    from gp_learner.recordings.table import blocks_of, numbers_in, without_units
+    from gp_learner.recordings.table import blocks_of, numbers_in, read_table, without_units
 
     blocks = blocks_of(path, plant, {})
     headings = [own.strip() for own in blocks[0][0]]
     named = [cells.iloc[:, : len(own)].set_axis([*map(str.strip, own)], axis=1) for own, cells in blocks]
-    cells = pd.concat(own.loc[:, ~own.columns.duplicated()] for own in named).dropna(how="all")
-    (cells, units), found = without_units(cells), header.matches(headings, plant, {})
+    parts = [without_units(own.loc[:, ~own.columns.duplicated()].dropna(how="all")) for own in named]
+    cells, units, found = pd.concat(own for own, _ in parts), parts[0][1], header.matches(headings, plant, {})
     missing = [name for name in variables(plant) if len(found[name]) != 1]
     needed = {name: _guess("time" if name == TIME else name, headings) for name in missing}
+    for position, velocity in ([plant.names[i] for i in joint] for joint in plant.space.joints):
+        if needed.get(velocity) == UNKNOWN and (own := _guess(position, headings, ["velocity"])) != needed.get(
+            position
+        ):
+            needed[velocity] = own if "velocity" in own else UNKNOWN
     time = headings[found[TIME][0]] if TIME not in needed else needed[TIME]
     values: dict[str, Array] = {}
     for name in cells:
@@ -82,9 +90,19 @@ def _table(path: Path, plant: Plant) -> dict[str, Any]:
             header.check_unit(units.get(heading) or header.split_unit(heading)[1], variable, plant, Source())
         except ValueError:
             scales[variable] = UNKNOWN
-    needed = {name: own for name, own in needed.items() if own != UNKNOWN or name not in header.dispensable(plant)}
+    if time in values and np.nanmedian(np.diff(values[time][:1000])) > 40 * plant.dt:  # that is hardly seconds
+        scales[TIME] = UNKNOWN
+    unnamed = len(headings) > len(variables(plant)) - sum(own == UNKNOWN for own in needed.values())
+    asked = {name for name in needed if name not in header.dispensable(plant)}
+    asked |= set(needed) if unnamed and any(needed[name] == UNKNOWN for name in asked - {TIME}) else set()
+    needed = {name: own for name, own in needed.items() if own != UNKNOWN or name in asked}
     step = ["--step", needed.pop(TIME)] if time == UNKNOWN and not any(map(_rises, values.values())) else []
-    return {"series": series, "options": [*_pairs("--columns", needed), *_pairs("--scale", scales), *step]}
+    options, problems = [*_pairs("--columns", needed), *_pairs("--scale", scales), *step], []
+    try:
+        options or read_table(path, plant, {})
+    except ValueError as error:
+        problems.append(str(error))
+    return {"series": series, "options": options, "problems": problems}
 
 
 def _rises(values: Array) -> bool:
@@ -99,8 +117,7 @@ def _bag(path: Path, plant: Plant) -> dict[str, Any]:
     bag, series, joints = Bag(path, keep=(JOINT_STATE, COMMANDS)), dict[str, dict[str, float]](), list[str]()
     for topic, kind in bag.types.items():
         series[topic] = {"count": bag.counts[topic]} | _summary(np.array(bag.receipts[topic]) * 1e-9)
-        every = (bag.counts[topic] // SAMPLED + 1) | 1  # odd, so that two publishers are both met
-        some = [message for _, message in bag.messages(topic, every)]
+        some = [message for _, message in bag.messages(topic, SAMPLED)]
         if kind == JOINT_STATE:
             names, table = joint_table(some)
             joints += names

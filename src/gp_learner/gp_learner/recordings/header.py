@@ -42,12 +42,15 @@ def _recased(headings: Sequence[str], variable: str, columns: list[int]) -> list
 
 
 def _by_own_name(headings: Sequence[str], variable: str, plant: Plant) -> list[int]:
-    """A letter in the other case is taken only if no name of the plant has kept that case in the header."""
+    """A letter in the other case is taken only if no name of the plant has kept that case in the header, and
+    for a velocity only if the others have columns too."""
     columns = _fitting(headings, _TIME_NAMES if variable == TIME else [variable])
     if not (doubtful := _recased(headings, variable, columns)):
         return columns
     alike = {name for name in variables(plant) if name[0].islower() == variable.islower()}
     kept = alike.intersection(map(_bare, headings)) or variable.swapcase() in variables(plant)
+    velocities = [plant.names[v] for v in plant.space.velocities]
+    kept = kept or (variable in velocities and not all(_fitting(headings, [name]) for name in velocities))
     return [i for i in columns if i not in doubtful] or ([] if kept else columns)
 
 
@@ -58,7 +61,7 @@ def remarks(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) 
         f"the column '{headings[i].strip()}' is {'not ' * (i not in found[variable])}taken for {variable}. "
         "Name the right one with `columns`, if that is wrong"
         for variable in variables(plant)
-        if variable not in named and variable.swapcase() not in variables(plant)
+        if not named.get(variable, Source()).name and variable.swapcase() not in variables(plant)
         for i in _recased(headings, variable, found[variable] or list(range(len(headings))))
     ]
 

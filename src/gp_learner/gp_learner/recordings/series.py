@@ -63,6 +63,7 @@ def episodes_of(
     """On the clock of the publisher with most stamps. What has no stamp of that clock is put on it by when the recorder
     received it, which also holds for a simulation that runs at its own pace."""
     lead = max(publishers, key=lambda own: (np.isfinite(own.stamps).sum(), len(own.stamps)))
+    _check_one_motion(lead.x)
     clock, episodes = np.where(np.isnan(lead.stamps), lead.received, lead.stamps), []
     cuts = np.flatnonzero((np.diff(clock) < -RESET) | (np.diff(lead.received) >= PAUSE)) + 1
     for rows in np.split(np.arange(len(clock)), cuts):
@@ -75,6 +76,19 @@ def episodes_of(
     if not episodes:
         raise ValueError("no two of the robot's states come after the first command")
     return episodes
+
+
+def _check_one_motion(x: Array) -> None:
+    """Runs that were sorted by a time which they share leap from one to the other and back."""
+    for values in (own[~np.isnan(own)] for own in x.T):
+        if len(values) < 100 or not (steps := abs(np.diff(values))).any():
+            continue
+        back = np.minimum(abs(values[2:-1] - values[:-3]), abs(values[3:] - values[:-3]))
+        if np.mean(steps[:-2] > 20 * np.maximum(back, steps[steps > 0].min())) > 0.15:
+            raise ValueError(
+                "its messages leap to and fro between two motions. Either two robots share the topic, or it was sorted "
+                "by a simulated time that was reset: read it as it was recorded, or record each run on its own"
+            )
 
 
 def _episode(

@@ -35,13 +35,16 @@ def blocks_of(
 def read_table(path: Path, plant: Plant, named: Mapping[str, Source]) -> list[Episode]:
     """A new episode starts wherever the time goes back."""
     blocks = blocks_of(path, plant, named, lambda headings: header.locate(headings, plant, named))
+    _check_units(blocks, plant, named)
     table = pd.concat(_variables(*block, plant, named) for block in blocks)
     for remark in header.remarks(blocks[0][0], plant, named):
         _log.warning("%s: %s", path.name, remark)
     for name in (plant.names[v] for v in plant.space.velocities):
         if name not in table:
             _log.info("%s has no column for %s, so that comes from its position.", path.name, name)
-    table = table[np.isfinite(table[TIME])]
+    had, table = table.count(), table[np.isfinite(table[TIME])]
+    if len(table) and len(timeless := had.index[(had > 0) & (table.count() == 0)]):
+        raise ValueError(f"the values for {timeless[0]} have no time: in a file of arrays, none is of their length")
     if len(table) < 2:
         raise ValueError("it has fewer than two rows of data")
     measured = [name for name in (*plant.names[: plant.nx], *plant.output_names) if name in table]
@@ -53,6 +56,19 @@ def read_table(path: Path, plant: Plant, named: Mapping[str, Source]) -> list[Ep
     if not episodes:
         raise ValueError("`where` holds in no two rows that follow each other")
     return episodes
+
+
+def _check_units(blocks: list[text.Block], plant: Plant, named: Mapping[str, Source]) -> None:
+    """One scale serves a whole file."""
+    stated: dict[str, str] = {}
+    for headings, cells in blocks if len(blocks) > 1 else ():
+        below = without_units(cells[:10].dropna(how="all"))[1]
+        for variable, i in header.locate(headings, plant, named).items():
+            unit = below.get(str(i)) or header.split_unit(headings[i])[1]
+            if unit and header.plain(unit) != header.plain(stated.setdefault(variable, unit)):
+                raise ValueError(
+                    f"its logs give {variable} in {stated[variable]} and in {unit}: read them as two files"
+                )
 
 
 def _variables(headings: list[str], cells: pd.DataFrame, plant: Plant, named: Mapping[str, Source]) -> pd.DataFrame:
@@ -130,11 +146,10 @@ def _check_order(t: pd.Series) -> None:
 
 
 def without_units(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Drop each row of units, and return those."""
+    """Drop a first row of units, and return those."""
     first = {str(name): cell for name, cell in cells.iloc[0].dropna().items()} if len(cells) else {}
     if len(first) > 1 and all(isinstance(cell, str) and not re.match(r"\W*\d", cell) for cell in first.values()):
-        column = cells.iloc[0].first_valid_index()
-        return cells[cells[column] != first[str(column)]], first
+        return cells[1:], first
     return cells, {}
 
 

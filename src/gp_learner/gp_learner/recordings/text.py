@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -36,52 +36,50 @@ def blocks(path: Path, merit: Merit, check: Callable[[Sequence[str]], object]) -
     first = (own for own in splits if own[1] == separator and merit(own[2]) == merit(headings) > 1)
     line, _, headings = next(first, (line, separator, headings))
     check(headings)
+    body = path.read_text(encoding="utf-8-sig", errors="replace").split("\n", line + 1)[line + 1 :]
+    return [_parsed(*own, separator) for own in _logs(headings, line + 2, "".join(body), separator, merit)]
+
+
+def _logs(
+    headings: list[str], first: int, body: str, separator: str, merit: Merit
+) -> Iterator[tuple[list[str], int, str]]:
+    """The headings, the number of the first line and the text of each log. One whose header and units are those of the
+    last goes on with it. Titles and repeats become empty lines, so that each line keeps its number."""
+    number = r'[ \t"]*[-+]?\.?\d'
+    worded = re.compile(rf"(?m)^(?:(?!{number}|.*{re.escape(separator)}{number}).*\n)+")
+    least, merit_of = max(merit(headings) / 2, 1), lru_cache(maxsize=64)(lambda line: merit(_split(line, separator)))
+    units, parts, end = (found[0].split() if (found := worded.match(body)) else []), list[str](), 0
+    for run in worded.finditer(body):
+        lines = run[0].replace("\ufeff", "").split("\n")
+        if not (places := [k for k, line in enumerate(lines) if line.strip(separator) and merit_of(line) > least]):
+            continue
+        own, below = _split(lines[places[-1]], separator), "\n".join(lines[places[-1] + 1 :])
+        parts.append(body[end : run.start()])
+        end = run.end()
+        if (own, below.split()) == (headings, units):
+            parts.append("\n" * (len(lines) - 1))
+            continue
+        yield headings, first, (text := "".join(parts))
+        headings, units, parts, first = own, below.split(), [below], first + text.count("\n") + places[-1] + 1
+    yield headings, first, "".join([*parts, body[end:]])
+
+
+def _parsed(headings: list[str], first: int, text: str, separator: str) -> Block:
     cells = pd.read_csv(
-        _body(path, line + 1, merit, separator),
+        io.BytesIO(_COMMENT.sub("\n", "\n" * first + text)[1:].encode()),
         sep=r"\s+" if separator == " " else separator,
         names=range(len(headings) + 1),
         skip_blank_lines=False,
         skipinitialspace=True,
         low_memory=False,
+        skiprows=first - 1,
     )
     if not isinstance(cells.index, pd.RangeIndex):  # pandas takes surplus cells in the first line for an index
-        raise ValueError(f"line {line + 2} has more cells than the header's {len(headings)}")
-    cells.index = pd.RangeIndex(1, len(cells) + 1, name="line")
+        raise ValueError(f"line {first} has more cells than the header's {len(headings)}")
+    cells.index = pd.RangeIndex(first, first + len(cells), name="line")
     if (extra := cells[len(headings)].first_valid_index()) is not None:
         raise ValueError(f"line {extra} has more cells than the header's {len(headings)}")
-    return _by_header(headings, cells, merit)
-
-
-def _by_header(headings: list[str], cells: pd.DataFrame, merit: Merit) -> list[Block]:
-    """Repeats of a header are dropped."""
-    if not pd.api.types.is_string_dtype(cells[0]):
-        return [(headings, cells)]
-    worded = cells[cells[0].str.match(r"\s*([^\W\d]|/)", na=False)].dropna(thresh=2)
-    rows = {n: tuple(str(cell) for cell in row if cell == cell) for n, *row in worded.itertuples()}
-    merits = {row: merit(row) for row in set(rows.values())}
-    later = {n: list(row) for n, row in rows.items() if merits[row] > max(merit(headings) / 2, 1)}
-    cells, starts = cells.drop(index=list(later)), [(0, headings)]
-    for n, row in later.items():
-        starts += [(n, row)] * (row != starts[-1][1])
-    return [(own, cells.loc[start:end]) for (start, own), (end, _) in pairwise([*starts, (None, [])])]
-
-
-def _body(path: Path, start: int, merit: Merit, separator: str) -> io.BytesIO:
-    """The file with its comments and its first `start` lines blank, so that each line keeps its number. A comment that
-    is a header stays, as one."""
-
-    @lru_cache(maxsize=64)
-    def replacement(comment: str) -> str:
-        cells = _split(comment.strip(), separator)
-        return "\n" + comment.strip().lstrip("#% ") * (merit(cells) > max(len(cells) / 2, 2))
-
-    body = io.BytesIO()
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        body.writelines(b"\n" for _ in islice(file, start))
-        while block := file.read(1 << 20) + file.readline():
-            body.write(_COMMENT.sub(lambda found: replacement(found[0]), f"\n{block}")[1:].encode())
-    body.seek(0)
-    return body
+    return headings, cells
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -45,7 +45,8 @@ def run(options: argparse.Namespace) -> Report:
             f"To read it as {plant.name}: {arguments}" + f", with each {UNKNOWN} filled in" * (UNKNOWN in arguments)
         )
     elif "topics" not in found:
-        lines.append(f"It has the columns of {plant.name}, and needs no options.")
+        readable = f"It has the columns of {plant.name}, and needs no options."
+        lines += [f"It cannot be read as it is: {problem}" for problem in found["problems"]] or [readable]
     return found, "\n".join(lines)
 
 

@@ -45,6 +45,7 @@ def solve(c: Shared, stages: Stages, bounds: Bounds) -> int:
             set_row(s.step, 0, row(s.target, 0))
         return Code.CONVERGED.value
     if late(c):
+        active_set.remember(c, stages, bounds)  # so that the next tick goes on from here
         return Code.DEADLINE.value
     if not (len(bounds) and factor_unbounded(c, stages)):
         return Code.FAILED.value

@@ -139,9 +139,9 @@ def finish(c: Shared, stages: Stages, bounds: Bounds, tails: Stages, warm: bool)
     if c.balancing != was:
         take(c, stages, True)
     govern(c, stages, tails, warm)
-    c.prepared = c.prepared and c.balancing == was and tail.foreseen(c, stages, tails[0])
+    c.prepared = c.prepared and c.balancing == was
     c.factored *= c.prepared
-    changed |= not c.prepared and tail.update(c, stages, tails)
+    changed |= not (c.prepared and tail.foreseen(c, stages, tails[0])) and tail.update(c, stages, tails)
     if changed or c.moved or c.balancing != was or c.references > 1 or not warm:
         for j in range(len(c.x), len(c.metric)):
             for s in stages:

@@ -60,11 +60,12 @@ def aim(c: Shared, stages: Stages, s: Stage) -> tuple[bool, bool]:
 
 @inlined
 def foreseen(c: Shared, stages: Stages, s: Stage) -> bool:
-    """Whether the last reference is near the one that the tail was made for."""
+    """Whether the last reference, and where its pace leads, are those that the tail was made for."""
     distance = 0.0
     for i in range(len(c.x)):
-        distance += c.weighted[i] * c.metric[i] * (stages[c.horizon].reference[i] - s.reference[i]) ** 2
-    return distance < target.PASSING**2
+        off = abs(stages[c.horizon].reference[i] - s.reference[i]) + c.stopping * abs(pace(stages, i) - c.pace[i])
+        distance += c.weighted[i] * c.metric[i] * off**2
+    return distance < target.SETTLED**2
 
 
 @inlined
@@ -186,6 +187,7 @@ def redesign(c: Shared, s: Stage, pair: Stages, draft: Stages) -> None:
         recurse(c, draft, c.tail_steps if share > UNLIKE else c.tail_steps // TICKS + 1)
         if not c.steps_left:
             adopt(c, draft, pair)
+            c.factored = 0
             find_instability(c, pair[0])
 
 

@@ -22,7 +22,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Verdict:
-    """The errors are on held-out data, of the candidate and of the model that it would replace.
+    """Whether a model has `passed` the gate, and the `reason`. `error` and `previous_error` are on held-out data, of
+    the candidate and of the model that it would replace.
 
     `learned` is the fit, whether or not it passed. `left_out` names the data and the parts that were not used,
     `remarks` what no recording can tell, and `advice` what to record next. A refusal names the `column` that is likely
