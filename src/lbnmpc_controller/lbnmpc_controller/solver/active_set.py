@@ -150,12 +150,16 @@ def correct(c: Shared, stages: Stages, bounds: Bounds) -> bool:
 
 @jit
 def search(c: Shared, stages: Stages, bounds: Bounds) -> bool:
-    """From the present statuses. Whether it has found the optimum."""
+    """From the present statuses. Whether it has found the optimum. Guesses that get no better are given up."""
+    fewest = len(bounds) + 1
     for attempt in range(FACTORISATIONS):
         if late(c) or not factor(c, stages, bounds):
             return False
         riccati.solve(c, stages)
         count = enrol(c, stages, bounds, True)
+        if count > max(fewest, MEMBERS):
+            return False
+        fewest = min(fewest, count)
         while c.members < count <= (FEW if attempt < GUESSES else MEMBERS):
             known, c.members = c.members, count
             c.qp_iterations += 1
