@@ -45,14 +45,16 @@ class Runs:
         """Where the other reaches the goal, and this one clearly does not or costs clearly more.
 
         A model that errs to one side suits the draws on that side, so among those only a higher mean counts. On a plant
-        that is the model in use, any other model costs more. So there the cost has to double.
+        that is the model in use, any other model costs more. So there the cost has to double. A miss that costs
+        less than the other's run is only the noise of its last moments.
         """
         drawn, higher = (
             (np.arange(len(self.costs)) < PLANTS)[:, None],
             self.costs[:PLANTS].sum(0) >= other.costs[:PLANTS].sum(0),
         )
         dearer = np.where(drawn, higher & (self.costs > DEARER * other.costs), self.costs > 2 * other.costs)
-        return ~other.lost & ((self.lost & (self.misses > DEARER * other.misses)) | dearer)
+        astray = self.lost & (self.misses > DEARER * other.misses) & (self.costs > other.costs)
+        return ~other.lost & (astray | dearer)
 
 
 class Drive:
