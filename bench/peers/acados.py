@@ -28,7 +28,7 @@ def problem(model, horizon, name, symbol):
     options.nlp_solver_type, options.hessian_approx = "SQP_RTI", "GAUSS_NEWTON"
     options.qp_solver, options.qp_solver_cond_N = "PARTIAL_CONDENSING_HPIPM", max(horizon // (8 if nx < 8 else 4), 1)
     options.hpipm_mode, options.qp_solver_warm_start = "SPEED_ABS", 2
-    options.ext_fun_compile_flags = FLAGS
+    ocp.code_gen_options.ext_fun_compile_flags = FLAGS
     return ocp
 
 
