@@ -8,6 +8,7 @@ import tempfile
 import time
 
 FIRST_COMMAND = "import busy, lbnmpc; own = busy.{}; lbnmpc.Controller(lbnmpc.Model(own.plant)).step(own.start)"
+SETUP = "import lbnmpc; lbnmpc.Controller(lbnmpc.Model(lbnmpc.plants.cartpole))"
 PLANTS = {
     "the first of all, 4 states": "cart()",
     "a new size, 8 states": "crane()",
@@ -32,7 +33,8 @@ def main():
             timed(label, cache, "-c", FIRST_COMMAND.format(plant))
         shutil.rmtree(cache)
         os.mkdir(cache)
-        for label in ("the whole first demo, with an empty cache", "a second demo"):
+        timed("what `make setup` compiles", cache, "-c", SETUP)
+        for label in ("the whole first demo after that", "a second demo"):
             timed(label, cache, "-m", "lbnmpc", "demo")
 
 

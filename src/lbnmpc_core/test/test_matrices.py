@@ -27,7 +27,7 @@ def run(write, arrays, key):
 @pytest.mark.parametrize("wide", [False, True])
 @pytest.mark.parametrize("seed", range(5))
 def test_products_of_any_shape_read_nothing_of_what_lies_beyond_them(seed, wide, monkeypatch):
-    monkeypatch.setattr(matrices, "wide_registers", lambda: wide)
+    monkeypatch.setattr(matrices, "register_lanes", lambda: 8 if wide else 4)
     rng = np.random.default_rng(seed)
     n, m = rng.integers(1, 20, 2).tolist()
 

@@ -19,6 +19,8 @@ class Series(NamedTuple):
     @classmethod
     def of(cls, t: Array, values: Array) -> "Series":
         """In the order of time. Of values with the same time, the first stays."""
+        if (t[1:] > t[:-1]).all():
+            return cls(t, values)
         times, first = np.unique(t, return_index=True)
         return cls(times, values[first])
 

@@ -65,9 +65,9 @@ def source_digest(path: Path) -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
-def wide_registers() -> bool:
-    """Whether the CPU has 32 registers of eight numbers."""
-    return "+avx512f" in _cpu()[1].split(",")
+def register_lanes() -> int:
+    """The numbers in a register that code is written for. With eight the CPU has 32 registers, and otherwise 16."""
+    return 8 if "+avx512f" in _cpu()[1].split(",") else 4
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import casadi as ca
 from llvmlite import ir
 
 from lbnmpc_core.codegen import LANES, elementary
+from lbnmpc_core.codegen.cache import register_lanes
 from lbnmpc_core.codegen.calling import ON_A_TABLE, VECTOR, call_hook, call_on_table, look_up_cell
 from lbnmpc_core.codegen.calls import HOOK, SUBROUTINE
 from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes
@@ -136,21 +137,25 @@ def _call(function: ca.Function, arguments: list[Lanes], last_parameter: ir.Valu
 
 
 def _subroutine(module: ir.Module, function: ca.Function) -> ir.Function:
-    """A program has at most one."""
+    """A program has at most one. It takes a register's worth of the lanes at a time: with all at once its code and
+    what it spills would outgrow the cache."""
     own = ir.Function(module, ON_A_TABLE, SUBROUTINE)
     own.attributes.add("noinline")
-    builder, count = ir.IRBuilder(own.append_basic_block()), function.n_in()
-    table = builder.bitcast(own.args[0], VECTOR.as_pointer())
+    builder, count, width = ir.IRBuilder(own.append_basic_block()), function.n_in(), register_lanes()
     sizes = [*map(function.nnz_in, range(count)), *map(function.nnz_out, range(function.n_out()))]
-    starts = list(itertools.accumulate(sizes, initial=0))
+    starts, parts = list(itertools.accumulate(sizes, initial=0)), LANES // width
+    from numba.core.cgutils import for_range  # it takes a second to load
 
-    def load(argument: int, index: int) -> Lanes:
-        return Lanes(builder, builder.load(_entry(builder, table, starts[argument] + index)))
+    with for_range(builder, INT64(parts)) as part:
+        table = builder.gep(builder.bitcast(own.args[0], ir.VectorType(DOUBLE, width).as_pointer()), [part.index])
 
-    def store(result: int, index: int, value: Lanes) -> None:
-        builder.store(value.value, _entry(builder, table, starts[count + result] + index))
+        def load(argument: int, index: int) -> Lanes:
+            return Lanes(builder, builder.load(_entry(builder, table, parts * (starts[argument] + index))))
 
-    _write_body(builder, function, load, store, own.args[1])
+        def store(result: int, index: int, value: Lanes) -> None:
+            builder.store(value.value, _entry(builder, table, parts * (starts[count + result] + index)))
+
+        _write_body(builder, function, load, store, own.args[1], width)
     builder.ret_void()
     return own
 
@@ -161,6 +166,7 @@ def _write_body(
     load: Callable[[int, int], Lanes],
     store: Callable[[int, int, Lanes], None],
     last_parameter: ir.Value,
+    width: int = LANES,
 ) -> None:
     """`load` and `store` take the place of an argument or a result, and that of an entry in it."""
     work: dict[int, Lanes] = {}
@@ -168,7 +174,7 @@ def _write_body(
     for k in range(function.n_instructions()):
         code, reads, writes = function.instruction_id(k), function.instruction_input(k), function.instruction_output(k)
         if code == ca.OP_CONST:
-            work[writes[0]] = Lanes(builder, ir.Constant(VECTOR, [function.instruction_constant(k)] * LANES))
+            work[writes[0]] = Lanes(builder, ir.VectorType(DOUBLE, width)([function.instruction_constant(k)] * width))
         elif code == ca.OP_INPUT:
             work[writes[0]] = load(*reads)
         elif code == ca.OP_OUTPUT:

@@ -10,7 +10,7 @@ from itertools import pairwise, product
 from llvmlite import ir
 from numba.core import cgutils
 
-from lbnmpc_core.codegen.cache import wide_registers
+from lbnmpc_core.codegen.cache import register_lanes
 from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes, sums, transposed
 
 type Index = int | ir.Value
@@ -76,11 +76,11 @@ Product = tuple[Matrix, Matrix]
 
 def multiply(result: Matrix, *products: Product, plus: Sequence[Matrix] = (), lower: bool = False) -> None:
     """result = Σ `plus` + Σ A B. With `lower`, what lies above the diagonal may be left out."""
-    (height, width), registers = result.shape, 24 if wide_registers() else 12
+    (height, width), registers = result.shape, 3 * register_lanes()
     if height == 1:
         _multiply_row(result, products, plus)
         return
-    across = min(len(_chunks(width)), 4 if wide_registers() else 3)
+    across = min(len(_chunks(width)), 4 if register_lanes() == 8 else 3)
     for rows in _evenly(height, min(registers // across, 12)):
         chunks = _chunks(min(width, _whole_chunks(rows.stop)) if lower else width)
         for group in _evenly(len(chunks), registers // len(rows)):
@@ -104,7 +104,9 @@ def transform(result: Matrix, A: Matrix, x: Matrix, *plus: Matrix) -> None:
 
 def transpose(result: Matrix, M: Matrix) -> None:
     for rows, columns in product(*map(_chunks, M.shape)):
-        square = [M.load(rows[min(i, len(rows) - 1)], columns).resized(_lanes()) for i in range(_lanes())]
+        square = [
+            M.load(rows[min(i, len(rows) - 1)], columns).resized(register_lanes()) for i in range(register_lanes())
+        ]
         for j, column in zip(columns, transposed(square), strict=False):
             result.store(j, rows, column)
 
@@ -153,20 +155,16 @@ def _begun(result: Matrix, plus: Sequence[Matrix], i: int, columns: range) -> La
     return sum((own.load(i, columns) for own in plus), zero)
 
 
-def _lanes() -> int:
-    return 8 if wide_registers() else 4
-
-
 def _whole(count: int) -> int:
     return 1 << (count - 1).bit_length()
 
 
 def _whole_chunks(count: int) -> int:
-    return count + -count % _lanes()
+    return count + -count % register_lanes()
 
 
 def _chunks(count: int) -> list[range]:
-    return [range(start, min(start + _lanes(), count)) for start in range(0, count, _lanes())]
+    return [range(start, min(start + register_lanes(), count)) for start in range(0, count, register_lanes())]
 
 
 def _evenly(count: int, most: int) -> Iterator[range]:
