@@ -26,6 +26,8 @@ from std_msgs.msg import Float64
 from lbnmpc_core.scheduling import SWITCH_INTERVAL
 from lbnmpc_core.settings import Settings, extra, nested
 
+PARTING = 10
+"""Seconds in which a node that has closed its work has to leave DDS."""
 LATEST = QoSProfile(depth=1)
 """For control: an old message is worth nothing."""
 ALL = QoSProfile(depth=20_000)
@@ -219,6 +221,9 @@ def run(make: Callable[[], SettingsNode[Any]]) -> None:
     finally:
         node.stopping.set()
         node.close()
+        # Now and then Fast DDS spins for ever here, and holds the GIL. Only the kernel can then end the process.
+        signal.alarm(PARTING)
         node.events.shutdown()
         node.destroy_node()
         rclpy.shutdown()
+        signal.alarm(0)
