@@ -113,6 +113,7 @@ def test_learning_counts_as_worse_only_where_the_rough_model_did_the_task():
     assert learned.tolist()[:-1] == ["arm", "learned", 4, 50, 2.5, 50]
 
 
+@pytest.mark.slow
 def test_a_slice_runs_on_the_workers_and_a_trial_repeats_from_its_seed():
     trials = [Trial(family, 0, way) for family in FAMILIES for way in ("ideal", "nominal")]
     trials += [Trial("cart-force", 0, "commissioned"), Trial("arm", 0, "excited")]

@@ -61,7 +61,7 @@ def page() -> str:
         member, last = name.partition(".")[0] in lbnmpc.__all__ and name[0].isupper() and "." in name, section
         lines.append(f"{'####' if member else '###'} `{name}`\n")
         if arguments(own) or inspect.isfunction(own):
-            lines.append(f"```py\n{name.rpartition('.')[2]}{inspect.Signature(arguments(own))}\n```\n")
+            lines.append(f"```text\n{name.rpartition('.')[2]}{inspect.Signature(arguments(own))}\n```\n")
         lines.append(f"{inspect.getdoc(own)}\n")
     return "\n".join(lines)
 

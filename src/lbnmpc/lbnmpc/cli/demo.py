@@ -45,7 +45,7 @@ def run(options: argparse.Namespace) -> Report:
     if options.ros and no_ros:
         raise ValueError(no_ros)
     graph = _graph(options)
-    _log.info("The run's folder is %s. The very first start compiles for up to a minute.", graph.folder)
+    _log.info("The run's folder is %s. The very first start compiles for half a minute.", graph.folder)
     if options.rig in FAMILIES:
         from cartpole_sim.ground.families import draw
         from lbnmpc.ground.demo import demonstrate
