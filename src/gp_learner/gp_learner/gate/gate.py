@@ -44,20 +44,16 @@ class Gate:
         return Comparison.of(self._forecast(model), self._forecast(other))
 
     def harm(self, model: Model, other: Model) -> str:
-        """What goes wrong in the drive with `model` that does not with `other`, or nothing.
-
-        Real-time iteration keeps the drive short. It can chatter where more iterations would not, so what it finds has
-        to show with the controller's own number too.
-        """
+        """What goes wrong in the drive with `model` that does not with `other`, or nothing."""
         if not model.smooth:
             return "its kernel has no derivative, so it cannot control"
-        return self._harm(model, other, self._first(model)) and self._harm(
-            model, other, self._controller.max_iterations
-        )
+        return self._harm(model, other, self._iterations(model, other))
 
-    def _first(self, model: Model) -> int:
-        """A GP can have false optima, which only a converged controller falls into."""
-        return self._controller.max_iterations if model.terms else 1
+    def _iterations(self, model: Model, other: Model) -> int:
+        """Real-time iteration keeps the drive short. It can chatter where more iterations would not, so a harm has to
+        show with the controller's own number too. A GP always gets that: it can have false optima, which only a
+        converged controller falls into."""
+        return self._controller.max_iterations if model.terms or self._harm(model, other, 1) else 1
 
     def _harm(self, model: Model, other: Model, iterations: int) -> str:
         """A swing-up can take one swing more by chance, so a single loss is forgiven: one in cost, or a failure beside
@@ -85,8 +81,7 @@ class Gate:
             return Judged(refusal(f"{shares}, which is no clear gain", confirming=self._explains(self._in_use)))
         if harm := self.harm(model, self._in_use):
             return Judged(refusal(f"{shares}, but in simulation {harm}"), harm)
-        first = self._first(model)
-        iterations = self._controller.max_iterations if self._harm(model, self._in_use, first) else first
+        iterations = self._iterations(model, self._in_use)
         held, before = (~self._run(own, iterations).lost for own in (model, self._in_use))
         runs = f"of {held.size} simulated runs it masters {held.sum()}, and the model in use {before.sum()}"
         return Judged(replace(refusal(f"{shares}; {runs}"), passed=True))

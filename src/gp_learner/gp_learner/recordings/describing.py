@@ -68,10 +68,9 @@ def _table(path: Path, plant: Plant) -> dict[str, Any]:
     missing = [name for name in variables(plant) if len(found[name]) != 1]
     needed = {name: _guess("time" if name == TIME else name, headings) for name in missing}
     for position, velocity in ([plant.names[i] for i in joint] for joint in plant.space.joints):
-        if needed.get(velocity) == UNKNOWN and (own := _guess(position, headings, ["velocity"])) != needed.get(
-            position
-        ):
-            needed[velocity] = own if "velocity" in own else UNKNOWN
+        own = _guess(position, headings, ["velocity"])
+        if needed.get(velocity) == UNKNOWN and own != needed.get(position) and "velocity" in own:
+            needed[velocity] = own
     time = headings[found[TIME][0]] if TIME not in needed else needed[TIME]
     values: dict[str, Array] = {}
     for name in cells:
@@ -99,7 +98,8 @@ def _table(path: Path, plant: Plant) -> dict[str, Any]:
     step = ["--step", needed.pop(TIME)] if time == UNKNOWN and not any(map(_rises, values.values())) else []
     options, problems = [*_pairs("--columns", needed), *_pairs("--scale", scales), *step], []
     try:
-        options or read_table(path, plant, {})
+        if not options:
+            read_table(path, plant, {})
     except ValueError as error:
         problems.append(str(error))
     return {"series": series, "options": options, "problems": problems}
