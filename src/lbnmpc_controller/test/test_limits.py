@@ -253,3 +253,11 @@ def test_a_magnet_which_has_no_effect_at_zero_current_finds_its_equilibrium():
 def test_python_in_the_equations_is_named(rate, words):
     with pytest.raises(ValueError, match=words):
         Model(four(lambda x, u, p: [u.f - rate(x.a)], [State("a")], Input("f")))
+
+
+def test_a_swing_up_that_falls_short_on_a_weak_drive_gets_more_reserve():
+    """With the same reserve throughout, it falls short for nine seconds."""
+    controller = Controller(MODEL, input_min=-12, input_max=12, reserve=0.1, max_iterations=1)
+    for _ in range(2):  # a reset gives the reserve back
+        states = go(controller, HANGING, [0, 0, 0, 0], 6, cartpole(gain=0.6))
+        assert np.cos(states[-40:, 1]).min() > 0.99

@@ -40,7 +40,10 @@ def bound_records(problem: Problem, limits: Array, penalty: float) -> tuple[np.n
     bounds["give"] = problem.gives[index] / stiffness / min(problem.horizon / problem.sizing.time_scale, 1) ** 2
     bounds["penalty"] = np.where(problem.hard[index], 0, penalty)
 
-    reserves = bounds[(index >= nx) & (index < nx + nu) & (stage > 0) & problem.reserving]
+    inputs = (index >= nx) & (index < nx + nu)
+    bounds["sparing"] = built_up[stage] * inputs * bool(problem.reserve)
+
+    reserves = bounds[inputs & (stage > 0) & problem.reserving]
     reserves["penalty"], reserves["give"] = RESERVE.stiffness, 1 / RESERVE.stiffness
     reserves["cushion"] = RESERVE.cushion * built_up[reserves["stage"]]
 

@@ -153,6 +153,12 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         unstable=int,
         balancing=int,
         unrest=(nx,),
+        # Swinging up: the `closest` it has come, and the stages since then or in balance
+        sparing=int,  # whether there is a reserve
+        closest=float,
+        short=float,
+        upright=float,
+        shortfalls=int,
         # Progress, since the plant last got nearer to the reference that is `watched`
         goal=(nx,),
         watched=(nx,),
@@ -265,6 +271,7 @@ BOUND = _record(
     given=float,
     span=float,
     margin=float,
+    sparing=float,  # how much of a reserve has built up at its stage, if it is an input's
     # The interior point: slack s with dual λ, violation σ with dual ν, their Newton steps, and λ⁺ = D (y⁺ + shift).
     room=float,
     s=float,

@@ -8,6 +8,7 @@ reserve. A cautious controller also moves each bound in by its uncertainty.
 
 import math
 
+from lbnmpc_controller.solver import shortfall
 from lbnmpc_controller.solver.layout import Bounds, Shared, Stages
 from lbnmpc_controller.solver.propagation import propagate
 from lbnmpc_core.codegen.jit import inlined, jit
@@ -27,6 +28,9 @@ def place(c: Shared, stages: Stages, bounds: Bounds) -> None:
             known = b.index < len(c.metric)
             clear = b.sign * (b.given - stages[b.stage].reference[b.index]) if known else math.inf
             room = min(max(clear, 0.0), b.cushion)
+        elif b.sparing:
+            usable = min(b.sign * (b.given - c.reference[b.index]), abs(b.sign) * b.span)
+            room = shortfall.withheld(c) * b.sparing * max(usable, 0.0)
         b.limit = b.given - max(b.margin, room) / b.sign
         if b.relative:
             b.limit = stages[b.stage].reference[b.index] + b.given * (1.0 if c.participation[b.index] > 0.1 else 10.0)

@@ -85,13 +85,13 @@ def take(c: Shared, stages: Stages, warm: bool) -> None:
 
 
 @inlined
-def in_balance(c: Shared, stages: Stages) -> bool:
-    """A state with no weight has no reference, and is compared with the plan's end."""
+def off_balance(c: Shared, stages: Stages) -> float:
+    """In scales. A state with no weight has no reference, and is compared with the plan's end."""
     distance = 0.0
     for i in range(len(c.x)):
         resting = stages[0].reference[i] if c.weighted[i] else stages[c.horizon].z[i]
         distance += c.participation[i] * c.metric[i] * (c.x[i] - resting) ** 2
-    return bool(c.unstable & c.yielding) and distance < BALANCED**2
+    return math.sqrt(distance)
 
 
 @inlined
@@ -135,7 +135,7 @@ def finish(c: Shared, stages: Stages, bounds: Bounds, tails: Stages, warm: bool)
     so a first one is made where there is none."""
     was = c.balancing
     changed = (c.stale > 1 or not warm) and tail.update(c, stages, tails)
-    c.balancing = in_balance(c, stages)
+    c.balancing = bool(c.unstable & c.yielding) and off_balance(c, stages) < BALANCED
     if c.balancing != was:
         take(c, stages, True)
     govern(c, stages, tails, warm)

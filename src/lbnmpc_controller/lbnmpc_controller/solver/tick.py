@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from lbnmpc_controller.command import CONCERNS, HEADER, ITERATIONS, OBSTACLE, QP_ITERATIONS, SOURCE
-from lbnmpc_controller.solver import anticipation, delay, guess, margins, progress, references, sqp
+from lbnmpc_controller.solver import anticipation, delay, guess, margins, progress, references, shortfall, sqp
 from lbnmpc_controller.solver.angles import align
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import NEVER, TAIL_STAGES, Bounds, Shared, Stages
@@ -167,6 +167,8 @@ def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, first_tail
     code = optimise(c, stages, bounds, tails) if known else Code.BAD_STATE.value
     c.prepared = c.factored = False
     command(c, stages, code, output)
+    if c.sparing and c.unstable and code <= Code.ITERATED.value:
+        shortfall.watch(c, references.off_balance(c, stages))
     output[OBSTACLE], output[CONCERNS] = progress.watch(c, stages, bounds) if code <= Code.ITERATED.value else (0, 0)
     return code
 

@@ -78,6 +78,7 @@ class Workspace:
     def reset(self) -> None:
         self._set(age=layout.NEVER, plan_age=layout.NEVER, previous=self.shared["safe"], stale=2)
         self._set(ticks=0, prepared=0, assessed=0, balancing=0, unrest=0, nearest=np.inf)
+        self._set(closest=np.inf, short=0, upright=0, shortfalls=0)
         self._tail["z"][0] = self._working_point
 
     def set_model(self, model: Model) -> None:
@@ -120,6 +121,7 @@ class Workspace:
             diagonal=W.diagonal(),
             dense=np.triu(W, 1).any(),
             share=problem.share,
+            sparing=bool(problem.reserve),
             steady=problem.steady,
             compensated=bool(problem.compensation),
             **problem.compensation.fields if problem.compensation else {},
