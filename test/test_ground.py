@@ -11,7 +11,7 @@ from cartpole_sim.ground.faults import FAULTS, with_fault
 from cartpole_sim.ground.recordings import KINDS, record
 from cartpole_sim.rig.rig import MujocoRig
 from lbnmpc.ground import summary
-from lbnmpc.ground.driving import judge
+from lbnmpc.ground.driving import by_the_encoders, judge
 from lbnmpc.ground.trials import Trial, run_trial
 from lbnmpc.studies import workers
 from lbnmpc_core.plants import find
@@ -123,3 +123,10 @@ def test_a_slice_runs_on_the_workers_and_a_trial_repeats_from_its_seed():
     assert not table.hits["ideal"].any()
     assert table.completed["excited"].all()
     assert run_trial(trials[-2])["tasks"] == outcomes[trials[-2]]["tasks"]
+
+
+def test_a_swing_up_that_falls_short_gets_more_reserve():
+    """Its drive saturates early and lags. With the same reserve throughout, every swing ends a radian short."""
+    specimen = draw("rotary", 100)
+    model = lbnmpc.Model(specimen.true, delay=specimen.delay)
+    assert by_the_encoders(specimen, model, specimen.tasks[0], 100)["completed"]

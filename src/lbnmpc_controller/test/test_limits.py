@@ -255,9 +255,9 @@ def test_python_in_the_equations_is_named(rate, words):
         Model(four(lambda x, u, p: [u.f - rate(x.a)], [State("a")], Input("f")))
 
 
-def test_a_swing_up_that_falls_short_on_a_weak_drive_gets_more_reserve():
-    """With the same reserve throughout, it falls short for nine seconds."""
-    controller = Controller(MODEL, input_min=-12, input_max=12, reserve=0.1, max_iterations=1)
-    for _ in range(2):  # a reset gives the reserve back
-        states = go(controller, HANGING, [0, 0, 0, 0], 6, cartpole(gain=0.6))
-        assert np.cos(states[-40:, 1]).min() > 0.99
+@pytest.mark.parametrize("iterations", [1, 30])
+@pytest.mark.parametrize(("plant", "speed"), [(furuta(arm_inertia=1.8e-4), 30), (furuta, -80), (cartpole(l=0.2), 40)])
+def test_a_pendulum_that_spins_is_braked_and_caught(plant, speed, iterations):
+    states = go(Controller(Model(plant), max_iterations=iterations), [0, np.pi, 0, speed], [0, 0, 0, 0], 5)
+    assert abs(states[:, 3]).max() < 1.5 * abs(speed)
+    assert np.cos(states[-40:, 1]).min() > 0.99

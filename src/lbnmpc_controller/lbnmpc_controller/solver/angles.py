@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lbnmpc_controller.solver.layout import Shared
+from lbnmpc_controller.solver.layout import Shared, Stages
 from lbnmpc_core.codegen.jit import inlined, jit
 
 TURN = 2 * math.pi
@@ -28,6 +28,23 @@ def branch(c: Shared, i: int, angle: float, centre: float) -> float:
     if not limited(c, i):
         return nearest(angle, centre)
     return angle if c.low[i] <= angle <= c.high[i] else nearest(angle, (c.low[i] + c.high[i]) / 2)
+
+
+@jit
+def follow_turns(c: Shared, stages: Stages) -> None:
+    """A pendulum that spins cannot come back. To pull it towards a reference many turns behind only pumps it faster. So
+    once a plan goes over the next top, each stage heads for its nearest one, until the plan ends on the state's own."""
+    for i in range(len(c.x)):
+        if not c.angle[i] or limited(c, i):
+            continue
+        for s in stages:
+            c.spinning[i] = c.spinning[i] or abs(s.z[i] - s.reference[i]) > TURN
+        turns = 0.0
+        for k in range(len(stages) if c.spinning[i] else 0):
+            own = np.rint((stages[k].z[i] - stages[k].reference[i]) / TURN)
+            stages[k].reference[i] += TURN * own
+            turns = own if k == 0 else turns
+            c.spinning[i] = own != turns
 
 
 @jit

@@ -101,7 +101,7 @@ def restart(c: Shared, stages: Stages) -> None:
     references.take(c, stages, False)
     for i in range(len(c.x)):
         c.x[i] = branch(c, i, c.state[i], stages[0].reference[i] + HANGING) if c.angle[i] else c.state[i]
-        stages[c.horizon].z[i] = c.x[i]
+        stages[c.horizon].z[i], c.spinning[i] = c.x[i], 0.0
 
 
 @jit

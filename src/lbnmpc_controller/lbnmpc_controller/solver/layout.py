@@ -153,6 +153,7 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         unstable=int,
         balancing=int,
         unrest=(nx,),
+        spinning=(nx,),  # 1 for an angle whose plan ends on another turn
         # Swinging up: the `closest` it has come, and the stages since then or in balance
         sparing=int,  # whether there is a reserve
         closest=float,

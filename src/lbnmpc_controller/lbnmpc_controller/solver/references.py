@@ -3,7 +3,7 @@
 import math
 
 from lbnmpc_controller.solver import margins, tail
-from lbnmpc_controller.solver.angles import HANGING, align, branch
+from lbnmpc_controller.solver.angles import HANGING, align, branch, follow_turns
 from lbnmpc_controller.solver.bounds import CUSHION
 from lbnmpc_controller.solver.layout import Bounds, Shared, Stage, Stages
 from lbnmpc_core.codegen import LANES
@@ -133,11 +133,17 @@ def govern(c: Shared, stages: Stages, tails: Stages, warm: bool) -> None:
 def finish(c: Shared, stages: Stages, bounds: Bounds, tails: Stages, warm: bool) -> None:
     """After `take`, once the state is on its branch and the stages hold a guess. The reach comes from the last tail,
     so a first one is made where there is none."""
-    was = c.balancing
+    was, spinning = c.balancing, False
+    if warm:
+        follow_turns(c, stages)
+    for i in range(len(c.x)):
+        spinning |= c.spinning[i] != 0
     changed = (c.stale > 1 or not warm) and tail.update(c, stages, tails)
-    c.balancing = bool(c.unstable & c.yielding) and off_balance(c, stages) < BALANCED
+    c.balancing = bool(c.unstable & c.yielding) and not spinning and off_balance(c, stages) < BALANCED
     if c.balancing != was:
         take(c, stages, True)
+        if spinning:
+            follow_turns(c, stages)
     govern(c, stages, tails, warm)
     c.prepared = c.prepared and c.balancing == was
     c.factored *= c.prepared

@@ -1,7 +1,8 @@
 """A swing-up that falls short gets more reserve.
 
-A model that expects too much of the drive plans a last push that never quite arrives, and plans the same again in each
-swing. With less force to count on, it plans one swing more. Too little would stall a weak drive, so the shares go round.
+A model that expects too much of the drive plans a last push that never quite arrives, and plans the same again in
+each swing. With less force to count on, it plans one swing more. Too little would stall a weak drive, so the shares
+go round.
 """
 
 import math
