@@ -10,10 +10,11 @@ import numpy as np
 from gp_learner.calibration import calibrate, topped_up
 from gp_learner.data.blocks import FEWEST, Split
 from gp_learner.fit.fitting import Fit
-from gp_learner.fit.identification import without_actuators
+from gp_learner.fit.identification import noise_of, without_actuators
 from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.gate.gate import Gate
-from gp_learner.gate.shrinking import shrunk
+from gp_learner.gate.plants import slight
+from gp_learner.gate.shrinking import shrunk, with_masses_between
 from gp_learner.paired import DEARER, Comparison
 from gp_learner.preparation import Prepared
 from gp_learner.selection import ChosenGP, lacking
@@ -73,8 +74,11 @@ class Candidates:
                 model, verdict = smaller, replace(second, reason=reason)
                 self.fitted, self.fit = (smaller, fit) if fit else (physics, self._alone)
                 break
+        gp = gp if model is self.fitted else None
+        if verdict.passed and gate.doubtful and slight(self._split.samples):
+            model, gp, verdict = self._hedged(model, gp, verdict)
         if verdict.passed:
-            return self._calibrated(model, gp.variances(model) if gp and model is self.fitted else ()), verdict
+            return self._calibrated(model, gp.variances(model) if gp else ()), verdict
         return self._in_use if self._in_use.uncertainty else self._calibrated(self._in_use, ()), verdict
 
     def named(self, kernel: Any, refusal: Verdict | None) -> tuple[Model, Verdict]:
@@ -124,6 +128,23 @@ class Candidates:
         except np.linalg.LinAlgError as error:
             self.left_out.append(f"a GP, since {error}")
             return None
+
+    def _hedged(self, model: Model, gp: ChosenGP | None, verdict: Verdict) -> tuple[Model, ChosenGP | None, Verdict]:
+        """Over slight motion a fit errs by about as much as a rough model does, for reasons of its own. Their mean is
+        better than either. A GP is trained again on what that leaves, so it still holds where the recording was."""
+        half = with_masses_between(replace(model, terms=()), self._in_use, self._alone.unknowns.base, 1 / 2)
+        if np.allclose([*half.plant.values.values()], [*model.plant.values.values()], atol=0):
+            return model, gp, verdict
+        if gp and model.terms:
+            left = Residuals.of(half, self._split.samples, self._residuals.x)
+            fit = noise_of(half, self._split)
+            gp = ChosenGP(fit, left, self._split, gp.outputs, "se", self._settings, self._progress)
+            half = gp.model
+        second = self._gate.judge(half).verdict
+        step = (
+            "the motion was slight, so masses and lengths go half of the way to the fit, and no spring or load is added"
+        )
+        return half, gp, replace(second, reason=f"{step}; {second.reason}")
 
     def _smaller_steps(self, model: Model, harmful: bool) -> Iterator[tuple[str, Model, Fit | None]]:
         """Each in words, with its fit if it has one of its own."""

@@ -74,8 +74,7 @@ class Drive:
         self._controller.give_way()
         self.tasks = _tasks(problem, plant)
         noise = fit.noise._replace(kicks=left * fit.noise.kicks, inputs=left * fit.noise.inputs)
-        places = np.array([place for task in self.tasks.values() for place in (task.start, *task.goals)])
-        plants = plausible_plants(fit, best, left, in_use, places)
+        plants = plausible_plants(fit, best, left, in_use, places_of(problem, plant))
         self._plants = [SimulatedRig(own, noise, samples.step, samples.sensors, period) for own in plants]
         self._direct, variances = (
             set(range(plant.nx)) <= set(samples.sensors),
@@ -83,11 +82,6 @@ class Drive:
         )
         variances[samples.sensors] = noise.sensors**2
         self._outputs = variances[plant.nx :]
-
-    @property
-    def doubtful(self) -> bool:
-        """Whether the fit may hold only where it was made."""
-        return len(self._plants) > PLANTS
 
     def __call__(self, model: Model, iterations: int) -> Runs:
         self._controller.apply(self._controller.prepare(model, max_iterations=iterations))
@@ -138,6 +132,11 @@ class Drive:
         return (
             (cost, last[problem.weighted].max(initial=0)) if ended else (np.nan if effort > EFFORT else np.inf, np.inf)
         )
+
+
+def places_of(problem: Problem, plant: Plant) -> Array:
+    """(places, nx): where the drive starts and goes."""
+    return np.array([place for task in _tasks(problem, plant).values() for place in (task.start, *task.goals)])
 
 
 def _tasks(problem: Problem, plant: Plant) -> dict[str, Task]:

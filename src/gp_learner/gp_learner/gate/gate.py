@@ -10,8 +10,11 @@ from gp_learner.data.blocks import Split
 from gp_learner.fit.fitting import Fit
 from gp_learner.fit.forecasts import forecast_errors
 from gp_learner.fit.identification import noise_of
-from gp_learner.gate.driving import Drive, Runs
+from gp_learner.gate.driving import Drive, Runs, places_of
+from gp_learner.gate.plants import doubtful
 from gp_learner.paired import DEARER, Comparison
+from lbnmpc_controller.costs import costs_of
+from lbnmpc_controller.problem import Problem
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
@@ -86,9 +89,11 @@ class Gate:
         runs = f"of {held.size} simulated runs it masters {held.sum()}, and the model in use {before.sum()}"
         return Judged(replace(refusal(f"{shares}; {runs}"), passed=True))
 
-    @property
+    @cached_property
     def doubtful(self) -> bool:
-        return self._drive.doubtful
+        """Whether the fit may hold only where it was made."""
+        plant = self._in_use.plant
+        return doubtful(self._fit, places_of(Problem(self._in_use, self._controller, costs_of(plant)), plant))
 
     def _beats(self, model: Model, other: Model) -> bool:
         """A force that neither model knows can blur a real gain over a horizon. Then it may show in one step."""

@@ -8,9 +8,10 @@ from gp_learner.data.samples import Samples
 from gp_learner.fit.fitting import Fit
 from gp_learner.fit.posterior import draws
 from gp_learner.fit.whiteness import coloured, sticks
+from gp_learner.gate.shrinking import with_masses_between
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.plants import Parameter
+from lbnmpc_core.plants.scales import scales_of
 
 PLANTS = 6
 """They are drawn in pairs, on either side of the fit."""
@@ -29,15 +30,21 @@ def plausible_plants(fit: Fit, best: Model, left: float, in_use: Model, places: 
     # A GP is fitted together with the parameters, so with one they move as far as it moved them.
     thetas[:, unknowns.physical] += unknowns.parameters.of(best.plant) - unknowns.parameters.of(fit.model.plant)
     plants = [replace(unknowns.model(theta), terms=best.terms) for theta in thetas]
-    if _beyond(fit.likelihood.samples, places) and (coloured(fit) or sticks(fit)):
-        losses = {own.name: best.plant.values[own.name] for own in unknowns.base.plant.parameters if _is_loss(own)}
-        plants += 2 * [replace(best, plant=in_use.plant(**losses), terms=in_use.terms, gain=in_use.gain)]
+    if doubtful(fit, places):
+        plants += 2 * [replace(with_masses_between(best, in_use, unknowns.base, 0), terms=in_use.terms)]
     return plants
 
 
-def _is_loss(parameter: Parameter) -> bool:
-    """What a rough model leaves out, and what has only one sign."""
-    return parameter.value == parameter.minimum == 0
+def doubtful(fit: Fit, places: Array) -> bool:
+    """Whether the physics lacks something, and these `places` lie far beyond the recording."""
+    return _beyond(fit.likelihood.samples, places) and bool(coloured(fit) or sticks(fit))
+
+
+def slight(samples: Samples) -> bool:
+    """Whether no measured coordinate spans its scale."""
+    plant, x = samples.plant, samples.guess
+    wide = np.ptp(plant.difference(x, x[0]), axis=0) > scales_of(plant)[: plant.nx]
+    return not wide[np.intersect1d(plant.space.coordinates, samples.sensors).astype(int)].any()
 
 
 def _beyond(samples: Samples, places: Array) -> bool:

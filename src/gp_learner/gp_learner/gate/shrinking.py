@@ -22,3 +22,11 @@ def shrunk(model: Model, towards: Model, share: float) -> Model:
     weighted = [(term, share) for term in model.terms] + [(term, 1 - share) for term in towards.terms]
     terms = tuple(replace(term, weights=weight * term.weights) for term, weight in weighted)
     return replace(model, plant=plant, terms=terms, kernel=model.kernel or towards.kernel, **hardware)
+
+
+def with_masses_between(model: Model, towards: Model, nominal: Model, share: float) -> Model:
+    """Its masses and lengths keep this `share` of their difference, and its hardware stays. Of what the `nominal`
+    model leaves out, the losses stay too. The springs and loads go: any unevenness passes for one, close by."""
+    between, absent = shrunk(model, towards, share), [own for own in nominal.plant.parameters if not own.value]
+    values = {own.name: (model if own.minimum == 0 else towards).plant.values[own.name] for own in absent}
+    return replace(model, plant=between.plant(**values), gain=between.gain)
