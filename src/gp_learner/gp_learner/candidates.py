@@ -13,7 +13,6 @@ from gp_learner.fit.fitting import Fit
 from gp_learner.fit.identification import noise_of, without_actuators
 from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.gate.gate import Gate
-from gp_learner.gate.plants import slight
 from gp_learner.gate.shrinking import shrunk, with_masses_between
 from gp_learner.paired import DEARER, Comparison
 from gp_learner.preparation import Prepared
@@ -75,7 +74,7 @@ class Candidates:
                 self.fitted, self.fit = (smaller, fit) if fit else (physics, self._alone)
                 break
         gp = gp if model is self.fitted else None
-        if verdict.passed and gate.doubtful and slight(self._split.samples):
+        if verdict.passed and gate.doubtful and gate.slight:
             model, gp, verdict = self._hedged(model, gp, verdict)
         if verdict.passed:
             return self._calibrated(model, gp.variances(model) if gp else ()), verdict

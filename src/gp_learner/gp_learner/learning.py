@@ -106,7 +106,7 @@ class _Job:
         was refused, and most of the recording is motion too faint for the eye, but not for the fit."""
         recording, settings, plant = self.recording, self.settings, self.nominal.plant
         problem = Problem(self.in_use, self.control, costs_of(plant))
-        limits, split = problem.bounds[plant.nx :][: plant.nu].T, recording.split(self.seen)
+        limits, split = problem.input_limits, recording.split(self.seen)
         base = replace(self.nominal.physics, box=settings.box, delay=settings.delay or 0.0)
         self.progress("Fitting the physics")
         fit, split = identify(base, split, settings, limits)

@@ -49,7 +49,7 @@ def test_a_drive_with_dry_friction_and_tanks_with_one_sensor():
         lbnmpc.learn(real.tanks("Est"), lbnmpc.Model(real.TANKS)),
     )
     assert lbnmpc.evaluate(drive, real.drive("DATA_EMPS_PULSES"), ahead=0.5)["q"] < 9e-4
-    assert real.free_run_error(tanks, real.tanks("Val")) < 1.3
+    assert real.free_run_error(tanks, real.tanks("Val")) < 0.7
 
 
 @pytest.mark.slow

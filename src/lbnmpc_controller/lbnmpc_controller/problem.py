@@ -63,6 +63,8 @@ class Problem:
         path = self._bounds("constraint", _free(costs.constraints[0]))
         last = self._bounds("terminal_constraint", _free(costs.constraints[1]))
         self.bounds = np.vstack([states, inputs, np.c_[-change, change], path, _free(costs.ng - len(path))])
+        self.input_limits = inputs.T
+        """(2, nu): of the inputs' effects."""
         self.terminal_bounds = np.vstack([states, _free(2 * nu), last, _free(costs.ng - len(last))])
         self.hard = np.isin(np.arange(len(self.bounds)), np.arange(nx, nx + 2 * nu))
         self.gives, self.reserving = ~self.hard & ~self._rigid(plant, costs.ng), "inputs" not in (settings.rigid or ())

@@ -11,7 +11,7 @@ from gp_learner.fit.fitting import Fit
 from gp_learner.fit.forecasts import forecast_errors
 from gp_learner.fit.identification import noise_of
 from gp_learner.gate.driving import Drive, Runs, places_of
-from gp_learner.gate.plants import doubtful
+from gp_learner.gate.plants import doubtful, slight
 from gp_learner.paired import DEARER, Comparison
 from lbnmpc_controller.costs import costs_of
 from lbnmpc_controller.problem import Problem
@@ -92,8 +92,15 @@ class Gate:
     @cached_property
     def doubtful(self) -> bool:
         """Whether the fit may hold only where it was made."""
-        plant = self._in_use.plant
-        return doubtful(self._fit, places_of(Problem(self._in_use, self._controller, costs_of(plant)), plant))
+        return doubtful(self._fit, places_of(self._problem, self._in_use.plant))
+
+    @property
+    def slight(self) -> bool:
+        return slight(self._split.samples, self._problem.input_limits)
+
+    @cached_property
+    def _problem(self) -> Problem:
+        return Problem(self._in_use, self._controller, costs_of(self._in_use.plant))
 
     def _beats(self, model: Model, other: Model) -> bool:
         """A force that neither model knows can blur a real gain over a horizon. Then it may show in one step."""

@@ -7,6 +7,7 @@ import numpy as np
 from gp_learner.data.samples import Samples
 from gp_learner.fit.fitting import Fit
 from gp_learner.fit.posterior import draws
+from gp_learner.fit.saturation import narrow_inputs
 from gp_learner.fit.whiteness import coloured, sticks
 from gp_learner.gate.shrinking import with_masses_between
 from lbnmpc_core.arrays import Array
@@ -40,11 +41,12 @@ def doubtful(fit: Fit, places: Array) -> bool:
     return _beyond(fit.likelihood.samples, places) and bool(coloured(fit) or sticks(fit))
 
 
-def slight(samples: Samples) -> bool:
-    """Whether no measured coordinate spans its scale."""
+def slight(samples: Samples, limits: Array) -> bool:
+    """Whether no measured coordinate spans its scale, and the commands are small beside their `limits` (2, nu). An
+    everyday fault is a small share of those, and so a large one of such a recording's forces."""
     plant, x = samples.plant, samples.guess
     wide = np.ptp(plant.difference(x, x[0]), axis=0) > scales_of(plant)[: plant.nx]
-    return not wide[np.intersect1d(plant.space.coordinates, samples.sensors).astype(int)].any()
+    return bool(narrow_inputs(samples, limits).any() and not wide[_measured(samples)].any())
 
 
 def _beyond(samples: Samples, places: Array) -> bool:
@@ -52,4 +54,8 @@ def _beyond(samples: Samples, places: Array) -> bool:
     plant, x = samples.plant, samples.guess
     ways = np.max([abs(plant.difference(x, place)).min(axis=0) for place in places], axis=0)
     far = ways > np.ptp(plant.difference(x, x[0]), axis=0)
-    return bool(far[np.intersect1d(plant.space.coordinates, samples.sensors).astype(int)].any())
+    return bool(far[_measured(samples)].any())
+
+
+def _measured(samples: Samples) -> list[int]:
+    return [i for i in samples.plant.space.coordinates if i in samples.sensors]

@@ -83,6 +83,17 @@ def at_least(_: Any, x: Any, low: Any) -> Any:
 
 
 @intrinsic
+def if_zero(_: Any, x: Any, then: Any, otherwise: Any) -> Any:
+    """Lane by lane. NaN is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        own, *choices = _lanes(context, builder, signature.args, values, x.width)
+        return own.where("==", 0.0, *choices).value
+
+    return x(x, then, otherwise), generate
+
+
+@intrinsic
 def dot(_: Any, x: Any, y: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         terms = Lanes(builder, values[0]) * Lanes(builder, values[1])

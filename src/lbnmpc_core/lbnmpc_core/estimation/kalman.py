@@ -6,7 +6,7 @@ import numba
 
 from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.jit import call_rows, export, inlined, jit, numbers_at, view
-from lbnmpc_core.codegen.vectors import Vector, at_least, fill, gather, lane, scratch
+from lbnmpc_core.codegen.vectors import Vector, at_least, fill, gather, if_zero, lane, scratch
 from lbnmpc_core.estimation.layout import LOOSE, MARKS, PASS, RESTART, Pass
 from lbnmpc_core.plants.plant import MAX_INPUTS, MAX_STATES
 
@@ -43,15 +43,18 @@ def fill_table(c: Pass, k: int, x: Pointer) -> None:
 
 @jit
 def restart(c: Pass, k: int, x: Pointer, P: Pointer) -> None:
-    """The lanes of a pass start in the middle of a recording, and know nothing there either."""
+    """The lanes of a pass start in the middle of a recording, and know nothing there either. One whose estimate has
+    left the equations' domain, as a level below zero has, starts again too."""
     n, fresh = c.nx, fill(1.0) if c.stride and not k else read(c, c.marks, MARKS + c.nu, k, RESTART)
+    for i in range(n if c.stride else 0):
+        fresh = if_zero(0 * (x[i] + P[i * n + i]), fresh, 1.0)
     count = 0.0
     for own in range(LANES):
         count += lane(fresh, own)
     for i in range(n if count else 0):
-        x[i] = x[i] * (1 - fresh) + read(c, c.guess, n, k, i) * fresh
+        x[i] = if_zero(fresh, x[i], read(c, c.guess, n, k, i))
         for j in range(n):
-            P[i * n + j] *= 1 - fresh
+            P[i * n + j] = if_zero(fresh, P[i * n + j], 0.0)
         P[i * n + i] += fresh * numbers_at(c.diffuse)[i]
 
 
