@@ -11,7 +11,7 @@ from cartpole_sim.ground.faults import FAULTS, with_fault
 from cartpole_sim.ground.recordings import KINDS, record
 from cartpole_sim.rig.rig import MujocoRig
 from lbnmpc.ground import summary
-from lbnmpc.ground.driving import by_the_encoders, judge
+from lbnmpc.ground.driving import by_the_encoders, judge, owners_controller
 from lbnmpc.ground.trials import Trial, run_trial
 from lbnmpc.studies import workers
 from lbnmpc_core.plants import find
@@ -130,3 +130,14 @@ def test_a_swing_up_that_falls_short_gets_more_reserve():
     specimen = draw("rotary", 100)
     model = lbnmpc.Model(specimen.true, delay=specimen.delay)
     assert by_the_encoders(specimen, model, specimen.tasks[0], 100)["completed"]
+
+
+def test_slight_motion_on_a_rig_that_cogs_adds_no_spring_and_goes_half_of_the_way():
+    specimen = draw("rotary", 113)
+    nominal = lbnmpc.Model(find(specimen.plant)(**specimen.rough))
+    model = lbnmpc.learn(record(specimen, "hanging", 113), nominal, controller=owners_controller(specimen, nominal))
+    fit = {own.name: own.value for own in model.verdict.learned}
+    assert model.verdict.passed
+    assert model.plant.values["cable"] == 0 != fit["cable"]
+    assert model.plant.values["l"] == pytest.approx(np.sqrt(fit["l"] * specimen.rough["l"]))
+    assert by_the_encoders(specimen, model, specimen.tasks[1], 113)["completed"]

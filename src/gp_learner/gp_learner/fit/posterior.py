@@ -19,6 +19,7 @@ class Posterior:
     Where the physics lacks something, errors last, and the likelihood counts the same evidence many times. The
     `temperature` says how many. `information` is that of the data alone, about the free unknowns.
     `leaning` is how many times each variance would grow without the block of time that tells most about it.
+    A `rival` is another account of the same recording, which this one replaced.
     """
 
     theta: Array
@@ -27,10 +28,18 @@ class Posterior:
     temperature: float
     information: Array
     leaning: Array
+    rival: "Posterior | None" = None
 
     @property
     def deviations(self) -> Array:
         return np.sqrt(self.covariance.diagonal())
+
+    @property
+    def stated(self) -> Array:
+        """The deviations to report. Where two accounts differ either may be right, so they cover an even mixture."""
+        variances, rival = self.covariance.diagonal(), self.rival or self
+        mixed = (variances + rival.covariance.diagonal() + (rival.theta - self.theta) ** 2) / 2
+        return np.sqrt(np.maximum(variances, mixed))
 
     def completed_by(self, other: "Posterior") -> "Posterior":
         """With what `other` knows of its further unknowns, which were held at its values here."""
@@ -38,9 +47,8 @@ class Posterior:
         covariance, information = self.covariance.copy(), np.zeros_like(self.covariance)
         information[np.ix_(self.free, self.free)] = self.information
         covariance[held], information[held] = other.covariance[held], np.linalg.pinv(other.covariance[held])
-        return replace(
-            self, free=other.free, covariance=covariance, information=information[np.ix_(other.free, other.free)]
-        )
+        information = information[np.ix_(other.free, other.free)]
+        return replace(self, free=other.free, covariance=covariance, information=information, rival=other)
 
     def root(self, places: slice) -> Array:
         """Rows whose outer products add up to the covariance of these unknowns."""

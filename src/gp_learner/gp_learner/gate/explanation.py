@@ -25,7 +25,7 @@ def estimates(fit: Fit, model: Model) -> dict[int, Estimate]:
     for i in posterior.free[posterior.free < unknowns.noisy.start].tolist():
         thetas = np.tile(centre, (3, 1))
         thetas[:, i] = np.clip(
-            centre[i] + np.array([0, -REACH, REACH]) * posterior.deviations[i], *np.array(unknowns.bounds)[:, i]
+            centre[i] + np.array([0, -REACH, REACH]) * posterior.stated[i], *np.array(unknowns.bounds)[:, i]
         )
         if i < unknowns.physical.stop:
             own = plant.parameters[unknowns.parameters.free[i]]
@@ -36,9 +36,7 @@ def estimates(fit: Fit, model: Model) -> dict[int, Estimate]:
             fault = unknowns.faults[i - unknowns.faulty.start]
             (name, unit), nominal = _described(fault, unknowns), {"saturation": None, "gain": 1.0}.get(fault.kind, 0.0)
             values = [_size(fault, unknowns, theta) for theta in thetas]
-        found[i] = Estimate(
-            name, unit, nominal, values[0], min(values), max(values), bool(posterior.deviations[i] < HALF)
-        )
+        found[i] = Estimate(name, unit, nominal, values[0], min(values), max(values), bool(posterior.stated[i] < HALF))
     return found
 
 
