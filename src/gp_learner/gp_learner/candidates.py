@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from gp_learner.fit.fitting import Fit
 from gp_learner.fit.identification import noise_of, without_actuators
 from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.gate.gate import Gate
-from gp_learner.gate.shrinking import shrunk, with_masses_between
+from gp_learner.gate.shrinking import shrunk, sparing_the_inputs, with_masses_between
 from gp_learner.paired import DEARER, Comparison
 from gp_learner.preparation import Prepared
 from gp_learner.selection import ChosenGP, lacking
@@ -58,6 +59,7 @@ class Candidates:
         if gp and model.kernel == "spectral" and model.terms and gate.harm(model, self._in_use):
             self.left_out.append("a spectral kernel, whose ripples the controller could not cope with")
             model = self._helpful(gp := self._gp(gp.outputs, "se"))
+        model = self._spared(model) if model.terms else model
         judged = gate.judge(model)
         if model.terms and (alone := gate.judge(physics)).verdict.passed:
             harm = gate.harm(model, physics) if judged.verdict.passed else ""
@@ -127,6 +129,15 @@ class Candidates:
         except np.linalg.LinAlgError as error:
             self.left_out.append(f"a GP, since {error}")
             return None
+
+    def _spared(self, model: Model) -> Model:
+        """As much of its GPs as the controller can drive with, or else all, for the gate to refuse."""
+        gate, data = self._gate, self._residuals.transitions(self._split.training)
+        for own in chain([model], sparing_the_inputs(model, data)):
+            if not (gate.harm(own, self._in_use) or gate.harm(own, self._alone.model)):
+                self.left_out += ["a share of the GP, which cancels an input's effect in places"] * (own is not model)
+                return own
+        return model
 
     def _hedged(self, model: Model, gp: ChosenGP | None, verdict: Verdict) -> tuple[Model, ChosenGP | None, Verdict]:
         """Over slight motion a fit errs by about as much as a rough model does, for reasons of its own. Their mean is

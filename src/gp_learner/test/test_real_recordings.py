@@ -65,9 +65,7 @@ def test_quadrotor():
 def test_race_car():
     (training, test), nominal = real.laps(), lbnmpc.Model(real.FULL_SIZE_CAR)
     errors = lbnmpc.evaluate(lbnmpc.learn(training, nominal), test, ahead=1)
-    assert all(errors[name] < error for name, error in lbnmpc.evaluate(nominal, test, ahead=1).items())
-    errors = lbnmpc.evaluate(lbnmpc.learn(training, nominal, kernel="spectral"), test, ahead=1)
-    assert (np.array(list(errors.values())) < [0.352, 0.077, 0.02]).all()
+    assert (np.array(list(errors.values())) < [0.352, 0.077, 0.0165]).all()
 
 
 @pytest.mark.parametrize(

@@ -35,8 +35,19 @@ def identify(nominal: Model, split: Split, settings: LearningSettings, limits: A
     theta = rough_fit(_likelihood(unknowns, split.thinned(SEARCHED)))
     theta, split = _without_knocks(unknowns, theta, split)
     best = fit(_likelihood(unknowns, split.thinned(SEARCHED)), theta)
-    best = without_unproven_saturation(best, split, limits)
+    best = without_unproven_saturation(_without_bending_zeros(best), split, limits)
     return _at_the_best_spacing(best, split), split
+
+
+def _without_bending_zeros(best: Fit) -> Fit:
+    """The zero of a state other than an angle shows only in how the equations curve. Where the physics lacks
+    something, that curve is as likely to be what is wrong, and a false zero would move the goal."""
+    unknowns, known = best.unknowns, best.posterior
+    places = {i: unknowns.faults[i - unknowns.faulty.start].place for i in unknowns.places("zero").tolist()}
+    free = np.setdiff1d(known.free, [i for i, state in places.items() if not unknowns.base.plant.space.periodic[state]])
+    if len(free) == len(known.free) or not coloured(best):
+        return best
+    return Fit(best.likelihood, narrowed(best.likelihood, known, free.astype(int)))
 
 
 def _without_knocks(unknowns: Unknowns, theta: Array, split: Split) -> tuple[Array, Split]:
