@@ -68,7 +68,9 @@ class Problem:
         self.terminal_bounds = np.vstack([states, _free(2 * nu), last, _free(costs.ng - len(last))])
         self.hard = np.isin(np.arange(len(self.bounds)), np.arange(nx, nx + 2 * nu))
         self.gives, self.reserving = ~self.hard & ~self._rigid(plant, costs.ng), "inputs" not in (settings.rigid or ())
-        self.reserve = settings.reserve if settings.reserve and self.reserving and not plant.fully_actuated else 0.0
+        # A reaction wheel's speed is no joint, but the same input has to look after it.
+        direct = plant.fully_actuated and nu >= np.count_nonzero(Q.diagonal()[plant.space.dynamic])
+        self.reserve = settings.reserve if self.reserving and not direct else 0.0
         self.coupled = bool(rate.any() or np.isfinite(change).any())
 
         box, centre = self.bounds[: nx + nu].T, np.r_[self.reference, self.input_reference]

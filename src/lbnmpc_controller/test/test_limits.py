@@ -261,3 +261,14 @@ def test_a_pendulum_that_spins_is_braked_and_caught(plant, speed, iterations):
     states = go(Controller(Model(plant), max_iterations=iterations), [0, np.pi, 0, speed], [0, 0, 0, 0], 5)
     assert abs(states[:, 3]).max() < 1.5 * abs(speed)
     assert np.cos(states[-40:, 1]).min() > 0.99
+
+
+def test_a_reaction_wheel_pendulum_keeps_its_reserve():
+    def dynamics(x, u, p):
+        turning = (0.45 * ca.sin(x.theta) - u.torque) / 0.012
+        return [x.omega, turning, u.torque / 6e-4 - turning]
+
+    states = [State("theta", angle=True, weight=10, velocity="omega"), State("omega"), State("wheel", weight=1e-4)]
+    plant = Plant("wheel", dynamics, states=states, inputs=[Input("torque", weight=5, bounds=(-0.2, 0.2))], dt=0.02)
+    inputs = Controller(Model(plant), reserve=0.25).step([np.pi, 0, 0]).inputs
+    assert abs(inputs[len(inputs) // 2 :]).max() == pytest.approx(0.15, rel=1e-3)

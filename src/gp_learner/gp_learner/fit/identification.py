@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from gp_learner.data.blocks import Split
-from gp_learner.fit.fitting import Fit, fit, narrowed, rough_fit
+from gp_learner.fit.fitting import STRONG, Fit, fit, narrowed, rough_fit
 from gp_learner.fit.forecasts import STEPS, forecast_errors, steps_ahead
 from gp_learner.fit.knocks import knocks
 from gp_learner.fit.likelihood import Likelihood
@@ -106,11 +106,14 @@ def _polished(likelihood: Likelihood, known: Posterior, free: Indices) -> Fit:
 
 
 def without_actuators(best: Fit, split: Split, kinds: Sequence[str] = OF_INPUTS) -> Fit | None:
-    """The fit without the faults of these kinds that it found in the actuators, if it found any."""
+    """The fit without the faults of these kinds that it found in the actuators, if it found any. There is none if the
+    parameters then have to go far from their prior: a dead zone would be read as a mass."""
     unknowns, known = best.unknowns, best.posterior
     if len(free := np.setdiff1d(known.free, unknowns.places(*kinds))) == len(known.free):
         return None
     found = Fit(best.likelihood, narrowed(best.likelihood, known, free))
+    if (found.posterior.theta**2 - known.theta**2)[unknowns.physical].sum() / 2 > STRONG:
+        return None
     return replace(found, dense=noise_of(found.model, split)) if best.dense else found
 
 

@@ -99,7 +99,9 @@ def advice(samples: Samples, goal: Array, limits: Array, verdict: Verdict) -> li
             notes.append(f"motion in which {entry.name} varies")
         elif narrow:
             reach = f"{sent.min():.3g} to {sent.max():.3g}"
-            notes.append(f"{entry.name} beyond {reach}, since the controller may use more than twice that")
+            notes.append(f"{entry.name} beyond {reach}, since the controller's range is over twice as wide")
+    if verdict.column in plant.names[plant.nx :] and "before it acted" in verdict.reason:
+        notes.append("nothing, if the plant really answers so late: give that time as `delay`")
     if not (notes or verdict.passed or verdict.confirming or verdict.column):
         notes.append("wider motion, with an excitation added to the commands")
     return notes

@@ -37,8 +37,10 @@ def plausible_plants(fit: Fit, best: Model, left: float, in_use: Model, places: 
 
 
 def doubtful(fit: Fit, places: Array) -> bool:
-    """Whether the physics lacks something, and these `places` lie far beyond the recording."""
-    return _beyond(fit.likelihood.samples, places) and bool(coloured(fit) or sticks(fit))
+    """Whether these `places` lie far beyond the recording, and the physics lacks something or a joint mostly stood."""
+    samples = fit.likelihood.samples
+    standing = 2 * samples.stuck.any(axis=1).sum() > len(samples)
+    return _beyond(samples, places) and bool(standing or coloured(fit) or sticks(fit))
 
 
 def slight(samples: Samples, limits: Array) -> bool:
