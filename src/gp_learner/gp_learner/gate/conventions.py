@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from gp_learner.data.blocks import Split
 from gp_learner.data.samples import Samples
 from gp_learner.fit.fitting import STRONG, Fit, fit, rough_fit
-from gp_learner.fit.forecasts import forecast_errors
+from gp_learner.fit.forecasts import STEPS, forecast_errors
 from gp_learner.fit.likelihood import Likelihood
 from gp_learner.fit.posterior import BLOCKS, laplace
 from gp_learner.fit.scoring import ROUGHLY, maximise
@@ -58,7 +58,8 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
 
     # The nominal model tells that a unit is wrong, but it takes a fit to tell which one is right.
     groups = [own for own in _suspects(nominal, as_is, mistakes) if promise(own[0]) > STRONG]
-    suspects = [max(own[: 3 if own[0].kind == "unit" else 1], key=promise) for own in groups]
+    rivals = ([one for one in own if (one.factor > 1) == (own[0].factor > 1)] for own in groups)
+    suspects = [max(own[: 3 if own[0].kind == "unit" else 1], key=promise) for own in rivals]
     suspects = sorted(suspects, key=promise, reverse=True)[: SUSPECTS // 2]
     fits = {own: fit(likelihoods[own], thetas[own]) for own in (as_is, *suspects)} if suspects else {}
     full = {own: _of(fits[own], own) for own in fits}
@@ -87,11 +88,15 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
 
 
 def _suspects(nominal: Model, as_is: Mistake, mistakes: Iterable[Mistake]) -> list[list[Mistake]]:
-    """Those that help the nominal model, in groups of one column and kind. The most helpful come first."""
-    plain = _likelihood(nominal, as_is, fitting=False)
+    """Those that help the nominal model, in groups of one column and kind. The most helpful come first.
+
+    They are judged some steps ahead, since the next reading of an encoder owes more to its rounding than to physics.
+    """
+    screening = partial(_likelihood, nominal, fitting=False, ahead=STEPS / 2)
+    plain = screening(as_is)
     theta = maximise(plain, plain.unknowns.start, np.arange(len(plain.unknowns)), iterations=ROUGHLY)
     baseline = _screened(plain, theta, as_is)
-    gains = {own: _screened(_likelihood(nominal, own, fitting=False), theta, own).gain(baseline) for own in mistakes}
+    gains = {own: _screened(screening(own), theta, own).gain(baseline) for own in mistakes}
     groups = defaultdict[tuple[str, str], list[Mistake]](list)
     for own in sorted((own for own, gain in gains.items() if gain > 0), key=gains.__getitem__, reverse=True):
         groups[own.column, own.kind].append(own)
@@ -109,9 +114,10 @@ def _forecast(found: Fit) -> Array:
     return forecast_errors(found.model, found.noise, Split(samples, np.zeros(len(samples), dtype=np.intp)))[0]
 
 
-def _likelihood(nominal: Model, mistake: Mistake, *, fitting: bool = True) -> Likelihood:
+def _likelihood(nominal: Model, mistake: Mistake, *, fitting: bool = True, ahead: float = 0) -> Likelihood:
     samples = mistake.undone()
-    return Likelihood(Unknowns(nominal, samples, fitting=fitting), samples, np.ones(len(samples), dtype=bool))
+    unknowns, every = Unknowns(nominal, samples, fitting=fitting), max(round(ahead * nominal.dt / samples.step), 1)
+    return Likelihood(unknowns, samples, np.ones(len(samples), dtype=bool), every=every)
 
 
 def _of(found: Fit, mistake: Mistake) -> _Account:

@@ -15,11 +15,11 @@ ANGLE_UNITS = {"degrees": np.pi / 180, "turns": 2 * np.pi}
 DECADES = (1e-3, 1e-2, 0.1, 10, 1e2, 1e3)
 OTHER_UNITS = {
     "m": (0.0254, 0.3048),
-    "rad": (np.pi / 180,),
+    "rad": tuple(ANGLE_UNITS.values()),
     "rad/s": (np.pi / 180, np.pi / 30),
     "an output": (9.81, np.pi / 180),
 }
-"""Inches and feet, degrees, revolutions a minute, and g."""
+"""Inches and feet, degrees and turns, revolutions a minute, and g."""
 SHIFTS = (2, 3, 4, 6, 8, 12, 16)
 """In steps. A smaller one can be play or compliance in a sound rig."""
 
