@@ -78,7 +78,7 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
         error, before, unaided = (_forecast(own) for own in (fits[best], fits[as_is], blind))
         error[list(best.scaled)] /= abs(best.factor)
         gain *= 2 * np.nansum(error / unaided) < np.nansum(before / unaided)
-    if best.kind == "timing" and best.column in inputs:  # through feedback, a later command tells of a later reading
+    if best.kind == "timing":  # through feedback or play, a column can seem late for a while
         gain -= 2 * account.scatter(full[as_is])
     for rival in others:  # a symmetric plant cannot tell a column's sign from its input's
         if rival.column != best.column and account.gain(full[rival]) < STRONG:

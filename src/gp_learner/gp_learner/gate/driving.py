@@ -32,7 +32,8 @@ AWAY = 0.4
 
 @dataclass(frozen=True)
 class Runs:
-    """(plants, tasks): the cost of each, and how far from its goal it ended, in scales."""
+    """(plants, tasks): the cost of each, and how far from its goal it ended, in scales. That is NaN if this plant
+    alone left its equations' domain, as when noise takes a level below zero, which says nothing of the controller."""
 
     costs: Array
     misses: Array
@@ -48,13 +49,11 @@ class Runs:
         that is the model in use, any other model costs more. So there the cost has to double. A miss that costs
         less than the other's run is only the noise of its last moments.
         """
-        drawn, higher = (
-            (np.arange(len(self.costs)) < PLANTS)[:, None],
-            self.costs[:PLANTS].sum(0) >= other.costs[:PLANTS].sum(0),
-        )
+        told, drawn = ~np.isnan(self.misses + other.misses), (np.arange(len(self.costs)) < PLANTS)[:, None]
+        higher = self.costs.sum(0, where=told & drawn) >= other.costs.sum(0, where=told & drawn)
         dearer = np.where(drawn, higher & (self.costs > DEARER * other.costs), self.costs > 2 * other.costs)
         astray = self.lost & (self.misses > DEARER * other.misses) & (self.costs > other.costs)
-        return ~other.lost & (astray | dearer)
+        return told & ~other.lost & (astray | dearer)
 
 
 class Drive:
@@ -91,7 +90,8 @@ class Drive:
             if np.isnan(runs[:, k, 0]).sum() < 2:
                 with np.errstate(all="ignore"):
                     runs[seed, k] = self._run(estimator, world, seed, task)
-        return Runs(np.fmin(runs[..., 0], np.inf), runs[..., 1])
+        costs, misses = np.fmin(runs[..., 0], np.inf), runs[..., 1]
+        return Runs(costs, np.where(np.isnan(misses).sum(axis=0) > 1, np.fmin(misses, np.inf), misses))
 
     def _run(self, estimator: Estimator, world: SimulatedRig, seed: int, task: Task) -> tuple[float, float]:
         """The cost, which is NaN if the solver's effort ran out, and the miss."""
@@ -124,6 +124,8 @@ class Drive:
         controller.reset()
         estimator.forget()
         ClosedLoop(policy, trace, period).run(self._ticks * period, hopeless)
+        if np.isnan(world.x).any():
+            return np.inf, np.nan
         motion = trace.episode
         errors = np.c_[plant.difference(motion.x, task.preview(motion.t)), motion.u - problem.input_reference]
         last = abs(errors[-self._ticks // HORIZONS :, : plant.nx]).mean(axis=0) / problem.scales[: plant.nx]

@@ -10,7 +10,7 @@ from gp_learner.data.blocks import Split
 from gp_learner.fit.fitting import Fit
 from gp_learner.fit.forecasts import forecast_errors
 from gp_learner.fit.identification import noise_of
-from gp_learner.gate.driving import Drive, Runs, places_of
+from gp_learner.gate.driving import AWAY, Drive, Runs, places_of
 from gp_learner.gate.plants import doubtful, slight
 from gp_learner.paired import DEARER, Comparison
 from lbnmpc_controller.costs import costs_of
@@ -85,7 +85,7 @@ class Gate:
         if harm := self.harm(model, self._in_use):
             return Judged(refusal(f"{shares}, but in simulation {harm}"), harm)
         iterations = self._iterations(model, self._in_use)
-        held, before = (~self._run(own, iterations).lost for own in (model, self._in_use))
+        held, before = (self._run(own, iterations).misses <= AWAY for own in (model, self._in_use))
         runs = f"of {held.size} simulated runs it masters {held.sum()}, and the model in use {before.sum()}"
         return Judged(replace(refusal(f"{shares}; {runs}"), passed=True))
 
