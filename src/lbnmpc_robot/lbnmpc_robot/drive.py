@@ -27,6 +27,9 @@ AGREEMENT = 2.0
 COUPLING = 0.85
 """The share of the push across joints that the law counts on. With all of it, a small error of the model would be a
 large one of the gain."""
+OBSERVED = 2
+"""The most joints whose load is observed while the delay is unknown. More include a light wrist, on which a brisk input
+that is placed at the wrong time looks like a load larger than any real one."""
 TIGHTEST = 0.95
 """The largest correlation in an inertia matrix. Rough masses can give one that no mechanism has."""
 
@@ -97,6 +100,7 @@ class Drive:
         """The time constant of the speed. With the delay predicted, this leaves room for its error."""
         self.memory = self.lag * (3 if len(self.positions) == 1 else 6)
         """The time over which the load is observed. The push of coupled joints is less sure, so they take longer."""
+        self._behind = -np.inf, np.zeros(len(self.positions))
         self._latest: tuple[float, Situation] | None = None
 
     def _measured(self, responses: Sequence[Response], x: Array) -> None:
@@ -204,8 +208,21 @@ class Drive:
 
     def towards(self, ticker: Ticker, speed: Array | float) -> Array:
         """The input that takes the driven joints to this speed."""
+        if len(self.positions) > OBSERVED and not self.known:
+            return self._computed_torque(ticker, speed)
         situation = self.situation(ticker)
         return situation.input_for((speed - situation.v) / self.lag + self.damping * speed)
+
+    def _computed_torque(self, ticker: Ticker, speed: Array | float) -> Array:
+        """PI control of the speed through the model's inverse dynamics, critically damped. It starts afresh after a
+        pause, and so owes nothing to what a controller sent before."""
+        x, lag = ticker.speeds(2 * ticker.interval)[1], self.delay + 2 * self.plant.dt
+        error, (last, behind) = speed - x[self.velocities], self._behind
+        since = ticker.ticked - last
+        behind = behind + since * error if since < 1.5 * ticker.interval else 0 * error
+        self._behind = ticker.ticked, behind
+        rates, slopes = (own[0, self.velocities] for own in self.accelerations(x[None]))
+        return np.asarray(self.about(x) + np.linalg.pinv(slopes) @ (error / lag + behind / (2 * lag) ** 2 - rates))
 
     def off_centre(self, x: Array) -> Array:
         return self.plant.difference(x, self.centre)[self.positions]

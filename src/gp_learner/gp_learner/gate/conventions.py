@@ -58,24 +58,29 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
 
     # The nominal model tells that a unit is wrong, but it takes a fit to tell which one is right.
     groups = [own for own in _suspects(nominal, as_is, mistakes) if promise(own[0]) > STRONG]
-    rivals = ([one for one in own if (one.factor > 1) == (own[0].factor > 1)] for own in groups)
-    suspects = [max(own[: 3 if own[0].kind == "unit" else 1], key=promise) for own in rivals]
+    suspects = [max(own[: 3 if own[0].kind == "unit" else 1], key=promise) for own in groups]
     suspects = sorted(suspects, key=promise, reverse=True)[: SUSPECTS // 2]
     fits = {own: fit(likelihoods[own], thetas[own]) for own in (as_is, *suspects)} if suspects else {}
     full = {own: _of(fits[own], own) for own in fits}
-    # To undo a real mistake brings the parameters back towards the prior. It does not drive them away.
-    if not (suspects := [own for own in suspects if full[own].prior < full[as_is].prior + STRONG]):
+    blind = cache(partial(_blind, nominal, as_is))
+
+    def credible(own: Mistake) -> bool:
+        """To undo a real mistake brings the parameters back towards the prior. To blow a column up drowns the
+        physics's errors, so there the physics must then explain most."""
+        if own.factor > 1:
+            scaled, blindly = (_forecast(found)[list(own.scaled)].mean() for found in (fits[own], blind()))
+            if not 2 * scaled < blindly:
+                return False
+        return full[own].prior < full[as_is].prior + STRONG
+
+    if not (suspects := [*filter(credible, suspects)]):
         return None, 0.0
     best, *others = sorted(suspects, key=lambda own: np.nansum(full[own].losses - full[as_is].losses) + full[own].prior)
     account, inputs = full[best], nominal.plant.names[nominal.plant.nx :]
     # Where the physics explains nothing either way, a gain is luck. So the mistake must also beat having none.
-    blind = _blind(nominal, as_is)
-    gain = min(account.gain(full[as_is]), account.gain(replace(_of(blind, as_is), prior=account.prior)))
-    if best.factor > 1:  # to blow a column up drowns the physics's errors, so there the physics must then explain most
-        scaled, blindly = (_forecast(own)[list(best.scaled)].mean() for own in (fits[best], blind))
-        gain *= 2 * scaled < blindly
+    gain = min(account.gain(full[as_is]), account.gain(replace(_of(blind(), as_is), prior=account.prior)))
     if discrepancy_of(nominal.plant).unknowns:  # what an unknown stands for can pass for a mistake, as slip for a lag
-        error, before, unaided = (_forecast(own) for own in (fits[best], fits[as_is], blind))
+        error, before, unaided = (_forecast(own) for own in (fits[best], fits[as_is], blind()))
         error[list(best.scaled)] /= abs(best.factor)
         gain *= 2 * np.nansum(error / unaided) < np.nansum(before / unaided)
     if best.kind == "timing":  # through feedback or play, a column can seem late for a while
@@ -88,18 +93,21 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
 
 
 def _suspects(nominal: Model, as_is: Mistake, mistakes: Iterable[Mistake]) -> list[list[Mistake]]:
-    """Those that help the nominal model, in groups of one column and kind. The most helpful come first.
+    """Those that help the nominal model, in groups of one column, kind and direction. The most helpful come first.
 
-    They are judged some steps ahead, since the next reading of an encoder owes more to its rounding than to physics.
+    They are judged on the next reading, and some steps ahead too: there a rounding matters less, and the physics more.
     """
-    screening = partial(_likelihood, nominal, fitting=False, ahead=STEPS / 2)
-    plain = screening(as_is)
-    theta = maximise(plain, plain.unknowns.start, np.arange(len(plain.unknowns)), iterations=ROUGHLY)
-    baseline = _screened(plain, theta, as_is)
-    gains = {own: _screened(screening(own), theta, own).gain(baseline) for own in mistakes}
-    groups = defaultdict[tuple[str, str], list[Mistake]](list)
+    gains = dict.fromkeys(mistakes, 0.0)
+    for every in {1, max(round(STEPS / 2 * nominal.dt / as_is.undone().step), 1)}:
+        screening = partial(_likelihood, nominal, fitting=False, every=every)
+        plain = screening(as_is)
+        theta = maximise(plain, plain.unknowns.start, np.arange(len(plain.unknowns)), iterations=ROUGHLY)
+        baseline = _screened(plain, theta, as_is)
+        for own, gain in gains.items():
+            gains[own] = max(gain, every * _screened(screening(own), theta, own).gain(baseline))
+    groups = defaultdict[tuple[str, str, bool], list[Mistake]](list)
     for own in sorted((own for own, gain in gains.items() if gain > 0), key=gains.__getitem__, reverse=True):
-        groups[own.column, own.kind].append(own)
+        groups[own.column, own.kind, own.factor > 1].append(own)
     return list(groups.values())[:SUSPECTS]
 
 
@@ -114,9 +122,9 @@ def _forecast(found: Fit) -> Array:
     return forecast_errors(found.model, found.noise, Split(samples, np.zeros(len(samples), dtype=np.intp)))[0]
 
 
-def _likelihood(nominal: Model, mistake: Mistake, *, fitting: bool = True, ahead: float = 0) -> Likelihood:
+def _likelihood(nominal: Model, mistake: Mistake, *, fitting: bool = True, every: int = 1) -> Likelihood:
     samples = mistake.undone()
-    unknowns, every = Unknowns(nominal, samples, fitting=fitting), max(round(ahead * nominal.dt / samples.step), 1)
+    unknowns = Unknowns(nominal, samples, fitting=fitting)
     return Likelihood(unknowns, samples, np.ones(len(samples), dtype=bool), every=every)
 
 

@@ -1,0 +1,60 @@
+"""The six-joint arm as a robot that was never probed, against MuJoCo."""
+
+import numpy as np
+import pytest
+
+import lbnmpc
+from cartpole_sim.ground.vehicles import MujocoArm
+
+ARM = lbnmpc.plants.arm
+JOINTS, STOPS = ARM.names[:6], ARM.bounds[:, :6]
+BRIDGE = {
+    "period": 0.005,
+    "resolution": dict.fromkeys(JOINTS, 7e-5),
+    "max_effort": dict(zip(ARM.names[12:], ARM.input_bounds[1].tolist(), strict=True)),
+    "max_speed": dict(zip(ARM.names[6:12], ARM.bounds[1, 6:12].tolist(), strict=True)),
+    "track": dict(zip(JOINTS, (STOPS.T + np.array([0.1, -0.1])).tolist(), strict=True)),
+}
+
+
+def pose(rng):
+    return [*(ARM.goal[:6] + rng.uniform(-0.7, 0.7, 6)).tolist(), *[0] * 6]
+
+
+class Rig(MujocoArm):
+    """Its brakes are closed until the first command that is not zero. `path` has its true states since then."""
+
+    def __init__(self, mass, offset, rng):
+        joints = np.outer([10 ** rng.uniform(-5, -3), 3e-3, 3e-3], ARM.input_bounds[1]) * rng.uniform(0.5, 2, (3, 6))
+        super().__init__(mass, offset, joints, lbnmpc.Task("", start=pose(rng), references=[ARM.goal], duration=1), 0)
+        self.path = []
+
+    def read(self):
+        return dict(zip(JOINTS, super().read()[:6].tolist(), strict=True))
+
+    def advance(self, seconds):
+        if self.path or np.any(self.u):
+            super().advance(seconds)
+            self.path.append(self.x)
+
+
+def stopped(seed, runs, stated=(0.8, 1.2)):
+    """The true states from a stop on its way to a pose. The payload is `stated` within these shares of the true one."""
+    rng = np.random.default_rng(seed)
+    mass, offset = rng.uniform(1, 4), rng.uniform([-0.05, -0.05, 0.04], [0.05, 0.05, 0.2])
+    rig, names = Rig(mass, offset, rng), ["payload", "payload_x", "payload_y", "payload_z"]
+    parameters = dict(zip(names, (np.r_[mass, offset] * rng.uniform(*stated, 4)).tolist(), strict=True))
+    with lbnmpc.Robot({"model": {"plant": "arm", "parameters": parameters}, "bridge": BRIDGE}, rig, runs=runs) as robot:
+        robot.arm()
+        robot.run(rng.uniform(0.1, 0.6), pose(rng))
+        robot.stop()
+        first = len(rig.path)
+        robot.run(2)
+        return np.array(rig.path[first:])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_arm_with_a_roughly_stated_payload_stops_at_once_and_stays(seed, tmp_path):
+    path = stopped(seed, tmp_path)
+    assert abs(path[:, :6] - path[0, :6]).max() < 0.4
+    assert abs(path[-20:, 6:]).max() < 0.05
