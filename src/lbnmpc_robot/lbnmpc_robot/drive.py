@@ -181,6 +181,19 @@ class Drive:
         pose[self.positions] = x[self.positions]
         return np.clip(self.about(x) + self.inverse_dynamics(pose[None])[0][0], self.limits.low, self.limits.high)
 
+    def unstated_burden(self, x: Array) -> Array:
+        """(nu,): how much more it may take to hold this pose, were each parameter that the model leaves at its least
+        value of zero, as it may a payload, two spreads larger."""
+        plant, still = self.plant, np.where(np.isin(np.arange(len(x)), self.plant.space.velocities), 0, x)
+        own = zip(plant.parameters, plant.spreads, strict=True)
+        loaded = plant(**{p.name: 2 * spread for p, spread in own if p.value == p.minimum == 0 and spread})
+        z = np.r_[still - self.model.zeros, self.about(x)][None]
+        stated, most = (
+            np.linalg.pinv(slopes[0, self.velocities, plant.nx :]) @ rates[0, self.velocities]
+            for rates, slopes in (linearised(plant, z), linearised(loaded, z))
+        )
+        return np.asarray(abs(most - stated))
+
     def situation(self, ticker: Ticker) -> Situation:
         if not self._latest or self._latest[0] != ticker.ticked:
             self._latest = ticker.ticked, self._observe(ticker)

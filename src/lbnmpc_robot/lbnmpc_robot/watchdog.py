@@ -179,4 +179,8 @@ def direction(drive: Drive, ticker: Ticker) -> tuple[int, int]:
     ] + 3 * SLIGHT * drive.largest[j]
     alone = abs(powers[j]) > 0.75 * abs(powers).sum() and speeds[0, drive.joints[j]] * speeds[1, drive.joints[j]] >= 0
     explained = abs(np.diff(speeds, axis=0) @ inertia[j]).item() < 10 * UNKNOWN_DELAY * abs(recent[j])
-    return j, int(np.sign(powers[j])) if steady and alone and explained and energies[1] > 1.5 * energies[0] else 0
+    if not (steady and alone and explained and energies[1] > 1.5 * energies[0]):
+        return j, 0
+    # A payload that nobody stated can overpower an input that acts the right way.
+    overpowered = powers[j] < 0 and abs(recent[j]) < doubt[j] + drive.unstated_burden(ticker.x)[j]
+    return j, 0 if overpowered else int(np.sign(powers[j]))
