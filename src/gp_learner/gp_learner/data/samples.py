@@ -113,6 +113,12 @@ class Samples:
         return np.array([resolution(column, size) for column, size in zip(self.y.T, self.sensor_sizes, strict=True)])
 
     @property
+    def hidden(self) -> bool:
+        """Whether a state has no sensor that follows it or its position. An output may follow any."""
+        followed = {*self.sensors, *(v for q, v in self.plant.space.joints if q in self.sensors)}
+        return not (self.plant.output_names or followed.issuperset(range(self.plant.nx)))
+
+    @property
     def sensor_names(self) -> list[str]:
         return [(*self.plant.names[: self.plant.nx], *self.plant.output_names)[i] for i in self.sensors]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from gp_learner.fit.knocks import knocks
 from gp_learner.fit.likelihood import Likelihood
 from gp_learner.fit.posterior import Posterior, laplace
 from gp_learner.fit.saturation import without_unproven_saturation
-from gp_learner.fit.scoring import ROUGHLY, maximise, objective
+from gp_learner.fit.scoring import ROUGHLY, maximise
 from gp_learner.fit.unknowns import Unknowns
 from gp_learner.fit.whiteness import coloured
 from gp_learner.paired import DEARER, Comparison
@@ -82,14 +81,10 @@ def _at_the_best_spacing(best: Fit, split: Split) -> Fit:
     rows = steps_ahead(split, best.model.dt) * best.model.dt / split.samples.step
     lacking = coloured(best) or known.temperature > DEARER
     least, chosen = forecast_errors(best.model, best.noise, training), None
-    for every in sorted({round(rows / share) for share in (8, 4, 2, 1)} - {0, 1}) if lacking else ():
+    shares = (8, 4, 2, 1) if split.samples.hidden else (8, 4, 2)  # a hidden state takes up the errors of a short way
+    for every in sorted({round(rows / share) for share in shares} - {0, 1}) if lacking else ():
         sparse = _likelihood(unknowns, split.thinned(SEARCHED * min(every, 4)), every=every)
-        # So far ahead the best lies elsewhere, and the fits before may have led away from it.
-        afresh = np.where(np.isin(np.arange(len(unknowns)), free), unknowns.start, known.theta)
-        starts = [known.theta, afresh][: 1 + (every == round(rows))]
-        theta = min(
-            (maximise(sparse, start, free, iterations=2 * ROUGHLY) for start in starts), key=partial(objective, sparse)
-        )
+        theta = maximise(sparse, known.theta, free, iterations=2 * ROUGHLY)
         errors = forecast_errors(model := unknowns.model(theta), noise_of(model, split).noise, training)
         if Comparison.of(errors, least).ratios.prod() < 1:
             least, chosen, known = errors, sparse, replace(known, theta=theta)

@@ -27,15 +27,13 @@ def knocks(model: Model, samples: Samples, noise: Noise) -> np.ndarray:
     A state that no sensor follows takes up whatever the physics lacks, and then seems never to have been there before.
     So such a plant has no knocks, and only Student's tails guard its fit.
     """
-    plant = model.plant
-    followed = {*samples.sensors, *(v for q, v in plant.space.joints if q in samples.sensors)}
-    if not (plant.output_names or followed.issuperset(range(plant.nx))):
+    if samples.hidden:
         return np.zeros(len(samples), dtype=bool)
     changes = np.median(abs(np.diff(smooth(model, samples, noise), axis=0)), axis=0) * (noise.kicks > 0)
     # A smoother that trusts its model would spread a knock thin.
     alert = noise._replace(kicks=np.maximum(noise.kicks, changes / OUTLYING))
     residuals = Residuals.of(model, samples, smooth(model, samples, alert))
-    valid, space = residuals.valid, plant.space
+    valid, space = residuals.valid, model.plant.space
     if valid.sum() <= NEIGHBOURS:
         return np.zeros(len(valid), dtype=bool)
     errors = np.where(valid[:, None], residuals.errors, 0)[:, space.dynamic]

@@ -97,7 +97,7 @@ def _suspects(nominal: Model, as_is: Mistake, mistakes: Iterable[Mistake]) -> li
 
     They are judged on the next reading, and some steps ahead too: there a rounding matters less, and the physics more.
     """
-    gains = dict.fromkeys(mistakes, 0.0)
+    gains = {replace(own, undone=cache(own.undone)) if own.kind == "unit" else own: 0.0 for own in mistakes}
     for every in {1, max(round(STEPS / 2 * nominal.dt / as_is.undone().step), 1)}:
         screening = partial(_likelihood, nominal, fitting=False, every=every)
         plain = screening(as_is)
