@@ -5,14 +5,18 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.stats import ttest_1samp
 from swings import NOMINAL, swings
 
 import lbnmpc
 from cartpole_sim.ground.families import draw
+from cartpole_sim.ground.mistakes import with_mistake
 from cartpole_sim.ground.recordings import record
-from gp_learner.gate.shrinking import shrunk
+from gp_learner.gate.driving import Runs
+from gp_learner.gate.shrinking import shrunk, sparing_the_inputs
 from gp_learner.paired import FELT, Comparison
+from gp_learner.recorded import transitions_of
 from lbnmpc import Episode, Model
 from lbnmpc.ground.driving import owners_controller
 from lbnmpc_core.plants import cartpole, furuta
@@ -91,3 +95,34 @@ def test_half_a_step_lies_between_two_models():
     half = shrunk(far, Model(cartpole), 0.5)
     assert (half.plant.values["M"], half.plant.values["cart_drag"]) == pytest.approx((2, 1))
     assert (half.delay, half.saturation, half.zero[1]) == pytest.approx((0.02, 20, 0.01))
+
+
+def test_a_late_encoder_is_named_though_its_noise_hides_that_in_the_next_reading():
+    specimen = draw("cart-force", 203)
+    nominal = Model(cartpole(**specimen.rough))
+    episodes, column, kind = with_mistake(record(specimen, "glitched", 203), nominal.plant, [0, 203])
+    verdict = lbnmpc.learn(episodes, nominal, kernel="none").verdict
+    assert (column, kind) == ("p", "timing")
+    assert (verdict.column, "timing" in verdict.reason) == ("p", True)
+
+
+@pytest.mark.parametrize("voids", [0, 1])
+def test_a_plant_that_left_its_domain_is_no_loss_and_one_that_fell_is(voids):
+    costs, misses = np.ones((6, 1)), np.zeros((6, 1))
+    sound = Runs(costs.copy(), misses.copy())
+    costs[2], misses[2] = np.inf, np.nan if voids else np.inf
+    assert Runs(costs, misses).loses_to(sound).sum() == 1 - voids
+    assert not sound.loses_to(Runs(costs, misses)).any()
+
+
+def test_a_gp_that_cancels_a_pedal_is_offered_smaller_and_one_that_does_not_is_left():
+    states, inputs = [lbnmpc.State("v")], [lbnmpc.Input("pedal", bounds=(0, 1))]
+    nominal = Model(lbnmpc.Plant("car", lambda x, u, p: [4 * u.pedal - x.v], states=states, inputs=inputs, dt=0.05))
+    pedal = np.random.default_rng(0).uniform(0, 1, 300)
+    offers = []
+    for push in (4 * pedal - 0.8 * np.sin(2 * np.pi * pedal), 5 * pedal):
+        episode = Episode(0.05 * np.arange(300), lfilter([0, 0.05], [1, -0.95], push)[:, None], pedal)
+        model = lbnmpc.learn(episode, nominal, kernel="se", fit_physics=False, delay=0)
+        offers.append(list(sparing_the_inputs(model, transitions_of(episode, model))))
+    assert [len(own) for own in offers] == [2, 0]
+    assert all(own.jacobians([2], [0.02])[1] > 0 for own in offers[0])
