@@ -38,13 +38,18 @@ class Rig(MujocoArm):
             self.path.append(self.x)
 
 
-def stopped(seed, runs, stated):
-    """The true states from a stop on its way to a pose. The payload is `stated` within these shares of the true one."""
-    rng = np.random.default_rng(seed)
+def loaded(rng, runs, stated):
+    """A robot and its rig. The payload is `stated` within these shares of the true one."""
     mass, offset = rng.uniform(1, 4), rng.uniform([-0.05, -0.05, 0.04], [0.05, 0.05, 0.2])
     rig, names = Rig(mass, offset, rng), ["payload", "payload_x", "payload_y", "payload_z"]
     parameters = dict(zip(names, (np.r_[mass, offset] * rng.uniform(*stated, 4)).tolist(), strict=True))
-    with lbnmpc.Robot({"model": {"plant": "arm", "parameters": parameters}, "bridge": BRIDGE}, rig, runs=runs) as robot:
+    return lbnmpc.Robot({"model": {"plant": "arm", "parameters": parameters}, "bridge": BRIDGE}, rig, runs=runs), rig
+
+
+def stopped(seed, runs, stated):
+    """The true states from a stop on its way to a pose."""
+    robot, rig = loaded(rng := np.random.default_rng(seed), runs, stated)
+    with robot:
         robot.arm()
         robot.run(rng.uniform(0.1, 0.6), pose(rng))
         robot.stop()
@@ -58,3 +63,11 @@ def test_an_arm_stops_at_once_and_stays_whether_or_not_its_payload_was_stated(se
     path = stopped(seed, tmp_path, stated)
     assert abs(path[:, :6] - path[0, :6]).max() < 0.4
     assert abs(path[-20:, 6:]).max() < 0.05
+
+
+def test_an_arm_with_an_unstated_payload_is_held_before_it_is_pulsed(tmp_path):
+    robot, rig = loaded(np.random.default_rng(3), tmp_path, (0, 0))
+    with robot:
+        robot.probe()
+        assert robot.reason == "probing is over"
+        assert np.ptp(rig.path, axis=0)[:6].max() < 0.4

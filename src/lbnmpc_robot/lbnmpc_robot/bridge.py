@@ -7,14 +7,14 @@ import numpy as np
 
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
-from lbnmpc_robot.drive import Drive
+from lbnmpc_robot.drive import OBSERVED, Drive
 from lbnmpc_robot.interface import Interface
 from lbnmpc_robot.joints import Joints
 from lbnmpc_robot.knowledge import Knowledge
 from lbnmpc_robot.limits import Limits
 from lbnmpc_robot.moves import Excite, Home, Move
 from lbnmpc_robot.probing import Failure, Probe
-from lbnmpc_robot.stopping import SLIGHT, Brake, Fade, Hold, Lower, falls
+from lbnmpc_robot.stopping import SLIGHT, Brake, Fade, Hold, Lower, Steady, falls
 from lbnmpc_robot.supervision import ARMED, DRIVING, Supervision
 from lbnmpc_robot.ticker import JUMP, Blind, Ticker
 from lbnmpc_robot.watchdog import FrozenWatch
@@ -72,12 +72,17 @@ class Bridge(Supervision):
         enough = {"probing": False, "homing": known.responses, "exciting": known.proved and not known.hemmed}
         if not enough.get(mode, True):
             known.forget_pulses()
-            carried = driven and not self._drive.free
-            base = self._drive.situation(self.ticker).holding if carried else self._drive.hold(self.ticker.x)
-            self._enter(mode, "", Probe(self._drive, self.ticker, base, thorough=mode != "homing"))
+            if len(self._drive.positions) > OBSERVED and not driven and falls(self._drive, self.ticker.x):
+                self._enter(mode, "", Steady(self._drive, self.ticker))
+            else:
+                self._probe(mode, carried=driven and not self._drive.free)
         else:
             self._enter(mode, "", self._next_move(mode))
         self._apply(self.u if driven else self._interface.safe)
+
+    def _probe(self, mode: str, *, carried: bool) -> None:
+        base = self._drive.situation(self.ticker).holding if carried else self._drive.hold(self.ticker.x)
+        self._enter(mode, "", Probe(self._drive, self.ticker, base, thorough=mode != "homing"))
 
     def _brake(self, reason: str) -> None:
         self._enter("braking", reason, Brake(self._drive, self.ticker, proved=self.known.signed))
@@ -198,7 +203,9 @@ class Bridge(Supervision):
     def _finish(self, move: Move) -> None:
         if isinstance(move, Probe):
             self.known.take_pulses(move, "")
-        if isinstance(move, Probe) and self.mode != "probing":
+        if isinstance(move, Steady):
+            self._probe(self.mode, carried=True)
+        elif isinstance(move, Probe) and self.mode != "probing":
             self._enter(self.mode, "", self._next_move(self.mode))
         elif self.mode in ARMED:
             self.halt(f"{self.mode} is over", trip=False)

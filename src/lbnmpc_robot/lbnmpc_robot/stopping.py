@@ -38,6 +38,17 @@ class Brake:
         return drive.towards(self._ticker, (self._place - here) / drive.lag * (pace > CREEP))
 
 
+class Steady:
+    """Holds the joints still until the load that they carry is known. An arm that is pulsed about the model's
+    account of that would run off."""
+
+    def __init__(self, drive: Drive, ticker: Ticker) -> None:
+        self._drive, self._ticker = drive, ticker
+
+    def __call__(self, time: float) -> Array | None:
+        return self._drive.towards(self._ticker, 0.0) if time < Brake.LONGEST else None
+
+
 class Hold:
     """Keeps the driven joints where they are, if the plant would fall. Otherwise it sends the safe input, and watches
     until they have come to rest. If they run off, as on a slope or behind a swinging load, it is `active` again."""
