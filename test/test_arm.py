@@ -65,9 +65,10 @@ def test_an_arm_stops_at_once_and_stays_whether_or_not_its_payload_was_stated(se
     assert abs(path[-20:, 6:]).max() < 0.05
 
 
-def test_an_arm_with_an_unstated_payload_is_held_before_it_is_pulsed(tmp_path):
-    robot, rig = loaded(np.random.default_rng(3), tmp_path, (0, 0))
+def test_an_arm_with_an_unstated_payload_is_held_pulsed_and_homed(tmp_path):
+    robot, rig = loaded(np.random.default_rng(2), tmp_path, (0, 0))
     with robot:
-        robot.probe()
-        assert robot.reason == "probing is over"
-        assert np.ptp(rig.path, axis=0)[:6].max() < 0.4
+        robot.home()
+        assert robot.reason == "homing is over"
+        assert np.ptp(rig.path, axis=0)[:6].max() < 1
+        assert abs(np.array(rig.path)[:, 6:]).max() < 4

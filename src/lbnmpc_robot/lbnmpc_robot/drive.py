@@ -28,8 +28,8 @@ COUPLING = 0.85
 """The share of the push across joints that the law counts on. With all of it, a small error of the model would be a
 large one of the gain."""
 OBSERVED = 2
-"""The most joints whose load is observed while the delay is unknown. More include a light wrist, on which a brisk input
-that is placed at the wrong time looks like a load larger than any real one."""
+"""The most joints that are driven by their observed load. More include a light wrist, on which a brisk input that is
+placed at the wrong time looks like a large load, and whose inertia matrix bears no scaling of its couplings."""
 TIGHTEST = 0.95
 """The largest correlation in an inertia matrix. Rough masses can give one that no mechanism has."""
 
@@ -114,7 +114,7 @@ class Drive:
                 self._coupling = coupling
                 return float(abs(np.log(abs(push / self.own_push(x))).sum()))
 
-            self._coupling = min(np.geomspace(0.6, 1.6, 15) if len(self.positions) > 1 else [1.0], key=misfit)
+            self._coupling = min(np.geomspace(0.6, 1.6, 15) if len(self.positions) == OBSERVED else [1.0], key=misfit)
             ratio = push / self.own_push(x)
             self._gain, self.ratio = self._gain * np.sign(ratio), abs(ratio)
             self.delays, self.damping[self.joints] = delays, damping
@@ -221,7 +221,7 @@ class Drive:
 
     def towards(self, ticker: Ticker, speed: Array | float) -> Array:
         """The input that takes the driven joints to this speed."""
-        if len(self.positions) > OBSERVED and not self.known:
+        if len(self.positions) > OBSERVED:
             return self._computed_torque(ticker, speed)
         situation = self.situation(ticker)
         return situation.input_for((speed - situation.v) / self.lag + self.damping * speed)
@@ -229,13 +229,15 @@ class Drive:
     def _computed_torque(self, ticker: Ticker, speed: Array | float) -> Array:
         """PI control of the speed through the model's inverse dynamics, critically damped. It starts afresh after a
         pause, and so owes nothing to what a controller sent before."""
-        x, lag = ticker.speeds(2 * ticker.interval)[1], self.delay + 2 * self.plant.dt
+        x, lag = ticker.speeds(2 * ticker.interval)[1], max(self.delay, UNKNOWN_DELAY) + 2 * self.plant.dt
         error, (last, behind) = speed - x[self.velocities], self._behind
         since = ticker.ticked - last
         behind = behind + since * error if since < 1.5 * ticker.interval else 0 * error
         self._behind = ticker.ticked, behind
         rates, slopes = (own[0, self.velocities] for own in self.accelerations(x[None]))
-        return np.asarray(self.about(x) + np.linalg.pinv(slopes) @ (error / lag + behind / (2 * lag) ** 2 - rates))
+        wanted, own = error / lag + behind / (2 * lag) ** 2, slopes[self.joints, np.arange(self.plant.nu)]
+        heavier = np.maximum(1 / self.ratio - 1, 0) / own  # the inertia that the pulses found beyond the model's
+        return np.asarray(self.about(x) + np.linalg.pinv(slopes) @ (wanted - rates) + heavier * wanted[self.joints])
 
     def off_centre(self, x: Array) -> Array:
         return self.plant.difference(x, self.centre)[self.positions]
