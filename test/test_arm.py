@@ -70,5 +70,6 @@ def test_an_arm_with_an_unstated_payload_is_held_pulsed_and_homed(tmp_path):
     with robot:
         robot.home()
         assert robot.reason == "homing is over"
-        assert np.ptp(rig.path, axis=0)[:6].max() < 1
+        q = np.array(rig.path)[:, :6]
+        assert np.minimum(q - STOPS[0], STOPS[1] - q).min() > 0.5
         assert abs(np.array(rig.path)[:, 6:]).max() < 4
