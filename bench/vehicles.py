@@ -42,8 +42,7 @@ def recordings():
     flights, (training, test) = [own for name in ("B2", "B8", "B10") for own in real.flight(name)], real.laps()
     drone, car = lbnmpc.Model(real.CRAZYFLIE), lbnmpc.Model(real.FULL_SIZE_CAR)
     print("quadrotor:", [round(real.flight_error(own), 4) for own in (drone, lbnmpc.learn(flights, drone))])
-    models = [car, *(lbnmpc.learn(training, car, kernel=kernel) for kernel in (None, "spectral"))]
-    print("car:", *(lbnmpc.evaluate(own, test, ahead=1) for own in models))
+    print("car:", *(lbnmpc.evaluate(own, test, ahead=1) for own in (car, lbnmpc.learn(training, car))))
 
 
 def main():

@@ -137,12 +137,12 @@ def finish(c: Shared, stages: Stages, bounds: Bounds, tails: Stages, warm: bool)
     if warm:
         follow_turns(c, stages)
     for i in range(len(c.x)):
-        spinning |= c.spinning[i] != 0
+        spinning |= c.spinning[i] * c.weighted[i] != 0  # a wheel may turn as it likes
     changed = (c.stale > 1 or not warm) and tail.update(c, stages, tails)
     c.balancing = bool(c.unstable & c.yielding) and not spinning and off_balance(c, stages) < BALANCED
     if c.balancing != was:
         take(c, stages, True)
-        if spinning:
+        if warm:
             follow_turns(c, stages)
     govern(c, stages, tails, warm)
     c.prepared = c.prepared and c.balancing == was
