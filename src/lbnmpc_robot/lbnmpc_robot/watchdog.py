@@ -163,12 +163,14 @@ def direction(drive: Drive, ticker: Ticker) -> tuple[int, int]:
     span, now = drive.plant.dt, ticker.ticked
     (then, before), (_, latest) = ticker.speeds(span, UNKNOWN_DELAY), ticker.speeds(span)
     speeds = np.array([before, latest])[:, drive.velocities]
-    if now - then < 2 * ticker.period or (np.diff(abs(speeds), axis=0) < 2 * SLIGHT * drive.top_speed).all():
+    if (np.diff(abs(speeds), axis=0) < 2 * SLIGHT * drive.top_speed).all():
         return 0, 0
     (burden,), (inertia,) = drive.inverse_dynamics(ticker.x[None])
     along = speeds[:, drive.joints] * np.sign(inertia[np.arange(len(burden)), drive.joints])
     energies = (along * (speeds @ inertia.T)).sum(axis=1)
     starts = np.arange(then - 3 * UNKNOWN_DELAY, now - ticker.period / 2, ticker.period)
+    if not (starts >= then).any():  # the first ticks
+        return 0, 0
     sent = (
         np.array([ticker.sent.mean(start, start + ticker.period) for start in starts]) - drive.about(ticker.x) - burden
     )
