@@ -13,7 +13,7 @@ from gp_learner.data.blocks import FEWEST, Split
 from gp_learner.fit.fitting import Fit
 from gp_learner.fit.identification import noise_of, without_actuators
 from gp_learner.fit.smoothing import Residuals, smooth
-from gp_learner.gate.gate import Gate
+from gp_learner.gate.gate import Gate, Judged
 from gp_learner.gate.shrinking import shrunk, sparing_the_inputs, with_masses_between
 from gp_learner.paired import DEARER, Comparison
 from gp_learner.preparation import Prepared
@@ -51,32 +51,13 @@ class Candidates:
         if self._settings.box == "black":
             model, verdict = self.named(None, None)
             return model if verdict.passed else self._in_use, verdict
-        physics, gate, gp = self._alone.model, self._gate, self._optional_gp()
-        model = self._helpful(gp) if gp else physics
-        if gp and model.terms:
-            gate.about(model, gp.fit)
-        self._progress("Driving with the candidate, on plants that the recording leaves plausible")
-        if gp and model.kernel == "spectral" and model.terms and gate.harm(model, self._in_use):
-            self.left_out.append("a spectral kernel, whose ripples the controller could not cope with")
-            model = self._helpful(gp := self._gp(gp.outputs, "se"))
-        model = self._spared(model) if model.terms else model
-        judged = gate.judge(model)
-        if model.terms and (alone := gate.judge(physics)).verdict.passed:
-            harm = gate.harm(model, physics) if judged.verdict.passed else ""
-            if harm or not judged.verdict.passed:
-                why = f"beside the physics alone {harm}" if harm else judged.verdict.reason
-                self.left_out.append(f"the GP, since {why}")
-                model, judged = physics, alone
-        self.fitted, self.fit, verdict = model, gp.fit if gp and model.terms else self._alone, judged.verdict
-        why = judged.harm or "it is no clear gain"
-        for words, smaller, fit in () if verdict.passed else self._smaller_steps(model, bool(judged.harm)):
-            if (second := gate.judge(smaller).verdict).passed:
-                reason = f"it takes {words}, since with the whole step {why}; {second.reason}"
-                model, verdict = smaller, replace(second, reason=reason)
-                self.fitted, self.fit = (smaller, fit) if fit else (physics, self._alone)
-                break
-        gp = gp if model is self.fitted else None
-        if verdict.passed and gate.doubtful and gate.slight:
+        model, gp = self._most_ambitious()
+        model, judged = self._with_or_without_gp(model)
+        self.fitted, self.fit = model, gp.fit if gp and model.terms else self._alone
+        if not judged.verdict.passed:
+            model, judged = self._smaller(model, judged)
+        gp, verdict = gp if model is self.fitted else None, judged.verdict
+        if verdict.passed and self._gate.doubtful and self._gate.slight:
             model, gp, verdict = self._hedged(model, gp, verdict)
         if verdict.passed:
             return self._calibrated(model, gp.variances(model) if gp else ()), verdict
@@ -129,6 +110,43 @@ class Candidates:
         except np.linalg.LinAlgError as error:
             self.left_out.append(f"a GP, since {error}")
             return None
+
+    def _most_ambitious(self) -> tuple[Model, ChosenGP | None]:
+        """The physics, with as much of a GP as earns its place and the controller can drive with."""
+        gp = self._optional_gp()
+        model = self._helpful(gp) if gp else self._alone.model
+        self._progress("Driving with the candidate, on plants that the recording leaves plausible")
+        if not (gp and model.terms):
+            return model, gp
+        self._gate.about(model, gp.fit)
+        if model.kernel == "spectral" and self._gate.harm(model, self._in_use):
+            self.left_out.append("a spectral kernel, whose ripples the controller could not cope with")
+            model = self._helpful(gp := self._gp(gp.outputs, "se"))
+        return self._spared(model) if model.terms else model, gp
+
+    def _with_or_without_gp(self, model: Model) -> tuple[Model, Judged]:
+        """Where the physics passes alone, a GP has to pass too, and drive no worse than that."""
+        gate, physics = self._gate, self._alone.model
+        judged = gate.judge(model)
+        if not model.terms or not (alone := gate.judge(physics)).verdict.passed:
+            return model, judged
+        if not judged.verdict.passed:
+            self.left_out.append(f"the GP, since {judged.verdict.reason}")
+        elif harm := gate.harm(model, physics):
+            self.left_out.append(f"the GP, since beside the physics alone {harm}")
+        else:
+            return model, judged
+        return physics, alone
+
+    def _smaller(self, model: Model, refused: Judged) -> tuple[Model, Judged]:
+        """The first smaller step that passes, or else the `model` as it was `refused`."""
+        why = refused.harm or "it is no clear gain"
+        for words, smaller, fit in self._smaller_steps(model, bool(refused.harm)):
+            if (verdict := self._gate.judge(smaller).verdict).passed:
+                self.fitted, self.fit = (smaller, fit) if fit else (self._alone.model, self._alone)
+                reason = f"it takes {words}, since with the whole step {why}; {verdict.reason}"
+                return smaller, Judged(replace(verdict, reason=reason))
+        return model, refused
 
     def _spared(self, model: Model) -> Model:
         """As much of its GPs as the controller can drive with, or else all, for the gate to refuse."""

@@ -66,7 +66,7 @@ class ChosenGP:
         for kinds in (["saturation"], OF_INPUTS):
             if plain := without_actuators(accounts[0][0], split, kinds):
                 others = Residuals.of(plain.model, split.samples, residuals.x)
-                accounts.insert(0, (plain, replace(others, valid=residuals.valid)))
+                accounts.insert(0, (plain, others.within(residuals.valid)))
         data = [(own, left.transitions(split.training)) for own, left in accounts]
         self._gp, place = _train(data, outputs, kernel, settings, progress)
         (self.fit, self._residuals), self._most = accounts[place], settings.points or SIZES[-1]
@@ -78,7 +78,7 @@ class ChosenGP:
         if settings.recipe != "thesis":
             # A smoother shrinks what its model lacks. With the GP in it, that is only what the GP still misses.
             x = smooth(self.model, split.samples, fit.noise)
-            self._residuals = replace(Residuals.of(self.fit.model, split.samples, x), valid=residuals.valid)
+            self._residuals = Residuals.of(self.fit.model, split.samples, x).within(residuals.valid)
             self._gp.condition(self._residuals.transitions(split.training), self._most)
         self._points = settings.points or _fewest_points(self._gp, self._residuals.transitions(split.training))
 

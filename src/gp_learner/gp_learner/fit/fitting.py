@@ -36,6 +36,15 @@ class Fit:
     def noise(self) -> Noise:
         return self.dense.noise if self.dense else self.unknowns.noise(self.posterior.theta)
 
+    def without(self, places: Indices) -> "Fit":
+        """Fitted again with the faults at these places in θ held at zero. If it has none of them, it is itself."""
+        likelihood, known = self.likelihood, self.posterior
+        if len(free := np.setdiff1d(known.free, places).astype(np.intp)) == len(known.free):
+            return self
+        theta = np.where(np.isin(np.arange(len(known.theta)), free), known.theta, 0)
+        theta = maximise(likelihood, theta, free, known.temperature)
+        return Fit(likelihood, laplace(likelihood, theta, free, known.temperature))
+
 
 def rough_fit(likelihood: Likelihood) -> Array:
     """θ with the physics, the delay and the noise near their best."""
@@ -63,15 +72,10 @@ def fit(likelihood: Likelihood, theta: Array) -> Fit:
     posterior = refined(
         likelihood, laplace(likelihood, maximise(likelihood, theta, free, iterations=ROUGHLY), free, 1.0)
     )
-    while len(free := _supported(unknowns, posterior)) < len(posterior.free):
-        posterior = narrowed(likelihood, posterior, free)
-    return Fit(likelihood, posterior)
-
-
-def narrowed(likelihood: Likelihood, posterior: Posterior, free: Indices) -> Posterior:
-    """With only these unknowns, and the others at zero."""
-    theta = np.where(np.isin(np.arange(len(posterior.theta)), free), posterior.theta, 0)
-    return laplace(likelihood, maximise(likelihood, theta, free, posterior.temperature), free, posterior.temperature)
+    best = Fit(likelihood, posterior)
+    while (simpler := best.without(_unsupported(unknowns, best.posterior))) is not best:
+        best = simpler
+    return _confirmed(best)
 
 
 def refined(likelihood: Likelihood, posterior: Posterior) -> Posterior:
@@ -82,7 +86,18 @@ def refined(likelihood: Likelihood, posterior: Posterior) -> Posterior:
     return posterior
 
 
-def _supported(unknowns: Unknowns, posterior: Posterior) -> Indices:
+def _confirmed(best: Fit) -> Fit:
+    """The parameters can nearly mimic a gain or a bias, along a curved ridge on which the posterior is far from normal.
+    So these must also pass the likelihood-ratio test, against a fit without them."""
+    for place in best.unknowns.places("gain", "bias"):
+        if (other := best.without(np.array([place]))) is not best:
+            temperature = best.posterior.temperature
+            kept, dropped = (objective(own.likelihood, own.posterior.theta, temperature) for own in (best, other))
+            best = best if dropped - kept > STRONG else other
+    return best
+
+
+def _unsupported(unknowns: Unknowns, posterior: Posterior) -> Indices:
     """The weakest fault goes first, and the others are judged without it: two may stand in for each other. A
     weak zero goes before all others, since to doubt a sensor moves the goal.
 
@@ -102,4 +117,4 @@ def _supported(unknowns: Unknowns, posterior: Posterior) -> Indices:
         gain = covariance[weakest] / variances[place]
         theta, covariance = theta - gain * theta[weakest], covariance - np.outer(gain, covariance[weakest])
         free.remove(weakest)
-    return np.array(free)
+    return np.setdiff1d(posterior.free, free)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gp_learner.data.blocks import Split
-from gp_learner.fit.fitting import STRONG, Fit, fit, narrowed, rough_fit
+from gp_learner.fit.fitting import STRONG, Fit, fit, rough_fit
 from gp_learner.fit.forecasts import STEPS, forecast_errors, steps_ahead
 from gp_learner.fit.knocks import knocks
 from gp_learner.fit.likelihood import Likelihood
@@ -41,12 +41,8 @@ def identify(nominal: Model, split: Split, settings: LearningSettings, limits: A
 def _without_bending_zeros(best: Fit) -> Fit:
     """The zero of a state other than an angle shows only in how the equations curve. Where the physics lacks
     something, that curve is as likely to be what is wrong, and a false zero would move the goal."""
-    unknowns, known = best.unknowns, best.posterior
-    places = {i: unknowns.faults[i - unknowns.faulty.start].place for i in unknowns.places("zero").tolist()}
-    free = np.setdiff1d(known.free, [i for i, state in places.items() if not unknowns.base.plant.space.periodic[state]])
-    if len(free) == len(known.free) or not coloured(best):
-        return best
-    return Fit(best.likelihood, narrowed(best.likelihood, known, free.astype(int)))
+    zeros = best.unknowns.places("zero", of=~best.unknowns.base.plant.space.periodic)
+    return best.without(zeros) if np.isin(zeros, best.posterior.free).any() and coloured(best) else best
 
 
 def _without_knocks(unknowns: Unknowns, theta: Array, split: Split) -> tuple[Array, Split]:
@@ -104,9 +100,8 @@ def without_actuators(best: Fit, split: Split, kinds: Sequence[str] = OF_INPUTS)
     """The fit without the faults of these kinds that it found in the actuators, if it found any. There is none if the
     parameters then have to go far from their prior: a dead zone would be read as a mass."""
     unknowns, known = best.unknowns, best.posterior
-    if len(free := np.setdiff1d(known.free, unknowns.places(*kinds))) == len(known.free):
+    if (found := best.without(unknowns.places(*kinds))) is best:
         return None
-    found = Fit(best.likelihood, narrowed(best.likelihood, known, free))
     if (found.posterior.theta**2 - known.theta**2)[unknowns.physical].sum() / 2 > STRONG:
         return None
     return replace(found, dense=noise_of(found.model, split)) if best.dense else found

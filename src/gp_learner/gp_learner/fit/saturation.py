@@ -4,7 +4,7 @@ import numpy as np
 
 from gp_learner.data.blocks import Split
 from gp_learner.data.samples import Samples
-from gp_learner.fit.fitting import Fit, narrowed
+from gp_learner.fit.fitting import Fit
 from gp_learner.fit.forecasts import forecast_errors
 from gp_learner.paired import Comparison
 from lbnmpc_core.arrays import Array
@@ -24,16 +24,8 @@ def without_unproven_saturation(fit: Fit, split: Split, limits: Array) -> Fit:
     """
     sent = split.samples.sent
     idle = (np.median(abs(sent), axis=0) > fit.model.actuators.saturation) & (sent.min(axis=0) * sent.max(axis=0) > 0)
-    fit = _without(fit, idle)
-    if (other := _without(fit, narrow_inputs(split.samples, limits))) is fit:
+    fit = fit.without(fit.unknowns.places("saturation", of=idle))
+    if (other := fit.without(fit.unknowns.places("saturation", of=narrow_inputs(split.samples, limits)))) is fit:
         return fit
     errors, others = (forecast_errors(own.model, own.noise, split) for own in (fit, other))
     return fit if Comparison.of(errors, others).wins else other
-
-
-def _without(fit: Fit, inputs: np.ndarray) -> Fit:
-    faults = enumerate(fit.unknowns.faults, fit.unknowns.faulty.start)
-    free = np.setdiff1d(fit.posterior.free, [i for i, own in faults if own.kind == "saturation" and inputs[own.place]])
-    if len(free) == len(fit.posterior.free):
-        return fit
-    return Fit(fit.likelihood, narrowed(fit.likelihood, fit.posterior, free.astype(int)))

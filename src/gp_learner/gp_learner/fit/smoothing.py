@@ -1,6 +1,6 @@
 """The states given all the readings, and what the model then leaves unexplained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -69,6 +69,11 @@ class Residuals:
         began = np.maximum.accumulate(np.where(samples.first, samples.t, -np.inf))
         unusable |= samples.t - began < model.actuators.delay.max()  # what acts then was sent before the recording
         return cls(model.bare, samples, x, u, errors, ~unusable & np.isfinite(errors).all(axis=1))
+
+    def within(self, rows: np.ndarray) -> "Residuals":
+        """With these rows as the valid ones, so that two accounts have the same data, but for any that lie outside
+        the equations' domain."""
+        return replace(self, valid=rows & np.isfinite(self.errors).all(axis=1))
 
     def transitions(self, rows: np.ndarray) -> Transitions:
         """Steps of the model that lie within these rows. Each has the errors and the mean input of the rows in it."""

@@ -79,9 +79,10 @@ class Unknowns:
     def start(self) -> Array:
         return np.clip(0.0, *self.bounds)
 
-    def places(self, *kinds: str) -> Indices:
-        """Where the faults of these kinds are in θ."""
-        return self.faulty.start + np.flatnonzero([fault.kind in kinds for fault in self.faults])
+    def places(self, *kinds: str, of: np.ndarray | None = None) -> Indices:
+        """Where the faults of these kinds are in θ: all, or those `of` the inputs or states that are marked."""
+        chosen = [fault.kind in kinds and (of is None or bool(of[fault.place])) for fault in self.faults]
+        return self.faulty.start + np.flatnonzero(chosen)
 
     def noise(self, theta: Array) -> Noise:
         plant, levels = self.base.plant, USUAL * self._sizes * np.exp(NOISE * theta[self.noisy])

@@ -21,7 +21,7 @@ from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 SUSPECTS = 4
-"""The mistakes that look likeliest under the nominal model get a rough fit, and the best half of them a whole one."""
+"""The mistakes that look likeliest in a screening get a rough fit, and the best half of them a whole one."""
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,21 @@ class _Account:
         """In nats of log posterior, if this account is the right one."""
         return float(np.nansum(other.losses - self.losses) / self.temperature + other.prior - self.prior)
 
+    def hope(self, other: "_Account", columns: tuple[int, ...]) -> float:
+        """The `gain`, or that of these `columns` alone if it is greater. Noise levels that were fitted to a wrong
+        column do not suit the right one, and the other columns would pay for that."""
+        return max(self.gain(other), float(np.nansum((other.losses - self.losses)[:, columns])))
+
     def scatter(self, other: "_Account") -> float:
         """The standard error of the `gain`, from how it varies among blocks of time."""
         gains = [np.nansum(own) for own in np.array_split(other.losses - self.losses, BLOCKS)]
         return float(np.std(gains) * np.sqrt(BLOCKS) / self.temperature)
 
 
-def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mistake]) -> tuple[Mistake | None, float]:
-    """With its gain in nats over the recording as it is."""
+def likeliest_mistake(
+    nominal: Model, fitted: Model, samples: Samples, mistakes: Iterable[Mistake]
+) -> tuple[Mistake | None, float]:
+    """With its gain in nats over the recording as it is, of which `fitted` is the fit."""
     as_is = Mistake("", "", "", lambda: samples)
     likelihoods, thetas = dict[Mistake, Likelihood](), dict[Mistake, Array]()
 
@@ -56,9 +63,9 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
     def promise(mistake: Mistake) -> float:
         return rough(mistake).gain(rough(as_is))
 
-    # The nominal model tells that a unit is wrong, but it takes a fit to tell which one is right.
-    groups = [own for own in _suspects(nominal, as_is, mistakes) if promise(own[0]) > STRONG]
-    suspects = [max(own[: 3 if own[0].kind == "unit" else 1], key=promise) for own in groups]
+    # The screening tells that a unit or a time is wrong, but it takes a fit to tell which one is right.
+    groups = [own for own in _suspects(nominal, fitted, as_is, mistakes) if promise(own[0]) > STRONG]
+    suspects = [max(own[:SUSPECTS], key=promise) for own in groups]
     suspects = sorted(suspects, key=promise, reverse=True)[: SUSPECTS // 2]
     fits = {own: fit(likelihoods[own], thetas[own]) for own in (as_is, *suspects)} if suspects else {}
     full = {own: _of(fits[own], own) for own in fits}
@@ -92,19 +99,21 @@ def likeliest_mistake(nominal: Model, samples: Samples, mistakes: Iterable[Mista
     return best, gain
 
 
-def _suspects(nominal: Model, as_is: Mistake, mistakes: Iterable[Mistake]) -> list[list[Mistake]]:
-    """Those that help the nominal model, in groups of one column, kind and direction. The most helpful come first.
+def _suspects(nominal: Model, fitted: Model, as_is: Mistake, mistakes: Iterable[Mistake]) -> list[list[Mistake]]:
+    """Those that help a model, in groups of one column, kind and direction. The most helpful come first.
 
     They are judged on the next reading, and some steps ahead too: there a rounding matters less, and the physics more.
+    A mistake can spoil the fit, and a poor nominal model can hide one, so both models have a say.
     """
     gains = {replace(own, undone=cache(own.undone)) if own.kind == "unit" else own: 0.0 for own in mistakes}
-    for every in {1, max(round(STEPS / 2 * nominal.dt / as_is.undone().step), 1)}:
-        screening = partial(_likelihood, nominal, fitting=False, every=every)
+    ahead = max(round(STEPS / 2 * nominal.dt / as_is.undone().step), 1)
+    for model, every in {(nominal, 1), (nominal, ahead), (fitted, ahead)}:
+        screening = partial(_likelihood, model, fitting=False, every=every)
         plain = screening(as_is)
         theta = maximise(plain, plain.unknowns.start, np.arange(len(plain.unknowns)), iterations=ROUGHLY)
         baseline = _screened(plain, theta, as_is)
         for own, gain in gains.items():
-            gains[own] = max(gain, every * _screened(screening(own), theta, own).gain(baseline))
+            gains[own] = max(gain, every * _screened(screening(own), theta, own).hope(baseline, own.scaled))
     groups = defaultdict[tuple[str, str, bool], list[Mistake]](list)
     for own in sorted((own for own, gain in gains.items() if gain > 0), key=gains.__getitem__, reverse=True):
         groups[own.column, own.kind, own.factor > 1].append(own)

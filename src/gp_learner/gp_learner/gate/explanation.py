@@ -85,7 +85,7 @@ def remarks(fit: Fit, model: Model) -> list[str]:
 
 def advice(samples: Samples, goal: Array, limits: Array, verdict: Verdict) -> list[str]:
     """For a controller with this `goal` (nx,), and these `limits` (2, nu) on its inputs."""
-    plant, notes, moving = samples.plant, [], ~samples.resting
+    plant, notes, moving = samples.plant, [*verdict.advice], ~samples.resting
     ways = abs(plant.difference(samples.guess[moving], goal)).min(axis=0, initial=np.pi)
     for i in np.flatnonzero(plant.space.periodic & (ways > HALF) & np.isin(np.arange(plant.nx), samples.sensors)):
         where = f"{plant.names[i]} near {goal[i]:.3g}, where it is to be held"
@@ -100,8 +100,6 @@ def advice(samples: Samples, goal: Array, limits: Array, verdict: Verdict) -> li
         elif narrow:
             reach = f"{sent.min():.3g} to {sent.max():.3g}"
             notes.append(f"{entry.name} beyond {reach}, since the controller's range is over twice as wide")
-    if verdict.column in plant.names[plant.nx :] and "before it acted" in verdict.reason:
-        notes.append("nothing, if the plant really answers so late: give that time as `delay`")
     if not (notes or verdict.passed or verdict.confirming or verdict.column):
         notes.append("wider motion, with an excitation added to the commands")
     return notes

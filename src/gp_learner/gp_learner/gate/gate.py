@@ -20,6 +20,11 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Verdict
 
+_UNMASTERED = (
+    "the controller misses its goal in half of the simulated runs or more, even with this model: check that its limits "
+    "allow the task, and try a longer horizon, before it drives the real plant"
+)
+
 
 class Judged(NamedTuple):
     """`harm` says what went wrong, if it was the drive that the candidate failed."""
@@ -87,7 +92,8 @@ class Gate:
         iterations = self._iterations(model, self._in_use)
         held, before = (self._run(own, iterations).misses <= AWAY for own in (model, self._in_use))
         runs = f"of {held.size} simulated runs it masters {held.sum()}, and the model in use {before.sum()}"
-        return Judged(replace(refusal(f"{shares}; {runs}"), passed=True))
+        remarks = (_UNMASTERED,) * bool(2 * held.sum() <= held.size)
+        return Judged(replace(refusal(f"{shares}; {runs}"), passed=True, remarks=remarks))
 
     @cached_property
     def doubtful(self) -> bool:

@@ -26,7 +26,8 @@ SHIFTS = (2, 3, 4, 6, 8, 12, 16)
 
 @dataclass(frozen=True)
 class Mistake:
-    """`undone` gives the samples without it, in which the `scaled` sensors read `factor` times as much."""
+    """`undone` gives the samples without it, in which the `scaled` sensors read `factor` times as much. The
+    `advice` is for a plant that really behaves so."""
 
     column: str
     kind: str
@@ -34,6 +35,7 @@ class Mistake:
     undone: Callable[[], Samples]
     scaled: tuple[int, ...] = ()
     factor: float = 1.0
+    advice: tuple[str, ...] = ()
 
 
 def usual_mistakes(samples: Samples, dt: float, rescaled: Callable[[int, float], Array]) -> Iterator[Mistake]:
@@ -53,9 +55,9 @@ def usual_mistakes(samples: Samples, dt: float, rescaled: Callable[[int, float],
             "counts the other way" + ", as its velocity does" * (len(both) > 1),
             partial(changed, both, -1.0),
         )
-        for turn in (np.pi, np.pi / 2, -np.pi / 2) if angle else ():
-            words = f"has its zero elsewhere: add about {turn:.4g}"
-            yield Mistake(name, "zero", words, partial(changed, (sensors.index(place),), 1.0, turn))
+        for offset in (np.pi, np.pi / 2, -np.pi / 2) if angle else _way_to_start(samples, place):
+            words = f"has its zero elsewhere: add about {offset:.4g}"
+            yield Mistake(name, "zero", words, partial(changed, (sensors.index(place),), 1.0, offset))
         for unit, factor in ANGLE_UNITS.items() if angle else ():
             undone = partial(
                 lambda *unit: replace(samples, y=np.where(samples.glitched, np.nan, rescaled(*unit))), place, factor
@@ -84,7 +86,17 @@ def usual_mistakes(samples: Samples, dt: float, rescaled: Callable[[int, float],
             yield Mistake(name, "unit", f"is in another unit: multiply it by about {factor:g}", partial(sent, factor))
         for steps in (*(-steps for steps in SHIFTS), *(LONGEST_DELAY + steps for steps in SHIFTS[::2])):
             words = f"was recorded about {abs(steps) * dt:.3g} s {'before' if steps > 0 else 'after'} it acted"
-            yield Mistake(name, "timing", words, partial(sent, 1.0, steps * dt))
+            advice = ("nothing, if the plant really answers so late: give that time as `delay`",) * (steps > 0)
+            yield Mistake(name, "timing", words, partial(sent, 1.0, steps * dt), advice=advice)
+
+
+def _way_to_start(samples: Samples, place: int) -> list[float]:
+    """From a state's nearest reading to where the plant starts, if that is further than its readings range, as for
+    kelvins in place of degrees."""
+    if place >= samples.plant.nx:
+        return []
+    ways = samples.plant.start[place] - samples.guess[:, place]
+    return [float(ways[abs(ways).argmin()])] if abs(ways).min() > np.ptp(ways) else []
 
 
 def _changed(samples: Samples, columns: tuple[int, ...], factor: float, offset: float = 0.0) -> Samples:

@@ -1,5 +1,6 @@
 """Whether a fit is explaining the plant, or a mistake in the recording."""
 
+from dataclasses import replace
 from functools import partial
 
 from gp_learner.data.blocks import Split
@@ -22,14 +23,13 @@ def objection(nominal: Model, fit: Fit, split: Split, recording: Prepared) -> Ve
     theta, unknowns = abs(fit.posterior.theta[: fit.unknowns.noisy.start]), fit.unknowns
     furthest = int(theta.argmax()) if theta.max(initial=0) > IMPLAUSIBLE else None
     some = split.thinned(SEARCHED // 4).samples
-    mistake, gain = likeliest_mistake(
-        nominal, some, usual_mistakes(some, nominal.dt, partial(recording.rescaled, some))
-    )
+    mistakes = usual_mistakes(some, nominal.dt, partial(recording.rescaled, some))
+    mistake, gain = likeliest_mistake(nominal, replace(fit.model, box="grey"), some, mistakes)
     if mistake and gain > (2 if furthest is None else 1) * STRONG:
         reason = (
             f"the recording fits the physics far better if {mistake.column} {mistake.words}: check its {mistake.kind}"
         )
-        return Verdict(False, reason, column=mistake.column)
+        return Verdict(False, reason, advice=mistake.advice, column=mistake.column)
     if furthest is None:
         return None
     found = estimates(fit, fit.model)[furthest]
