@@ -18,6 +18,10 @@ REACH = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 MOST_ROWS = 5000
 LAG = 2
 """Steps between errors that are compared for drift. Sensor noise ties each error to the next, but to no later one."""
+BY_CHANCE = 3.0
+"""Standard errors of a correlation that white errors do not reach."""
+SCALES = 0.1, 1e3
+"""The range of the factor on all deviations. Held-out blocks that are quiet by luck must not wipe the posterior out."""
 
 
 def calibrate(
@@ -33,7 +37,7 @@ def calibrate(
     rough = Uncertainty(noise, drift, parameters, variances)
     errors, deviations, level = _sample(replace(model, uncertainty=rough), held_out)
     # One factor for all keeps the states' errors in proportion.
-    scale = float(np.clip(np.quantile(errors / deviations, level) / REACH, 0.1, 1e3))
+    scale = float(np.clip(np.quantile(errors / deviations, level) / REACH, *SCALES))
     return topped_up(model, replace(rough, scale=scale), held_out)
 
 
@@ -67,5 +71,5 @@ def _drift(total: Array, errors: Array, later: Array) -> Array:
     root, count = np.linalg.cholesky(total + 1e-12 * np.diag(total.diagonal())), max(len(errors), 1)
     shared = np.linalg.solve(root, errors.T) @ np.linalg.solve(root, later.T).T / count
     shares, directions = np.linalg.eigh((shared + shared.T) / 2)
-    lasting = shares > 3 / np.sqrt(count)
+    lasting = shares > BY_CHANCE / np.sqrt(count)
     return (root @ directions[:, lasting] * np.sqrt(np.minimum(shares[lasting], 0.99))).T

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from gp_learner.gp.residual import Residual
 
 SIZES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 160, 200)
+"""The numbers of points that are tried. Each is a whole number of vectors for the compiled mean."""
+NEGLIGIBLE = 5 * EXACT
+"""Errors under this share of the motion leave a GP no room to show a gain above `EXACT`."""
 
 
 def lacking(fit: Fit, data: Transitions) -> list[int]:
@@ -40,7 +43,7 @@ def lacking(fit: Fit, data: Transitions) -> list[int]:
     watching = {i: {i, positions.get(i)} & sensors or sensors for i in space.dynamic}
     direct = [i for i in space.dynamic if watching[i] & telltale]
     shared = (np.nan_to_num(left.T @ left / len(left) / np.outer(sizes, sizes))[direct] ** 2 > 0.5).any(axis=0)
-    wanting, unknowns = shared & (sizes > 5 * EXACT * motion(data)), discrepancy_of(fit.model.plant)
+    wanting, unknowns = shared & (sizes > NEGLIGIBLE * motion(data)), discrepancy_of(fit.model.plant)
     return [output for output in unknowns.outputs if wanting[unknowns.reached(output)].any()]
 
 

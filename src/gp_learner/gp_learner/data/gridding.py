@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from gp_learner.data.pieces import Piece, cut, spacing_of
+from gp_learner.data.pieces import MISSED, Piece, cut, spacing_of
 from gp_learner.data.samples import Samples, joined, spread_of
 from gp_learner.data.stillness import OUTLYING, SLIGHT, glitches, still
 from lbnmpc_core.arrays import Array
@@ -57,7 +57,7 @@ def _on_grid(piece: Piece, grid: Array, reach: float) -> Array:
         if read.sum() > 1 and not piece.lags.get(i):
             t = piece.t[read]
             after = np.searchsorted(t, grid).clip(1, len(t) - 1)
-            near = np.minimum(abs(t[after] - grid), abs(t[after - 1] - grid)) < 0.6 * reach
+            near = np.minimum(abs(t[after] - grid), abs(t[after - 1] - grid)) < (MISSED - 1) * reach
             y[near, i] = CubicSpline(t, column[read])(grid[near])
     return y
 

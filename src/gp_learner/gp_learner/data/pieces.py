@@ -17,6 +17,8 @@ COARSEST = 2.5
 """The longest time between samples, in steps of the model, that interpolation may bridge."""
 BLIND = 8
 """The longest time with no reading at all, in steps, that a filter may bridge."""
+MISSED = 1.6
+"""A pause of this many usual spacings is nearer to two than to one, with room for jitter: a sample was lost."""
 MAX_TRANSITIONS = 10_000_000
 _LARGEST = 1e30
 """A larger value is a logger's mark for a missing one."""
@@ -100,7 +102,7 @@ def _pieces(index: int, episode: Episode, plant: Plant, dt: float) -> list[Piece
     t, spacing = episode.t - episode.t[0], spacing_of(episode.t, y)
     holes = np.r_[np.inf, np.diff(t[read]), np.inf][np.searchsorted(read, rows)]
     rows = rows[known[rows].any(axis=1) | (holes <= BLIND * dt)]
-    breaks = np.flatnonzero(np.diff(t[rows]) > max(1.6 * spacing, 1.001 * dt)) + 1
+    breaks = np.flatnonzero(np.diff(t[rows]) > max(MISSED * spacing, 1.001 * dt)) + 1
     runs = [r for r in np.split(rows, breaks) if len(r) > 1 and t[r[-1]] - t[r[0]] > 0.999 * dt]
     signals = plant.signal_rows({name: _held(name, own) for name, own in episode.signals.items()}, len(t))
     parts = [(t[r], plant.space.unwrap(y[r]), episode.u[r[:-1]], signals[r]) for r in runs]

@@ -14,6 +14,8 @@ SLIGHT = 0.01
 """In scales. Noise is smaller than this, and a glitch that matters is larger."""
 OUTLYING = 6.0
 """Robust standard deviations beyond which a value is not noise. Student's tails put 4 in 1,000 there."""
+SPIKE = 3
+"""The most samples in a row that are a glitch. Anything longer is left to the search for knocks."""
 
 
 def still(y: Array, scales: Array) -> np.ndarray:
@@ -37,7 +39,7 @@ def glitches(y: Array, scales: Array) -> np.ndarray:
     y = np.nan_to_num(y)
     steps = abs(np.diff(y, axis=0, prepend=y[:1]))
     usual = np.column_stack([median_filter(column, 2 * WINDOW + 1, mode="mirror") for column in steps.T])
-    middle = np.column_stack([median_filter(column, 7, mode="nearest") for column in y.T])
+    middle = np.column_stack([median_filter(column, 2 * SPIKE + 1, mode="nearest") for column in y.T])
     counts = [*map(resolution, y.T, scales)]  # an encoder at rest flickers by one
     return abs(y - middle) > OUTLYING * np.maximum(usual, counts) + SLIGHT * scales
 

@@ -5,6 +5,13 @@ import scipy  # it loads `signal`, which takes half a second, on first use
 
 from lbnmpc_core.arrays import Array
 
+CLOSELY, MOSTLY = 0.9, 0.5
+"""Shares of the variance that a regression must explain: to refuse a recording, and to drop a velocity."""
+UNLIKE = 1.6
+"""A velocity that is off by this factor has another unit. Units in use differ by more, and a filter by less."""
+LATE = 0.2
+"""In samples. A backward difference, which is the least late of derived velocities, has 0.5."""
+
 
 def differentiate(t: Array, position: Array, dt: float) -> Array:
     """Central differences, or if there are many samples in a step `dt`, the slope of a cubic over two steps."""
@@ -27,13 +34,13 @@ def lateness(pieces: list[tuple[Array, Array, Array]], names: tuple[str, str]) -
         axis=1,
     )
     ratio, fit = _regress(mean, slope)
-    if fit > 0.9 and not 0.6 < ratio < 1.6:
+    if fit > CLOSELY and not 1 / UNLIKE < ratio < UNLIKE:
         raise ValueError(
             f"{names[1]} is {ratio:.3g} times the rate of change of {names[0]}: check their units and signs, "
             "and that the time is in seconds"
         )
     lag, fit = _regress(slope - mean, acceleration)
-    return lag if fit > 0.5 and lag > 0.2 * np.median(spacing) else 0.0
+    return lag if fit > MOSTLY and lag > LATE * np.median(spacing) else 0.0
 
 
 def _regress(y: Array, x: Array) -> tuple[float, float]:

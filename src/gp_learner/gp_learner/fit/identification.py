@@ -23,6 +23,8 @@ from lbnmpc_core.model.model import Model
 
 SEARCHED = 8000
 """Readings on which the faults are chosen, which bounds the time. The result is polished on ten times as many."""
+SPACINGS = (8, 4, 2)
+"""How many readings a forecast spans, in the sparser fits. One alone would lose track of a plant that falls."""
 
 
 def identify(nominal: Model, split: Split, settings: LearningSettings, limits: Array) -> tuple[Fit, Split]:
@@ -77,7 +79,7 @@ def _at_the_best_spacing(best: Fit, split: Split) -> Fit:
     rows = steps_ahead(split, best.model.dt) * best.model.dt / split.samples.step
     lacking = coloured(best) or known.temperature > DEARER
     least, chosen = forecast_errors(best.model, best.noise, training), None
-    shares = (8, 4, 2, 1) if split.samples.hidden else (8, 4, 2)  # a hidden state takes up the errors of a short way
+    shares = (*SPACINGS, 1) if split.samples.hidden else SPACINGS  # a hidden state takes up the errors of a short way
     for every in sorted({round(rows / share) for share in shares} - {0, 1}) if lacking else ():
         sparse = _likelihood(unknowns, split.thinned(SEARCHED * min(every, 4)), every=every)
         theta = maximise(sparse, known.theta, free, iterations=2 * ROUGHLY)

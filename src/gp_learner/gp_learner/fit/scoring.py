@@ -8,6 +8,7 @@ from gp_learner.fit.likelihood import Likelihood
 from lbnmpc_core.arrays import Array, Indices
 
 ITERATIONS = 30
+"""It bounds the time. A fit that has settled stops sooner."""
 ROUGHLY = 6
 """Iterations of a stage that only has to bring the next one near."""
 SETTLED = 0.1

@@ -28,6 +28,8 @@ EFFORT = 50 * WORK
 """Stages that it may factorise. A task that takes more on two plants is hopeless, and is tried on no others."""
 AWAY = 0.4
 """A run ends at its goal if each state is within this share of its scale. A move is this share of the room there is."""
+TILTED, NUDGED = 1 / 10, 1 / 40
+"""Shares of a move: for an angle, which has to stay in balance, and for the start of a task, which is never exact."""
 
 
 @dataclass(frozen=True)
@@ -151,8 +153,8 @@ def _tasks(problem: Problem, plant: Plant) -> dict[str, Task]:
     def going(start: Array) -> Task:
         return Task("", start=start.tolist(), references=[goal.tolist()], duration=1)
 
-    tasks = {"a move": going(space.add(goal, np.where(space.periodic | space.attitude, moved / 10, moved)))}
+    tasks = {"a move": going(space.add(goal, np.where(space.periodic | space.attitude, TILTED * moved, moved)))}
     for first in plant.tasks[:1]:
-        start = np.clip(space.add(plant.start, moved / 40), low, high)
+        start = np.clip(space.add(plant.start, NUDGED * moved), low, high)
         tasks[f"the task {first.name}"] = going(start) if first.goals else first
     return tasks

@@ -18,6 +18,8 @@ from lbnmpc_core.arrays import Array
 
 NOISE_FLOOR = 3e-4
 """The least noise, as a share of the targets' size. Less would only fit what no controller can feel."""
+FIRST_NOISE, NOISE_PRIOR = 0.2, (-3.0, 3.0)
+"""A search that starts with little noise fits the noise. The prior of its log spans the floor and the signal."""
 
 
 class _Gram(torch.autograd.Function):
@@ -39,8 +41,8 @@ class Regression(gpytorch.Module):
     def __init__(self, kernel: gpytorch.kernels.Kernel, features: Features, scale: float) -> None:
         super().__init__()
         self.kernel, self.features, self.scale = kernel, features, scale
-        self.log_noise = torch.nn.Parameter(torch.tensor(math.log(0.2), dtype=torch.float64))
-        self.register_prior("noise_prior", gpytorch.priors.NormalPrior(-3.0, 3.0), "log_noise")
+        self.log_noise = torch.nn.Parameter(torch.tensor(math.log(FIRST_NOISE), dtype=torch.float64))
+        self.register_prior("noise_prior", gpytorch.priors.NormalPrior(*NOISE_PRIOR), "log_noise")
 
     @property
     def variance(self) -> Tensor:

@@ -15,9 +15,15 @@ from lbnmpc_core.arrays import Array
 ROWS = 600
 """Transitions that hyperparameters are fitted on. The weights are fitted on all."""
 POINTS = 100
+"""Inducing points of the bound. A step costs their square."""
+STAGES = (POINTS // 2, 20), (POINTS, 20), (POINTS, 15)
+"""Points and evaluations. The points are chosen anew for each stage, since they suit only the kernel that they had."""
+RETUNING = 8
+"""Evaluations for a kernel that has lost one input, and starts from its optimum with it."""
 WORTH = 5.0
 """The least evidence, in nats, for which an input is kept."""
 FAINT = 0.1
+"""An input with this share of the strongest one's relevance moves the mean by a hundredth of its variance."""
 WORTH_PER_ROW = 0.01
 """Neighbouring rows are not independent, so the evidence that is asked for grows with their number."""
 
@@ -62,13 +68,12 @@ def train(factory: Factory, sample: Sample, features: Features, inputs: Inputs) 
     gp = Regression(factory(len(features)), features, scale)
     for kernel in summands(gp.kernel):
         kernel.start_from(features(sample.z), torch.from_numpy(sample.y / scale))
-    Objective(gp, sample, POINTS // 2).minimise(20)
-    Objective(gp, sample).minimise(20)
-    loss = Objective(gp, sample).minimise(15)
+    for points, evaluations in STAGES:
+        loss = Objective(gp, sample, points).minimise(evaluations)
     needed: set[int] = set()
     while (entry := _weakest(gp, needed, inputs)) is not None:
         narrower = _without(entry, gp, factory)
-        narrower_loss = Objective(narrower, sample).minimise(8)
+        narrower_loss = Objective(narrower, sample).minimise(RETUNING)
         if narrower_loss > loss + WORTH + WORTH_PER_ROW * len(sample.y):
             needed.add(entry)
         else:

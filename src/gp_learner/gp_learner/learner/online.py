@@ -25,6 +25,8 @@ AFTER_A_CHANGE = 2 * STRETCH
 """Transitions that start a training once the plant has changed."""
 WATCHED = 10
 """Stretches that a check looks back on."""
+PATIENCE = 8
+"""The most times that refusals in a row multiply the wait for the next training."""
 
 
 class OnlineLearner:
@@ -63,11 +65,11 @@ class OnlineLearner:
     def train(
         self, controller: ControllerSettings | None = None, progress: Callable[[str], None] = lambda _: None
     ) -> Model:
-        """A model whose verdict says whether to use it. Each refusal in a row doubles the wait, up to eightfold."""
+        """A model whose verdict says whether to use it. Each refusal in a row doubles the wait."""
         self._store()
         if not self._stretches:
             return replace(self.in_use, verdict=Verdict(False, "nothing has been recorded while the plant was driven"))
-        self._waited, self._patience = 0.0, min(2 * self._patience, 8)
+        self._waited, self._patience = 0.0, min(2 * self._patience, PATIENCE)
         self._watch = self._watch or ChangeWatch(self.in_use)
         model = self._learn(0, controller, progress)
         if 0 < self._changed < len(self._stretches):
