@@ -92,6 +92,7 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         safe=(nu,),
         angle=(nx,),
         quaternion=(nx,),  # 1 for the first entry of each
+        rotating=int,  # whether there is any
         kinematic=(nx,),  # 1 for each state on which no force acts
         speed=(nx,),  # 1 for each velocity of a position
         metric=(nz,),  # 1 / scale²
@@ -250,18 +251,19 @@ def stage(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
 
 
 BOUND = _record(
+    ("stage", 0),  # what every pass reads fills one cache line
     # sign · (value[index] − limit) ≤ σ + compliance · λ at one stage, at a cost of penalty · σ + compliance · λ² / 2.
     # The size of `sign` makes that a share of the bound's unit. A hard bound has penalty 0 and σ = 0.
     stage=int,
     index=int,
     sign=float,
     limit=float,
-    # The active set: its status now and in the factorisation, whether it is in the tableau, and its first crossing.
+    # The active set: its status now and in the factorisation, whether it is in the tableau, and its `first` crossing.
     status=int,
     factored=int,
     joined=int,
-    first=float,
     slot=int,  # in `pinned`
+    first=float,
     penalty=float,
     compliance=float,
     # In balance it has this compliance, and starts this far inside.

@@ -30,6 +30,11 @@ def spread(c: Shared, stages: Stages) -> None:
 
 
 @inlined
+def bounded(c: Shared, i: int) -> bool:
+    return c.low[i] > -math.inf or c.high[i] < math.inf
+
+
+@inlined
 def clearance(c: Shared, i: int) -> float:
     return min(max(2 * math.sqrt(c.unrest[i]), CLEARANCE * c.unit[i]), CUSHION * c.unit[i]) * c.gives[i]
 
@@ -50,35 +55,36 @@ def note_surprise(c: Shared, planned: Stage) -> None:
 
 
 @inlined
-def within_bounds(c: Shared, i: int, goal: float) -> float:
+def keep_within_bounds(c: Shared, stages: Stages, i: int) -> None:
     """A speed that is allowed stays as it is, or a plant that cannot reverse could never rest."""
-    clear = clearance(c, i) + c.retreat[i] if c.balancing else 0.0
-    if c.speed[i]:
-        if c.low[i] <= goal <= c.high[i]:
-            return goal
-        clear = CUSHION * c.unit[i] * c.gives[i] * c.balancing
-    inset = min(max(c.inset[i], clear, OFF * c.unit[i]), (c.high[i] - c.low[i]) / 2)
-    return min(max(goal, c.low[i] + inset), c.high[i] - inset)
+    clear = CUSHION * c.unit[i] * c.gives[i] if c.speed[i] else clearance(c, i) + c.retreat[i]
+    inset = min(max(c.inset[i], clear * c.balancing, OFF * c.unit[i]), (c.high[i] - c.low[i]) / 2)
+    for s in stages:
+        if not (c.speed[i] and c.low[i] <= s.reference[i] <= c.high[i]):
+            s.reference[i] = min(max(s.reference[i], c.low[i] + inset), c.high[i] - inset)
 
 
 @jit
 def take(c: Shared, stages: Stages, warm: bool) -> None:
     """Angles go on the branch of the last tick's reference, and from there on that of the stage before."""
-    for k in range(c.horizon + 1 if c.references > 1 else 1):
-        s, before = stages[k], stages[max(k - 1, 0)]
+    given = stages[: c.horizon + 1 if c.references > 1 else 1]
+    for i in range(len(c.x)):
+        c.goal[i] = stages[0].reference[i] if warm else HANGING
+    for k in range(len(given)):
         for i in range(len(c.x)):
-            goal = wanted(c, stages, k, i)
-            if c.angle[i]:
-                goal = branch(c, i, goal, before.reference[i] if warm or k > 0 else HANGING)
-            if k == 0:
-                c.goal[i] = goal
-            if c.automatic or c.balancing or c.quantile >= 0:
-                goal = within_bounds(c, i, goal)
-            s.reference[i] = goal
+            given[k].reference[i] = wanted(c, stages, k, i)
+    for i in range(len(c.x)):
+        for k in range(len(given) if c.angle[i] else 0):
+            before = given[k - 1].reference[i] if k else c.goal[i]
+            given[k].reference[i] = branch(c, i, given[k].reference[i], before)
+        c.goal[i] = stages[0].reference[i]
+        if (c.automatic or c.balancing or c.quantile >= 0) and bounded(c, i):
+            keep_within_bounds(c, given, i)
+    for k in range(len(given) if c.rotating else 0):
         if k:
-            align(c, s.reference, before.reference)
+            align(c, given[k].reference, given[k - 1].reference)
         else:
-            align(c, s.reference, c.state)
+            align(c, given[k].reference, c.state)
     align(c, c.goal, c.state)
     if c.references <= 1:
         spread(c, stages)
@@ -106,8 +112,7 @@ def reach(c: Shared, i: int, tails: Stages) -> float:
         )
         allowed = spare / abs(tails[LANES].P[j, i])
         distance = allowed if 0 < allowed < distance else distance
-    bounded = c.low[i] > -math.inf or c.high[i] < math.inf
-    return min(scale if c.unstable else max(distance, 0.0 if bounded else scale), c.cruise[i])
+    return min(scale if c.unstable else max(distance, 0.0 if bounded(c, i) else scale), c.cruise[i])
 
 
 @jit

@@ -149,7 +149,8 @@ def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, first_tail
         return Code.CONVERGED.value
     usable = finite(c.excitation)
     for k in range(c.references):
-        align(c, stages[k].wanted, stages[max(k - 1, 0)].wanted)
+        if c.rotating:
+            align(c, stages[k].wanted, stages[max(k - 1, 0)].wanted)
         usable &= finite(stages[k].wanted)
     if not usable:
         c.references = 0

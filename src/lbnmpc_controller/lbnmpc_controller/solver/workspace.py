@@ -39,7 +39,7 @@ class Workspace:
         self._sent = np.zeros((remembered, nu))
         self.stages: np.ndarray = _aligned(horizon + 1 + LANES, layout.stage(nx, nu, costs.ng, ns))
         self._tail = _aligned(layout.TAIL_STAGES, layout.stage(nx, nu, costs.ng, ns))
-        self._movable = self.bounds = np.zeros(2 * self.stages["pinned"].size, layout.BOUND)
+        self._movable = self.bounds = _aligned(2 * self.stages["pinned"].size, layout.BOUND)
         self.output = np.zeros(HEADER + nu + (horizon + 1) * (nx + nu))
         mean_address()  # now, so that the first learned model compiles nothing
         self._horizon, self._costs = horizon, costs
@@ -55,6 +55,7 @@ class Workspace:
             angle=plant.space.periodic,
             speed=np.isin(np.arange(nx), plant.space.velocities),
             quaternion=plant.space.origin,
+            rotating=bool(plant.space.quaternions),
             kinematic=discrepancy_of(plant).kinematic,
             quantile=np.nan,
             clock=ctypes.cast(_CLOCK, ctypes.c_void_p).value,

@@ -9,18 +9,18 @@ from lbnmpc_core.codegen.calls import CELLS
 from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes
 
 VECTOR = ir.VectorType(DOUBLE, LANES)
-ON_A_TABLE = ir.FunctionType(ir.VoidType(), [DOUBLE.as_pointer()] * 2)
+_HOOK = ir.FunctionType(ir.VoidType(), [DOUBLE.as_pointer()] * 2)
 
 
 def call_hook(address: ir.Value, arguments: list[Lanes], results: int) -> list[Lanes]:
     """`address` points to the parameter that holds the function's."""
     builder = arguments[0].builder
-    function = builder.inttoptr(builder.fptosi(builder.load(address), INT64), ON_A_TABLE.as_pointer())
+    function = builder.inttoptr(builder.fptosi(builder.load(address), INT64), _HOOK.as_pointer())
     return call_on_table(function, builder.gep(address, [INT64(1)]), arguments, results)
 
 
 def call_on_table(function: ir.Value, data: ir.Value, arguments: list[Lanes], results: int) -> list[Lanes]:
-    """The table has a vector for each argument, and one of zeros for each result."""
+    """The table has a vector for each argument, and one of zeros for each result. `data` is passed on."""
     builder, count = arguments[0].builder, len(arguments)
     with builder.goto_entry_block():
         table = builder.alloca(VECTOR, count + results)

@@ -3,13 +3,14 @@
 import itertools
 import operator
 from collections.abc import Callable
+from typing import NamedTuple
 
 import casadi as ca
 from llvmlite import ir
 
 from lbnmpc_core.codegen import LANES, elementary
 from lbnmpc_core.codegen.cache import register_lanes
-from lbnmpc_core.codegen.calling import ON_A_TABLE, VECTOR, call_hook, call_on_table, look_up_cell
+from lbnmpc_core.codegen.calling import VECTOR, call_hook, call_on_table, look_up_cell
 from lbnmpc_core.codegen.calls import HOOK, SUBROUTINE
 from lbnmpc_core.codegen.lanes import DOUBLE, INT64, Lanes
 from lbnmpc_core.codegen.transposing import transpose
@@ -82,6 +83,13 @@ def _sensitive(function: ca.Function) -> set[int]:
     return found
 
 
+class _Caller(NamedTuple):
+    """What a call needs: the program's last parameter, and the number of rows that are left."""
+
+    last_parameter: ir.Value
+    rows: ir.Value
+
+
 def translate(function: ca.Function) -> tuple[str, str]:
     """LLVM source for `function(row, parameters) -> row`, called as `Program` describes, and the entry's name."""
     module, pointer = ir.Module(), DOUBLE.as_pointer()
@@ -105,7 +113,8 @@ def translate(function: ca.Function) -> tuple[str, str]:
         builder.store(value.value, _entry(builder, results, index))
 
     transpose(builder, function.nnz_in(0), sources, stride, given, into_table=True)
-    _write_body(builder, function, load, store, _entry(builder, parameters, function.numel_in(1) - 1))
+    caller = _Caller(_entry(builder, parameters, function.numel_in(1) - 1), builder.sub(count, first))
+    _write_body(builder, function, load, store, caller)
     transpose(builder, function.nnz_out(0), targets, stride, results, into_table=False)
     following = builder.add(first, INT64(LANES))
     first.add_incoming(INT64(0), start)
@@ -126,27 +135,32 @@ def _entry(builder: ir.IRBuilder, row: ir.Value, index: int) -> ir.Value:
     return builder.gep(row, [INT64(index)])
 
 
-def _call(function: ca.Function, arguments: list[Lanes], last_parameter: ir.Value) -> list[Lanes]:
-    if function.name() == HOOK:
-        return call_hook(last_parameter, arguments, function.nnz_out())
-    if function.name() != SUBROUTINE:
+def _call(function: ca.Function, arguments: list[Lanes], caller: _Caller | None) -> list[Lanes]:
+    """A subroutine has no `caller`, and calls nothing but tables."""
+    if function.name() not in (HOOK, SUBROUTINE):
         return look_up_cell(function.name(), arguments)
+    assert caller
+    if function.name() == HOOK:
+        return call_hook(caller.last_parameter, arguments, function.nnz_out())
     module = arguments[0].builder.module
     own = module.globals.get(SUBROUTINE) or _subroutine(module, function)
-    return call_on_table(own, last_parameter, arguments, function.nnz_out())
+    return call_on_table(own, caller.rows, arguments, function.nnz_out())
 
 
 def _subroutine(module: ir.Module, function: ca.Function) -> ir.Function:
     """A program has at most one. It takes a register's worth of the lanes at a time: with all at once its code and
-    what it spills would outgrow the cache."""
-    own = ir.Function(module, ON_A_TABLE, SUBROUTINE)
+    what it spills would outgrow the cache. It skips those beyond the last row."""
+    own = ir.Function(module, ir.FunctionType(ir.VoidType(), [DOUBLE.as_pointer(), INT64]), SUBROUTINE)
     own.attributes.add("noinline")
     builder, count, width = ir.IRBuilder(own.append_basic_block()), function.n_in(), register_lanes()
     sizes = [*map(function.nnz_in, range(count)), *map(function.nnz_out, range(function.n_out()))]
     starts, parts = list(itertools.accumulate(sizes, initial=0)), LANES // width
     from numba.core.cgutils import for_range  # it takes a second to load
 
-    with for_range(builder, INT64(parts)) as part:
+    needed = builder.sdiv(builder.add(own.args[1], INT64(width - 1)), INT64(width))
+    with for_range(
+        builder, builder.select(builder.icmp_signed("<", needed, INT64(parts)), needed, INT64(parts))
+    ) as part:
         table = builder.gep(builder.bitcast(own.args[0], ir.VectorType(DOUBLE, width).as_pointer()), [part.index])
 
         def load(argument: int, index: int) -> Lanes:
@@ -155,7 +169,7 @@ def _subroutine(module: ir.Module, function: ca.Function) -> ir.Function:
         def store(result: int, index: int, value: Lanes) -> None:
             builder.store(value.value, _entry(builder, table, parts * (starts[count + result] + index)))
 
-        _write_body(builder, function, load, store, own.args[1], width)
+        _write_body(builder, function, load, store, None, width)
     builder.ret_void()
     return own
 
@@ -165,7 +179,7 @@ def _write_body(
     function: ca.Function,
     load: Callable[[int, int], Lanes],
     store: Callable[[int, int, Lanes], None],
-    last_parameter: ir.Value,
+    caller: _Caller | None,
     width: int = LANES,
 ) -> None:
     """`load` and `store` take the place of an argument or a result, and that of an entry in it."""
@@ -180,7 +194,7 @@ def _write_body(
         elif code == ca.OP_OUTPUT:
             store(writes[0], writes[1], work[reads[0]])
         elif code == ca.OP_CALL:
-            results = _call(nodes[k].which_function(), [work[slot] for slot in reads], last_parameter)
+            results = _call(nodes[k].which_function(), [work[slot] for slot in reads], caller)
             work.update(zip(writes, results, strict=True))
         elif code == ca.OP_DIV and k not in sensitive:
             # Derivatives divide by the same thing many times, and LLVM then keeps one reciprocal.

@@ -16,6 +16,7 @@ from lbnmpc_core.codegen.vectors import (
     Vector,
     at_least,
     cos,
+    dot,
     exp2,
     fill,
     gather,
@@ -26,7 +27,7 @@ from lbnmpc_core.codegen.vectors import (
     tanh,
 )
 from lbnmpc_core.model import packing
-from lbnmpc_core.model.packing import TILE
+from lbnmpc_core.model.packing import TILE, UNIT
 from lbnmpc_core.model.terms import MAX_LAYERS, MAX_UNITS, Activation, Profile
 
 Pointer = Any
@@ -154,8 +155,8 @@ def forward(data: Pointer, at: int, first: int, end: int, unit: Pointer, slope: 
     at += 1
     for i in range(end, end + size):
         total = fill(data[at + 1])
-        for j in range(end - first):
-            total += unit[first + j] * data[at + 2 + j]
+        for j in range(int(data[at + 2]), int(data[at + 3])):
+            total += unit[first + j] * data[at + UNIT + j]
         if data[at] == Activation.SINE.value:
             unit[i], slope[i] = sin(total), cos(total)
         elif data[at] == Activation.TANH.value:
@@ -164,7 +165,7 @@ def forward(data: Pointer, at: int, first: int, end: int, unit: Pointer, slope: 
         else:
             unit[i], slope[i] = total, fill(1.0)
         adjoint[i] = fill(0.0)
-        at += 2 + end - first
+        at += UNIT + end - first
     return at
 
 
@@ -172,9 +173,9 @@ def forward(data: Pointer, at: int, first: int, end: int, unit: Pointer, slope: 
 def backward(data: Pointer, at: int, first: int, end: int, slope: Pointer, adjoint: Pointer) -> None:
     """Add to the adjoints of the inputs of the layer that `forward` applied with the same arguments."""
     for i in range(int(data[at])):
-        pull, weights = adjoint[end + i] * slope[end + i], at + 3 + i * (2 + end - first)
-        for j in range(end - first):
-            adjoint[first + j] += pull * data[weights + j]
+        pull, own = adjoint[end + i] * slope[end + i], at + 1 + i * (UNIT + end - first)
+        for j in range(int(data[own + 2]), int(data[own + 3])):
+            adjoint[first + j] += pull * data[own + UNIT + j]
 
 
 @inlined
@@ -231,11 +232,13 @@ def add_terms(data: Pointer, inputs: Pointer, outputs: Pointer, first: int, stri
     for _ in range(int(data[2])):
         velocity, position, half_dt = int(data[at]), int(data[at + 1]), data[at + 2]
         at = evaluate(data, at, nz, unit, slope, adjoint, starts)
-        for state, share in ((velocity, 1.0), (position, half_dt)):
-            if state >= 0:
-                add_column(outputs, first + state * step, stride, adjoint[nz] * share)
-                for i in range(nz):
-                    add_column(outputs, first + (nx + state * nz + i) * step, stride, adjoint[i] * share)
+        for i in range(nz + 1):
+            if dot(adjoint[i], adjoint[i]) == 0:  # a term reads few of the inputs
+                continue
+            for state, share in ((velocity, 1.0), (position, half_dt)):
+                if state >= 0:
+                    column = state if i == nz else nx + state * nz + i
+                    add_column(outputs, first + column * step, stride, adjoint[i] * share)
 
 
 def add_mean(count: int, stride: int, inputs: Pointer, data: Pointer, outputs: Pointer) -> None:

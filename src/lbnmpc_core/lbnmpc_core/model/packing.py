@@ -6,12 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.terms import Profile, Term
+from lbnmpc_core.model.terms import Layer, Profile, Term
 from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 TILE = 4
 """Points that are evaluated together."""
+UNIT = 4
+"""Numbers in a unit's row before its weights."""
 
 
 def pack(terms: Sequence[Term], plant: Plant, dt: float) -> Array:
@@ -38,9 +40,16 @@ def _packed(terms: Sequence[Term], sizes: list[float], targets: list[list[float]
         parts.append([*target, len(term.layers), len(term.fade)])
         parts.append([term.profile, term.degree, term.centres.shape[1], term.weights.shape[1], len(points)])
         for layer in term.layers:
-            parts += [[len(layer.bias)], np.column_stack([layer.activation, layer.bias, layer.weight]).ravel()]
+            parts += [[len(layer.bias)], _units(layer).ravel()]
         parts += [term.fade.ravel(), points.ravel()]
     return np.concatenate(parts, dtype=np.float64)
+
+
+def _units(layer: Layer) -> Array:
+    """A row [activation, bias, from, to, weights] for each unit. Most read one input, so only that span is summed."""
+    used = layer.weight != 0
+    ends = used.any(axis=1) * (used.shape[1] - used[:, ::-1].argmax(axis=1))
+    return np.column_stack([layer.activation, layer.bias, used.argmax(axis=1), ends, layer.weight])
 
 
 def _points(term: Term) -> Array:
