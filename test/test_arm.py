@@ -1,10 +1,12 @@
-"""The six-joint arm as a robot that was never probed, against MuJoCo."""
+"""The six-joint arm as a robot that has not learned, against MuJoCo."""
 
+import mujoco
 import numpy as np
 import pytest
 
 import lbnmpc
 from cartpole_sim.ground.vehicles import MujocoArm
+from lbnmpc_robot.weighing import Balance
 
 ARM = lbnmpc.plants.arm
 JOINTS, STOPS = ARM.names[:6], ARM.bounds[:, :6]
@@ -22,12 +24,19 @@ def pose(rng):
 
 
 class Rig(MujocoArm):
-    """Its brakes are closed until the first command that is not zero. `path` has its true states since then."""
+    """Its brakes are closed until the first command that is not zero. `path` has its true states since then.
+    Each command acts `late` by so many ticks."""
+
+    late = 0
 
     def __init__(self, mass, offset, rng):
         joints = np.outer([10 ** rng.uniform(-5, -3), 3e-3, 3e-3], ARM.input_bounds[1]) * rng.uniform(0.5, 2, (3, 6))
         super().__init__(mass, offset, joints, lbnmpc.Task("", start=pose(rng), references=[ARM.goal], duration=1), 0)
         self.path = []
+
+    def write(self, command):
+        self._sent = [*self._sent[1:], command] if self.path else [command] * (1 + self.late)
+        super().write(self._sent[0])
 
     def read(self):
         return dict(zip(JOINTS, super().read()[:6].tolist(), strict=True))
@@ -38,11 +47,12 @@ class Rig(MujocoArm):
             self.path.append(self.x)
 
 
-def loaded(rng, runs, stated):
+def loaded(rng, runs, stated, **others):
     """A robot and its rig. The payload is `stated` within these shares of the true one."""
     mass, offset = rng.uniform(1, 4), rng.uniform([-0.05, -0.05, 0.04], [0.05, 0.05, 0.2])
     rig, names = Rig(mass, offset, rng), ["payload", "payload_x", "payload_y", "payload_z"]
     parameters = dict(zip(names, (np.r_[mass, offset] * rng.uniform(*stated, 4)).tolist(), strict=True))
+    parameters |= others
     return lbnmpc.Robot({"model": {"plant": "arm", "parameters": parameters}, "bridge": BRIDGE}, rig, runs=runs), rig
 
 
@@ -73,3 +83,26 @@ def test_an_arm_with_an_unstated_payload_is_held_pulsed_and_homed(tmp_path):
         q = np.array(rig.path)[:, :6]
         assert np.minimum(q - STOPS[0], STOPS[1] - q).min() > 0.5
         assert abs(np.array(rig.path)[:, 6:]).max() < 4
+
+
+def test_a_hold_that_rings_on_too_heavy_a_model_calms_itself(tmp_path):
+    robot, rig = loaded(np.random.default_rng(1), tmp_path, (1, 1), **{f"{JOINTS[2]}_rotor": 3.0})
+    rig.late = 3
+    with robot:
+        robot.arm()
+        robot.run(0.02)
+        robot.stop()
+        robot.run(3)
+        speeds = abs(np.array(rig.path)[:, 6:]).max(axis=1)
+    assert speeds.max() > 0.4
+    assert speeds[-100:].max() < 0.1
+
+
+def test_three_poses_weigh_a_payload():
+    rig, balance = Rig(2.5, [0.03, -0.02, 0.1], rng := np.random.default_rng(0)), Balance(ARM, np.full(6, 0.01))
+    for x in (np.array(pose(rng)) for _ in range(3)):
+        rig._data.qpos = x[:6]
+        mujoco.mj_forward(rig._model, rig._data)
+        balance.add(x, rig._data.qfrc_bias.copy())
+    np.testing.assert_allclose(balance.values[:4], [2.5, 0.03, -0.02, 0.1], rtol=0.01)
+    assert not balance.values[4::3].any()

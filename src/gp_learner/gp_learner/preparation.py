@@ -12,6 +12,7 @@ from gp_learner.data.transitions import Transitions
 from gp_learner.recorded import transitions_of
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.episode import Episode
+from lbnmpc_core.model.actuation import driven_joints
 from lbnmpc_core.model.model import Model
 
 _LISTED = 5
@@ -66,8 +67,8 @@ class Prepared:
         inputs = whole.plant.names[whole.plant.nx :]
         times = {"in which nothing moved": whole.resting}
         times |= {
-            f"of {name}, while its joint stood still": own & ~whole.resting
-            for name, own in zip(inputs, whole.stuck.T, strict=True)
+            f"of {name}, while {whole.plant.names[q]} stood still": own & ~whole.resting
+            for name, q, own in zip(inputs, driven_joints(whole.plant), whole.stuck.T, strict=True)
         }
         return [*notes, *(f"{rows.sum() * whole.step:.3g} s {what}" for what, rows in times.items() if rows.any())]
 

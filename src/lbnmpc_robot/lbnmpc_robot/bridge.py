@@ -7,7 +7,7 @@ import numpy as np
 
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
-from lbnmpc_robot.drive import OBSERVED, Drive
+from lbnmpc_robot.drive import Drive
 from lbnmpc_robot.interface import Interface
 from lbnmpc_robot.joints import Joints
 from lbnmpc_robot.knowledge import Knowledge
@@ -21,6 +21,10 @@ from lbnmpc_robot.watchdog import FrozenWatch
 
 RESPITE, INSISTING = 0.25, 0.6
 """A controller that has to be overruled for so many seconds, with no respite of so many, trips."""
+_CAUSES: dict[type, str] = {
+    Probe: ": under the pulses, so check its sign, its scale and the model's masses",
+    Steady: ": it sagged when it was first held, so state its payload in model.parameters, and check its sign",
+}
 
 
 class Bridge(Supervision):
@@ -72,7 +76,7 @@ class Bridge(Supervision):
         enough = {"probing": False, "homing": known.responses, "exciting": known.proved and not known.hemmed}
         if not enough.get(mode, True):
             known.forget_pulses()
-            if len(self._drive.positions) > OBSERVED and not driven and falls(self._drive, self.ticker.x):
+            if self._drive.computed and falls(self._drive, self.ticker.x):
                 self._enter(mode, "", Steady(self._drive, self.ticker))
             else:
                 self._probe(mode, carried=driven and not self._drive.free)
@@ -82,7 +86,8 @@ class Bridge(Supervision):
 
     def _probe(self, mode: str, *, carried: bool) -> None:
         base = self._drive.situation(self.ticker).holding if carried else self._drive.hold(self.ticker.x)
-        self._enter(mode, "", Probe(self._drive, self.ticker, base, thorough=mode != "homing"))
+        held = carried and self._drive.computed
+        self._enter(mode, "", Probe(self._drive, self.ticker, base, thorough=mode != "homing", held=held))
 
     def _brake(self, reason: str) -> None:
         self._enter("braking", reason, Brake(self._drive, self.ticker, proved=self.known.signed))
@@ -104,11 +109,7 @@ class Bridge(Supervision):
         if not tick:
             return
         if self.mode in ARMED and (breach := self._breach()):
-            self.halt(
-                breach
-                + ": under the pulses, so check its sign, its scale and the model's masses"
-                * isinstance(self._move, Probe)
-            )
+            self.halt(breach + _CAUSES.get(type(self._move), ""))
         elif self.mode != "control":
             self._run_move()
         self._asked = self._asked or self._clock()
@@ -165,6 +166,8 @@ class Bridge(Supervision):
         return Home(drive, envelope, ticker, proved=self.known.proved) if mode == "homing" else None
 
     def _enter(self, mode: str, reason: str, move: Move | None = None) -> None:
+        if isinstance(self._move, Probe):
+            self._drive.take_over(self.ticker, self._move.holding)
         self.mode, self.reason, self._move, self._moved = mode, reason, move, self.ticker.stamp
         self._fade = self._last_holding = None
 
@@ -188,6 +191,8 @@ class Bridge(Supervision):
             self._finish(move)
         elif isinstance(move, Home | Excite):
             self._guard(u)
+            if isinstance(move, Home):
+                self.known.weigh(self.u, anew=False)
         else:
             self._apply(u)
             if isinstance(move, Hold) and move.active:
@@ -204,6 +209,7 @@ class Bridge(Supervision):
         if isinstance(move, Probe):
             self.known.take_pulses(move, "")
         if isinstance(move, Steady):
+            self.known.weigh(self.u, anew=True)
             self._probe(self.mode, carried=True)
         elif isinstance(move, Probe) and self.mode != "probing":
             self._enter(self.mode, "", self._next_move(self.mode))

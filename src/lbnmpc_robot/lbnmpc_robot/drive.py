@@ -16,6 +16,7 @@ from lbnmpc_core.model.actuators import lag_over
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants.equations import linearised
 from lbnmpc_core.plants.scales import scales_of
+from lbnmpc_robot.computed_torque import ComputedTorque
 from lbnmpc_robot.limits import Limits
 from lbnmpc_robot.response import Response
 from lbnmpc_robot.ticker import Ticker
@@ -57,7 +58,8 @@ class Situation(NamedTuple):
 
 class Drive:
     """`responses` are those of the inputs to the pulses, if there were any, in the state `start`. `signs` turn round
-    those that were found to act the other way. `joints` has the place of each input's own joint in `positions`."""
+    those that were found to act the other way. `joints` has the place of each input's own joint in `positions`.
+    `values` replace the parameters of a model that has not learned."""
 
     def __init__(
         self,
@@ -68,7 +70,9 @@ class Drive:
         responses: Sequence[Response],
         signs: Array,
         start: Array,
+        values: Array | None = None,
     ) -> None:
+        self._values, self._heavier = None if model.verdict else values, np.zeros(model.plant.nu)
         self.model, self.plant, self.limits, self.period = model, (plant := model.plant), limits, period
         own, velocities, scales = driven_joints(plant), dict(plant.space.joints), scales_of(plant)
         if min(own) < 0:  # the equations do not tell, so they are taken in their order
@@ -77,6 +81,8 @@ class Drive:
         self._direct = slopes[plant.space.velocities, plant.nx :].any(axis=0).all()
         self.positions = sorted(set(own))
         self.velocities, self.joints = [velocities[q] for q in self.positions], [*map(self.positions.index, own)]
+        self.computed = len(self.positions) > OBSERVED
+        """Whether its law is computed torque."""
         self.free = [joint for joint in plant.space.joints if joint.position not in own]
         self.top_speed = np.array([limits.speed.get(v, scales[v]) for v in self.velocities])
         self.ends = np.array([limits.track.get(q, plant.start[q] + np.array([-np.pi, np.pi])) for q in self.positions])
@@ -89,6 +95,7 @@ class Drive:
         """Of the true push to the model's."""
         self._own = np.arange(len(self.positions))[:, None] == self.joints
         self.damping, self.breakaway, self.delays = *self._losses(), delays
+        self._pulses = responses, start
         if responses:
             self._measured(responses, start)
         self.known = self.learned or bool(responses)
@@ -100,7 +107,8 @@ class Drive:
         """The time constant of the speed. With the delay predicted, this leaves room for its error."""
         self.memory = self.lag * (3 if len(self.positions) == 1 else 6)
         """The time over which the load is observed. The push of coupled joints is less sure, so they take longer."""
-        self._behind = -np.inf, np.zeros(len(self.positions))
+        brisk = max(self.delay, UNKNOWN_DELAY) + 2 * plant.dt
+        self._servo = ComputedTorque(brisk, self.velocities, self.top_speed, (limits.low, limits.high))
         self._latest: tuple[float, Situation] | None = None
 
     def _measured(self, responses: Sequence[Response], x: Array) -> None:
@@ -118,6 +126,7 @@ class Drive:
             ratio = push / self.own_push(x)
             self._gain, self.ratio = self._gain * np.sign(ratio), abs(ratio)
             self.delays, self.damping[self.joints] = delays, damping
+            self._heavier = np.maximum(1 - self.ratio, 0) / abs(push)
         self.breakaway = np.maximum(breakaway, self.breakaway * self.learned)
 
     def _losses(self) -> tuple[Array, Array]:
@@ -142,7 +151,7 @@ class Drive:
         input that acts through another state shows only after a step."""
         true, u, nx = x - self.model.zeros, self.about(x) + self.model.actuators.bias, self.plant.nx
         if self._direct:
-            rates, slopes = linearised(self.plant, np.c_[true, u])
+            rates, slopes = linearised(self.plant, np.c_[true, u], self._values)
             return rates, slopes[..., nx:] * self._gain
         physics = self.model.physics
         return (physics.step(true, u) - true) / physics.dt, physics.jacobians(true, u)[1] / physics.dt * self._gain
@@ -221,23 +230,44 @@ class Drive:
 
     def towards(self, ticker: Ticker, speed: Array | float) -> Array:
         """The input that takes the driven joints to this speed."""
-        if len(self.positions) > OBSERVED:
+        if self.computed:
             return self._computed_torque(ticker, speed)
         situation = self.situation(ticker)
         return situation.input_for((speed - situation.v) / self.lag + self.damping * speed)
 
+    def take_over(self, ticker: Ticker, holding: Array) -> None:
+        """From a move in which this input has held the joints, so that they do not sag again."""
+        self._servo.take_over(ticker, holding - self.hold(ticker.x))
+
+    def revalue(self, ticker: Ticker, values: Array | None) -> None:
+        """Go by other `values` from now on, with no jump of the input."""
+        before, self._values = self.hold(ticker.x), values
+        self._servo.relieve(self.hold(ticker.x) - before)
+        if self._pulses[0]:
+            self._measured(*self._pulses)
+
     def _computed_torque(self, ticker: Ticker, speed: Array | float) -> Array:
-        """PI control of the speed through the model's inverse dynamics, critically damped. It starts afresh after a
-        pause, and so owes nothing to what a controller sent before."""
-        x, lag = ticker.speeds(2 * ticker.interval)[1], max(self.delay, UNKNOWN_DELAY) + 2 * self.plant.dt
-        error, (last, behind) = speed - x[self.velocities], self._behind
-        since = ticker.ticked - last
-        behind = behind + since * error if since < 1.5 * ticker.interval else 0 * error
-        self._behind = ticker.ticked, behind
+        """The model's forces are those at the wanted speed, so that too much friction in it cannot feed a motion."""
+        x = ticker.speeds(2 * ticker.interval)[1]
+        error, x[self.velocities] = speed - x[self.velocities], speed
         rates, slopes = (own[0, self.velocities] for own in self.accelerations(x[None]))
-        wanted, own = error / lag + behind / (2 * lag) ** 2, slopes[self.joints, np.arange(self.plant.nu)]
-        heavier = np.maximum(1 / self.ratio - 1, 0) / own  # the inertia that the pulses found beyond the model's
-        return np.asarray(self.about(x) + np.linalg.pinv(slopes) @ (wanted - rates) + heavier * wanted[self.joints])
+        return self._servo(ticker, error, self._inertia(slopes), self.about(x) - np.linalg.pinv(slopes) @ rates)
+
+    def _inertia(self, slopes: Array) -> Array:
+        """The inverse of the model's `slopes`, and what the pulses or the load have shown beyond it. A rotor adds the
+        same in every pose and a payload about the same share, so the lesser of the two is never too much. If any joint
+        was lighter than the model has it, all of it is scaled down."""
+        inputs = np.arange(self.plant.nu)
+        inertia, own = np.linalg.pinv(slopes), slopes[self.joints, inputs]
+        found = np.minimum(self._heavier, np.maximum(1 / self.ratio - 1, 0) / abs(own))
+        inertia[inputs, self.joints] += np.sign(own) * (found if self.known else self._servo.carried_inertia)
+        return inertia / max(self.ratio.max(), 1)
+
+    def true_pushes(self, x: Array) -> Array:
+        """(joints, nu): as far as the pulses have corrected the model's."""
+        if not self.computed:
+            return self.pushes(x) * self.ratio
+        return np.linalg.pinv(self._inertia(self.accelerations(x[None])[1][0, self.velocities]))
 
     def off_centre(self, x: Array) -> Array:
         return self.plant.difference(x, self.centre)[self.positions]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lbnmpc_core.arrays import Array
 from lbnmpc_core.estimation.estimator import Tuning
 from lbnmpc_core.model.model import Model
 from lbnmpc_robot.drive import Drive
@@ -12,8 +13,10 @@ from lbnmpc_robot.envelope import Envelope
 from lbnmpc_robot.limits import Limits
 from lbnmpc_robot.probing import Probe, reversed_input
 from lbnmpc_robot.response import Response
+from lbnmpc_robot.stopping import SLIGHT
 from lbnmpc_robot.ticker import Ticker
 from lbnmpc_robot.watchdog import direction
+from lbnmpc_robot.weighing import Balance
 
 
 class Physics(NamedTuple):
@@ -36,6 +39,7 @@ class Knowledge:
         self.proved, self.miswired, self.hemmed = False, "", False
         self._signs = np.zeros(model.plant.nu)
         """1 or -1 for each input whose direction has been seen."""
+        self._balance = Balance(model.plant, SLIGHT * np.maximum(limits.high - limits.low, 1e-9) / 2)
         self.apply(self.prepare(model))
 
     @property
@@ -60,6 +64,12 @@ class Knowledge:
         self.responses, self.proved, self.miswired, self._signs = (), False, "", 0 * self._signs
         self.renew()
 
+    def weigh(self, holding: Array, *, anew: bool) -> None:
+        """From the input that holds an arm about still: in any pose if `anew`, and otherwise only in a new one."""
+        if self.drive.computed and not self.drive.model.verdict and (anew or self._balance.is_new(self._ticker.x)):
+            self._balance.add(self._ticker.x, holding)
+            self.drive.revalue(self._ticker, self._balance.values)
+
     def take_pulses(self, probe: Probe, failure: str) -> None:
         self.responses, self.miswired, self.proved = probe.responses, failure, probe.thorough and not failure
         self.hemmed = bool(self._limits.outside(probe.start))
@@ -79,5 +89,14 @@ class Knowledge:
 
     def _physics(self, model: Model, tuning: Tuning) -> Physics:
         responses, signs = self.responses, np.where(self._signs < 0, -1, 1)
-        drive = Drive(model, self._limits, tuning.delays, self._ticker.period, responses, signs, self._probed_at)
+        drive = Drive(
+            model,
+            self._limits,
+            tuning.delays,
+            self._ticker.period,
+            responses,
+            signs,
+            self._probed_at,
+            self._balance.values,
+        )
         return Physics(tuning, drive, Envelope(drive), responses)

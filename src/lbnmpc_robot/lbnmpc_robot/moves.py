@@ -67,7 +67,8 @@ class Excite:
     WIDE, AMPLITUDE = 0.55, 1.5
     """Of the wandering, as a share of the way to an end, and of the swing, as the chord on a unit circle."""
     PAUSE = 12
-    """From one doublet to the next, in the drive's time constants."""
+    """From one doublet of an input to its next, in the drive's time constants. Only they show the inertias, and a fit
+    takes what is rare for an outlier."""
 
     def __init__(self, drive: Drive, envelope: Envelope, ticker: Ticker, scale: float, duration: float) -> None:
         self._drive, self._ticker, self._duration, self._scale = drive, ticker, duration, min(scale, 1)
@@ -78,7 +79,7 @@ class Excite:
         quickest = np.minimum(quickest, self._swing.rate / 4 or np.inf)
         self._rates = quickest * self._rng.uniform([[0.45], [1.3]], [[0.75], [1.9]], (2, len(quickest)))
         self._signs = self._rng.choice([-1, 1], self._rates.shape) * np.array([[0.75], [0.25]])
-        self._doublet = (0.0, 0.0, 0, 0.0)
+        self._doublet = (0.0, 0.0, -1, 0.0)
 
     def __call__(self, time: float) -> Array | None:
         if time >= self._duration:
@@ -91,18 +92,19 @@ class Excite:
         speed += self._swing.speed(ticker, self._scale * self.AMPLITUDE * (time < 0.8 * self._duration))
         u = drive.towards(ticker, speed * min(time / (self.PAUSE * drive.lag), 1))
         began, width, j, size = self._doublet
-        if time > began + self.PAUSE * drive.lag:
+        if time > began + max(self.PAUSE * drive.lag / drive.plant.nu, 2 * width + drive.delay):
             self._doublet = self._draw(time) if self._swing.amplitude(ticker.x) < self.AMPLITUDE else self._doublet
         elif time < began + 2 * width:
-            u[j] = drive.situation(ticker).holding[j] + size * (1 if time < began + width else -1)
+            neutral = u if drive.computed else drive.situation(ticker).holding
+            u[j] = neutral[j] + size * (1 if time < began + width else -1)
         return u
 
     def _draw(self, time: float) -> tuple[float, float, int, float]:
         """The start, width, input and size of the next doublet. They grow over the first third of the time."""
         drive, rng = self._drive, self._rng
-        j = int(rng.integers(drive.plant.nu))
+        j = (self._doublet[2] + 1) % drive.plant.nu
         joint, share = drive.joints[j], self._scale * min(3 * time / self._duration, 1) * min(rng.uniform(0.4, 1.4), 1)
-        pushes = drive.pushes(self._ticker.x)[:, j] * drive.ratio[j]
+        pushes = drive.true_pushes(self._ticker.x)[:, j]
         hardest = abs(pushes) * drive.largest[j] + 1e-300
         by_speed = SHARE * drive.top_speed / hardest * (1 + drive.damping * drive.lag)
         longest = min(by_speed.min(), np.sqrt(SHARE / 3 * drive.reach / hardest).min(), 3 * drive.plant.dt)

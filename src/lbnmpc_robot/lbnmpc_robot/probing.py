@@ -17,8 +17,9 @@ from lbnmpc_robot.ticker import Ticker
 SHAPE = (1, -1, -1, 1, 0, 0, 0)
 """Each entry lasts one width. It leaves a free mass where it was and at rest, and then waits for the delay."""
 FIRST, USUAL, MOST_PULSES = 0.04, 0.64, 9
-"""Pulses double from the first share of the largest input, to half the usual one at least: smaller ones are lost in
-backlash. Beyond the usual one a drive may saturate, so if they have moved the joint they grow wider instead."""
+"""Pulses double from the first share of the largest input, or from less for a light joint, to half the usual one
+at least: smaller ones are lost in backlash. Beyond the usual one a drive may saturate, so if they have moved the joint
+they grow wider instead."""
 CLEAR = 3.0
 """A response is clear if it is this many times the encoder's count, and its pulse this many times the breakaway."""
 SURE = 1.3
@@ -40,11 +41,13 @@ class Pulse(NamedTuple):
 
 class Probe:
     """A move, which starts from the input `base`. Unless it is `thorough`, the encoders of free joints are not proved.
-    `responses` holds what it has found, even if it fails."""
+    An arm that is `held` gets the pulses on top of the drive's law, since a loaded wrist would topple meanwhile.
+    `holding` is the input without the pulses, and `responses` holds what it has found, even if it fails."""
 
-    def __init__(self, drive: Drive, ticker: Ticker, base: Array, *, thorough: bool) -> None:
+    def __init__(self, drive: Drive, ticker: Ticker, base: Array, *, thorough: bool, held: bool) -> None:
         self._drive, self._ticker, self.thorough, self._names = drive, ticker, thorough, drive.plant.names
         self.start, self._base = ticker.x, base - drive.about(ticker.x)
+        self._held, self.holding = held, base
         self._width, self._found = max(2 * drive.plant.dt, 3 * ticker.period), dict[int, Response]()
         self._pulls, self._steps = np.zeros(drive.plant.nu), self._run()
 
@@ -69,9 +72,11 @@ class Probe:
     def _probe(self, j: int, unproved: list[Joint]) -> Generator[Array, None, list[Pulse]]:
         drive, joint, pulses = self._drive, self._drive.joints[j], list[Pulse]()
         q, largest = drive.positions[joint], drive.largest[j]
-        size, width, withstood, fit = FIRST, self._width, 0.0, ResponseFit(self._width, largest)
+        width, withstood, fit = self._width, 0.0, ResponseFit(self._width, largest)
+        quickest = abs(drive.pushes(self.start)[:, j] * largest * width / drive.top_speed).max()
+        size = min(FIRST, ROOM / (quickest + 1e-300))
         inwards = -np.copysign(1, drive.off_centre(self.start)[joint] * drive.own_push(self.start)[j])
-        for _ in range(MOST_PULSES):
+        for _ in range(MOST_PULSES + math.ceil(math.log2(FIRST / size))):
             pulses.append(pulse := (yield from self._pulse(j, inwards * size * largest, width, fit)))
             fit.conclude(pulse.x[:, q])
             (response, clarity), travel = fit.best(), np.ptp(detrended(pulse.t, pulse.x[:, q]))
@@ -104,9 +109,10 @@ class Probe:
         began, width = ticker.ticked, max(round(width / ticker.interval), 1) * ticker.interval
         while (part := int((ticker.ticked - began + ticker.period / 2) / width)) < len(SHAPE):
             self._check_drift()
-            u, neutral = self._pull(), drive.about(ticker.x) + self._base
-            u[j] += size * SHAPE[part]
-            u = np.clip(neutral + u, drive.limits.low, drive.limits.high)
+            neutral = drive.about(ticker.x) + self._base
+            self.holding = drive.towards(ticker, 0.0) if self._held else neutral + self._pull()
+            u = self.holding + size * SHAPE[part] * (np.arange(len(neutral)) == j)
+            u = np.clip(u, drive.limits.low, drive.limits.high)
             rows.append((ticker.ticked, np.where(np.isnan(ticker.measured), ticker.x, ticker.measured)))
             fit.record(ticker.ticked, u[j] - neutral[j])
             yield u

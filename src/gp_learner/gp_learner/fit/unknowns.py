@@ -123,6 +123,14 @@ class Unknowns:
         return replace(self.base, plant=plant, zero=tuple(zeros), sensor_noise=tuple(noise[:nx]), **fields)
 
 
+def _comes_to_rest(samples: Samples) -> bool:
+    """Whether each measured state on which a force acts, and whose goal is zero, comes within its own spread of that.
+    A bias is a force at rest. Far from rest it is only where the tangent to a drag meets the axis."""
+    plant = samples.plant
+    states = [i for i in plant.space.dynamic if i in samples.sensors and not plant.goal[i]]
+    return bool((abs(samples.guess).min(axis=0) <= samples.sizes)[states].all())
+
+
 def _faults(samples: Samples, delay: bool) -> list[Fault]:
     """Inputs that share a computer share a delay, and each may have more. A velocity has the zero of its position.
 
@@ -141,7 +149,7 @@ def _faults(samples: Samples, delay: bool) -> list[Fault]:
         *(Fault("dead_zone", j) for j in used if abs(samples.sent[:, j]).min() < FAULT * abs(samples.sent[:, j]).max()),
         *(Fault("saturation", j) for j in used),
         *(Fault("gain", j) for j in used if j not in [group[0] for group in untold_scales(plant)]),
-        *(Fault("bias", j) for j in used if not mimics(plant, "bias", (j,))),
+        *(Fault("bias", j) for j in used if _comes_to_rest(samples) and not mimics(plant, "bias", (j,))),
         *(
             Fault("zero", i)
             for i in sensors

@@ -85,8 +85,9 @@ class Residual:
         self._inner = tuple(term for term in self._inner if term.output not in outputs)
 
     def hold_parameters(self) -> None:
-        """From the next conditioning on, they are those of the physics alone."""
-        self._physics, self._parameters = self._alone, None
+        """From the next conditioning on, they are those of the physics alone. The unknowns start again from zero, since
+        their values made up for the other parameters."""
+        self._physics, self._parameters, self._inner = self._alone, None, ()
 
     def condition(self, data: Transitions, points: int) -> None:
         if self._settings.recipe == "thesis":

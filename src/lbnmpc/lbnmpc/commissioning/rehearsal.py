@@ -30,7 +30,7 @@ PATIENCE, STAYING = 500, 60
 WORK = 2_000_000
 """Stages that the solver may factorise in one run, which bounds its time to some seconds."""
 AWAY = 0.4
-"""A plant with an input for each joint, and no goal on its track, rehearses a move this share of the way to an end."""
+"""A plant with an input for each joint, and no goal to go to, rehearses a move this share of the way to an end."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,8 @@ class Stage:
         for q, (low, high) in self.limits.track.items():
             self.start[q], self._reach[q] = (low + high) / 2, min(self._reach[q], (high - low) / 2)
             away[q] = self.start[q] + AWAY * (high - low) / 2
-        if control.reference is None and plant.fully_actuated and (not plant.tasks or self.limits.outside(self.goal)):
+        idle = not plant.tasks or self._near(self.start, self.goal) or self.limits.outside(self.goal)
+        if control.reference is None and plant.fully_actuated and idle:
             self.goal = away
         self.duration = max(PATIENCE * plant.dt, 2 * plant.task().duration if plant.tasks else 0)
 
@@ -99,6 +100,10 @@ class Stage:
                 break
         return Rehearsal(changes, runs)
 
+    def _near(self, x: Array, goal: Array) -> bool:
+        plant = self.model.plant
+        return bool((abs(plant.difference(x, goal)) < NEAR * self._reach)[plant.space.positions].all())
+
     def _run(self, controller: Controller, true: Model, seed: int) -> Run:
         plant, period, positions = true.plant, self.bridge.tick, true.plant.space.positions
         trouble, away, work = "it does not arrive in time", 0.0, 0
@@ -115,7 +120,7 @@ class Stage:
         def policy(now: float, reading: Array) -> Array:
             nonlocal away
             bridge.on_joint_state(now, bridge.joints.names, reading[positions].tolist(), ())
-            if not (abs(plant.difference(world.x, goal)) < NEAR * self._reach)[positions].all():
+            if not self._near(world.x, goal):
                 away = now
             return bridge.u
 

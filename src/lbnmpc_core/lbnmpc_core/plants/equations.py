@@ -19,8 +19,10 @@ def equations(plant: Plant) -> ca.Function:
     return _functions[plant.form]
 
 
-def linearised(plant: Plant, z: Array) -> tuple[Array, Array]:
+def linearised(plant: Plant, z: Array, values: Array | None = None) -> tuple[Array, Array]:
     """ẋ (count, nx) and its Jacobian by z (count, nx, nz), at rows z = [x, u]."""
     nx, nz = plant.nx, len(plant.names)
-    rates, slopes = equations(plant)(z[:, :nx].T, z[:, nx:].T, list(plant.values.values()), 0)
+    rates, slopes = equations(plant)(
+        z[:, :nx].T, z[:, nx:].T, list(plant.values.values()) if values is None else values, 0
+    )
     return rates.full().T, np.swapaxes(slopes.full().reshape(nx, len(z), -1), 0, 1)[..., :nz]

@@ -26,6 +26,8 @@ GRAVITY = 9.81
 MAX_BYTES = 16 << 20
 SLIP = 0.02
 """The least speed at which dry friction has most of its size, in rad/s or m/s."""
+QUICKEST = 200.0
+"""In sizes a second squared. A geared motor's full effort gives its own rotor about this, or more."""
 
 
 class Joint(NamedTuple):
@@ -238,7 +240,7 @@ def _plant(name: str, joints: list[Joint], mechanism: Mechanism, dt: float) -> P
                 f"{joint.name}_rotor",
                 0,
                 "kg" if joint.sliding else "kg m²",
-                spread=max(own / 2, effort / size / 1000),
+                spread=max(own / 2, effort / size / QUICKEST),
                 minimum=0,
             ),
             Parameter(

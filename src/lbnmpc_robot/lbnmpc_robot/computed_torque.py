@@ -1,0 +1,63 @@
+"""Velocity control of an arm with many joints: a PI law through the model's inertia, beside the model's own forces."""
+
+import math
+
+import numpy as np
+
+from lbnmpc_core.arrays import Array
+from lbnmpc_core.plants.urdf import GRAVITY
+from lbnmpc_robot.limits import CREEP
+from lbnmpc_robot.ticker import Ticker
+
+REVERSALS, QUICK = 3, 2.5
+"""So many reversals of a speed error in a row, each within so many time constants, are the law's own ringing."""
+LEVER = 0.1
+"""In metres: an unstated weight is taken to hang on this. Three times as much makes a loaded wrist ring."""
+
+
+class ComputedTorque:
+    """It is critically damped with the time constant `lag`, if the inertia is right. With too little it is only slow.
+    With too much the delay makes it ring, so each ringing halves its gain. `velocities` are those of the joints."""
+
+    def __init__(self, lag: float, velocities: list[int], top_speed: Array, bounds: tuple[Array, Array]) -> None:
+        self._lag, self._velocities, self._felt, self._bounds = lag, velocities, CREEP * top_speed, bounds
+        self._gain, self._ticked, self._given = 1.0, -math.inf, np.zeros(len(bounds[0]))
+        self._load = np.zeros(len(bounds[0]))
+        """The input that the model lacks, which is the law's integral. It starts afresh after a pause, and so owes
+        nothing to what a controller sent before."""
+        self._sides, self._reversed, self._reversals = np.zeros((3, len(velocities)))
+
+    @property
+    def carried_inertia(self) -> Array:
+        """(nu,): that of a weight which takes the load."""
+        return abs(self._load) * LEVER / GRAVITY
+
+    def __call__(self, ticker: Ticker, error: Array, inertia: Array, forward: Array) -> Array:
+        """For this `error` (joints,) of the speed. The model gives the `inertia` (nu, joints), and the input `forward`
+        that it needs at the wanted speed."""
+        since, self._ticked = ticker.ticked - self._ticked, ticker.ticked
+        if since > 1.5 * ticker.interval:
+            self._load = 0 * self._load
+        elif since:
+            self._watch(error, heeded=np.allclose(ticker.sent.mean(ticker.ticked - since, ticker.ticked), self._given))
+            self._load = self._load + self._gain * since * inertia @ error / (2 * self._lag) ** 2
+        u = forward + self._load + self._gain * inertia @ error / self._lag
+        self._given = np.clip(u, *self._bounds)
+        return np.asarray(u)
+
+    def take_over(self, ticker: Ticker, load: Array) -> None:
+        """With no pause, from whatever has carried this `load`."""
+        self._ticked, self._load = ticker.ticked, load
+
+    def relieve(self, load: Array) -> None:
+        """Of so much, which the model now knows."""
+        self._load = self._load - load
+
+    def _watch(self, error: Array, *, heeded: bool) -> None:
+        """Unless its last input was `heeded`, something else has moved the joints."""
+        sides = np.where(abs(error) > self._felt, np.sign(error), self._sides)
+        turned, quick = sides != self._sides, self._ticked - self._reversed < QUICK * self._lag
+        self._reversals = (self._reversals + turned) * quick * heeded
+        self._sides, self._reversed = sides, np.where(turned, self._ticked, self._reversed)
+        if self._reversals.max() >= REVERSALS:
+            self._gain, self._reversals = self._gain / 2, 0 * self._reversals
