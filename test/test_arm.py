@@ -105,4 +105,4 @@ def test_three_poses_weigh_a_payload():
         mujoco.mj_forward(rig._model, rig._data)
         balance.add(x, rig._data.qfrc_bias.copy())
     np.testing.assert_allclose(balance.values[:4], [2.5, 0.03, -0.02, 0.1], rtol=0.01)
-    assert not balance.values[4::3].any()
+    assert balance.values[4::3] == pytest.approx(0, abs=1e-9)

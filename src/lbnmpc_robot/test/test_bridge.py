@@ -56,6 +56,13 @@ def test_under_a_wrong_sign_the_brake_lets_go(tmp_path):
     assert abs(motion.x[-1, 2]) < 3
 
 
+@pytest.mark.parametrize("period", [0.01, 0.025])
+def test_a_wrong_sign_is_named_at_short_and_long_periods(tmp_path, period):
+    with Rehearsal(tmp_path, efforts={"F": {"sign": -1}}, period=period) as robot:
+        push(robot, 10.0)
+    assert "change the sign of efforts.F" in robot.reason
+
+
 def test_velocities_are_estimated_from_the_encoders(tmp_path):
     with Rehearsal(tmp_path) as robot:
         robot.arm()
