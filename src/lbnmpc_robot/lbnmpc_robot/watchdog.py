@@ -161,9 +161,9 @@ def direction(drive: Drive, ticker: Ticker) -> tuple[int, int]:
     other way, and 0 if that cannot be told. No loss can add energy, and no unknown delay matters while the input has
     had one sign for long enough."""
     span, now = drive.plant.dt, ticker.ticked
-    (then, before), (_, latest) = ticker.speeds(span, UNKNOWN_DELAY), ticker.speeds(span)
+    (then, before), (lately, latest) = ticker.speeds(span, UNKNOWN_DELAY), ticker.speeds(span)
     speeds = np.array([before, latest])[:, drive.velocities]
-    if (np.diff(abs(speeds), axis=0) < 2 * SLIGHT * drive.top_speed).all():
+    if (np.diff(abs(speeds), axis=0) <= 2 * SLIGHT * drive.top_speed * (lately - then) / UNKNOWN_DELAY).all():
         return 0, 0
     (burden,), (inertia,) = drive.inverse_dynamics(ticker.x[None])
     along = speeds[:, drive.joints] * np.sign(inertia[np.arange(len(burden)), drive.joints])

@@ -22,7 +22,8 @@ _ASKED, _POOL = 16, 20_000
 
 def knocks(model: Model, samples: Samples, noise: Noise) -> np.ndarray:
     """The rows of each event that stands out from the residuals' spread and from the plant's own changes, and whose
-    like is not seen near the same state and input at any other time.
+    like is not seen near the same state and input at any other time. A short one that begins with a jump of the input,
+    which could move the plant by as much, is the plant's own answer, and tells most about its inertia.
 
     A state that no sensor follows takes up whatever the physics lacks, and then seems never to have been there before.
     So such a plant has no knocks, and only Student's tails guard its fit.
@@ -38,7 +39,8 @@ def knocks(model: Model, samples: Samples, noise: Noise) -> np.ndarray:
         return np.zeros(len(valid), dtype=bool)
     errors = np.where(valid[:, None], residuals.errors, 0)[:, space.dynamic]
     usual = OUTLYING * np.median(abs(errors[valid]), axis=0) / ndtri(0.75) + changes[space.dynamic]
-    errors /= usual + 1e-9 * residuals.samples.sizes[space.dynamic]
+    usual += 1e-9 * residuals.samples.sizes[space.dynamic]
+    errors /= usual
     large = (abs(errors) > 1).any(axis=1)
     events, count = label(maximum_filter1d(large, WINDOW // 2))
     x = residuals.x
@@ -47,7 +49,10 @@ def knocks(model: Model, samples: Samples, noise: Noise) -> np.ndarray:
     z -= z[valid].mean(axis=0)
     pool = np.flatnonzero(valid & (large | (np.arange(len(z)) % (len(z) // _POOL + 1) == 0)))[: 2 * _POOL]
     overall, lone, marked = _relevance(z[pool], errors[pool]), np.zeros(count + 1, dtype=bool), np.flatnonzero(large)
+    pulses = _pulses(residuals, usual)
     for rows in np.split(marked, np.flatnonzero(np.diff(events[marked])) + 1)[:count]:
+        if rows[-1] - rows[0] < WINDOW and pulses[max(rows[0] - 2, 0) : rows[0] + 1].max() > abs(errors[rows]).max():
+            continue
         event, others = events[rows[0]], pool[events[pool] != events[rows[0]]]
         # A long event must not decide what matters for itself.
         weights = (
@@ -61,6 +66,18 @@ def knocks(model: Model, samples: Samples, noise: Noise) -> np.ndarray:
         shares = np.einsum("rni,ri->rn", errors[nearest], errors[rows]) / (errors[rows] ** 2).sum(axis=1)[:, None]
         lone[event] = np.median(np.where(events[nearest] == event, 0, shares)) < ALIKE
     return lone[events] & valid
+
+
+def _pulses(residuals: Residuals, usual: Array) -> Array:
+    """For each row, by how many `usual` errors a jump of the input moves the plant."""
+    model, x, u, signals = (
+        residuals.model.over(residuals.samples.step),
+        residuals.x,
+        residuals.u,
+        residuals.samples.signals,
+    )
+    effects = (model.step(x, u, signals) - model.step(x, np.roll(u, 1, axis=0), signals))[:, model.plant.space.dynamic]
+    return np.asarray(np.nan_to_num(abs(effects) / usual).max(axis=1) * ~residuals.samples.first)
 
 
 def _relevance(z: Array, errors: Array) -> Array:

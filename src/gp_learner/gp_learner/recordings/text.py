@@ -46,16 +46,17 @@ def _logs(
     """The headings, the number of the first line and the text of each log. One whose header and units are those of the
     last goes on with it. Titles and repeats become empty lines, so that each line keeps its number."""
     number = r'[ \t"]*[-+]?\.?\d'
-    worded = re.compile(rf"(?m)^(?:(?!{number}|.*{re.escape(separator)}{number}).*\n)+")
+    worded = re.compile(rf"\n(?:(?!{number}|.*{re.escape(separator)}{number}).*\n)+")  # quicker to find than a ^
+    padded = "\n" + body
     least, merit_of = max(merit(headings) / 2, 1), lru_cache(maxsize=64)(lambda line: merit(_split(line, separator)))
-    units, parts, end = (found[0].split() if (found := worded.match(body)) else []), list[str](), 0
-    for run in worded.finditer(body):
-        lines = run[0].replace("\ufeff", "").split("\n")
+    units, parts, end = (found[0].split() if (found := worded.match(padded)) else []), list[str](), 0
+    for run in worded.finditer(padded):
+        lines = run[0][1:].replace("\ufeff", "").split("\n")
         if not (places := [k for k, line in enumerate(lines) if line.strip(separator) and merit_of(line) > least]):
             continue
         own, below = _split(lines[places[-1]], separator), "\n".join(lines[places[-1] + 1 :])
         parts.append(body[end : run.start()])
-        end = run.end()
+        end = run.end() - 1
         if (own, below.split()) == (headings, units):
             parts.append("\n" * (len(lines) - 1))
             continue
