@@ -95,8 +95,12 @@ class ChosenGP:
         return replace(self.fit.model, plant=bare.plant, terms=bare.terms, kernel=bare.kernel)
 
     def _leans(self, split: Split) -> bool:
-        """Whether the physics, fitted again beside the GP, is far worse on its own. It is all there is off the data."""
+        """Whether the physics, fitted again beside the GP, is far worse on its own. It is all there is off the data.
+        One that went back towards the prior has only given up what it had mimicked, as a spring does a cogging."""
         models = replace(self.model, terms=()), self.fit.model
+        beside, alone = (np.linalg.norm(self.fit.unknowns.parameters.of(own.plant)) for own in models)
+        if beside < alone:
+            return False
         errors, others = (forecast_errors(own, self.fit.noise, split.inverted()) for own in models)
         return bool(Comparison.of(errors, others).ratios.max() > DEARER)
 

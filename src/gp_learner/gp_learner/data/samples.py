@@ -64,6 +64,15 @@ class Samples:
         return np.diff(self.t, prepend=-np.inf) > 1.5 * self.step
 
     @cached_property
+    def began(self) -> Indices:
+        """For each row, the last of the `first` rows."""
+        return np.maximum.accumulate(np.arange(len(self)) * self.first)
+
+    @cached_property
+    def age(self) -> Array:
+        return self.t - self.t[self.began]
+
+    @cached_property
     def guess(self) -> Array:
         """(rows, nx): a rough state to start a filter from."""
         plant, last = self.plant, np.roll(self.first, -1)

@@ -66,8 +66,7 @@ class Residuals:
             | samples.loose
             | (samples.stuck & (samples.commands != 0)).any(axis=1)
         )
-        began = np.maximum.accumulate(np.where(samples.first, samples.t, -np.inf))
-        unusable |= samples.t - began < model.actuators.delay.max()  # what acts then was sent before the recording
+        unusable |= samples.age < model.actuators.delay.max()  # what acts then was sent before the recording
         return cls(model.bare, samples, x, u, errors, ~unusable & np.isfinite(errors).all(axis=1))
 
     def within(self, rows: np.ndarray) -> "Residuals":
