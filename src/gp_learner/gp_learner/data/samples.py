@@ -64,13 +64,9 @@ class Samples:
         return np.diff(self.t, prepend=-np.inf) > 1.5 * self.step
 
     @cached_property
-    def began(self) -> Indices:
-        """For each row, the last of the `first` rows."""
-        return np.maximum.accumulate(np.arange(len(self)) * self.first)
-
-    @cached_property
     def age(self) -> Array:
-        return self.t - self.t[self.began]
+        """The time since the last of the `first` rows."""
+        return self.t - np.maximum.accumulate(np.where(self.first, self.t, -np.inf))
 
     @cached_property
     def guess(self) -> Array:

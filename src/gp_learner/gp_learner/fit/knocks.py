@@ -69,15 +69,12 @@ def knocks(model: Model, samples: Samples, noise: Noise) -> np.ndarray:
 
 
 def _pulses(residuals: Residuals, usual: Array) -> Array:
-    """For each row, by how many `usual` errors a jump of the input moves the plant."""
-    model, x, u, signals = (
-        residuals.model.over(residuals.samples.step),
-        residuals.x,
-        residuals.u,
-        residuals.samples.signals,
-    )
+    """For each row, by how many `usual` errors a jump of the input moves the plant. At the start of an episode a
+    jump may be from what was sent before it, which is unknown, so none counts there."""
+    samples, x, u = residuals.samples, residuals.x, residuals.u
+    model, signals = residuals.model.over(samples.step), samples.signals
     effects = (model.step(x, u, signals) - model.step(x, np.roll(u, 1, axis=0), signals))[:, model.plant.space.dynamic]
-    return np.asarray(np.nan_to_num(abs(effects) / usual).max(axis=1) * ~residuals.samples.first)
+    return np.asarray(np.nan_to_num(abs(effects) / usual).max(axis=1) * (samples.age > WINDOW * samples.step))
 
 
 def _relevance(z: Array, errors: Array) -> Array:

@@ -18,11 +18,15 @@ _WILD, _STEP = 1e30, 1e-5
 
 
 def filtering(model: Model, samples: Samples, noise: Noise, **options: bool) -> Filter:
-    """A filter that is ready to run over the samples."""
+    """A filter that is ready to run over the samples.
+
+    While a joint is stuck, friction cancels its input, whatever that is. So the filter takes that input for unknown.
+    """
     own = Filter(model.over(samples.step), samples.sensors, len(samples), **options)
     own.known[:], own.guess[:], own.diffuse[:] = ~np.isnan(samples.y), samples.guess, samples.sizes**2
     own.signals[:] = samples.signals
     own.marks[:, RESTART], own.marks[:, LOOSE] = samples.first, samples.loose
+    own.marks[:, MARKS:] = samples.stuck * np.mean(samples.sent**2, axis=0)
     _set_noise(own, noise)
     _set_hardware(own, samples, model.actuators, model.zeros)
     return own
@@ -38,15 +42,7 @@ def _set_noise(own: Filter, noise: Noise) -> None:
 
 
 def _set_hardware(own: Filter, samples: Samples, actuators: Actuators, zeros: Array) -> None:
-    """While a joint is stuck, friction cancels its input, whatever that is. So the filter takes that input for unknown,
-    as it does the share of any input that was sent before the recording began."""
     own.u[:], own.measured[:] = samples.acting(actuators), np.nan_to_num(samples.y) - sensor_zeros(samples, zeros)
-    earlier = np.exp(
-        -np.outer(samples.age + samples.step / 2, 1 / (actuators.delay + 1e-3 * samples.step)).clip(max=50)
-    )
-    own.marks[:, MARKS:] = (
-        samples.stuck * np.mean(samples.sent**2, axis=0) + (earlier * samples.commands[samples.began]) ** 2
-    )
 
 
 class Slopes(NamedTuple):
