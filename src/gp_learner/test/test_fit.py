@@ -162,3 +162,21 @@ def test_a_gain_is_found_where_no_parameter_can_stand_in():
     known = replace(SPRING, parameters=[replace(SPRING.parameters[0], spread=0), *SPRING.parameters[1:]])
     run = shaken(known)
     assert fitted(Episode(run.t, run.x, run.u / 0.7), Model(known)).gain == pytest.approx(0.7, rel=0.01)
+
+
+def test_a_drag_at_speed_is_not_taken_for_a_bias():
+    states, inputs = [lbnmpc.State("v", "m/s")], [lbnmpc.Input("F", "N", bounds=(-40, 40))]
+    parameters = [lbnmpc.Parameter("m", 20), lbnmpc.Parameter("drag", 15)]
+    boat = lbnmpc.Plant(
+        "boat",
+        lambda x, u, p: [(u.F - p.drag * x.v) / p.m],
+        states=states,
+        inputs=inputs,
+        parameters=parameters,
+        dt=0.1,
+    )
+    rng, v = np.random.default_rng(0), [1.3]
+    for force in (forces := np.repeat(rng.uniform(10, 30, 60), 8)):
+        v.append(v[-1] + 0.1 * (force - 12 * v[-1] ** 2) / 22)
+    model = fitted(Episode(0.1 * np.arange(480), rng.normal(v[:-1], 2e-3)[:, None], forces), Model(boat))
+    assert model.step([0], [0]) == 0

@@ -126,3 +126,29 @@ def test_a_gp_that_cancels_a_pedal_is_offered_smaller_and_one_that_does_not_is_l
         offers.append(list(sparing_the_inputs(model, transitions_of(episode, model))))
     assert [len(own) for own in offers] == [2, 0]
     assert all(own.jacobians([2], [0.02])[1] > 0 for own in offers[0])
+
+
+def test_a_temperature_in_kelvins_is_named_for_its_zero():
+    states, inputs = [lbnmpc.State("T", "K")], [lbnmpc.Input("P", "W", bounds=(0, 100))]
+    parameters = [lbnmpc.Parameter("C", 100), lbnmpc.Parameter("H", 2)]
+    heater = lbnmpc.Plant(
+        "heater", lambda x, u, p: [(u.P - p.H * x.T) / p.C], states=states, inputs=inputs, parameters=parameters, dt=2
+    )
+    rng = np.random.default_rng(0)
+    power = np.repeat(rng.uniform(0, 100, 20), 20)
+    above = lfilter([0, 0.016], [1, -0.97], power) + rng.normal(0, 0.02, 400)
+    verdicts = [
+        lbnmpc.learn(Episode(2.0 * np.arange(400), (above + zero)[:, None], power), Model(heater)).verdict
+        for zero in (0, 295)
+    ]
+    assert [(own.passed, own.column) for own in verdicts] == [(True, ""), (False, "T")]
+    assert "add about -295" in verdicts[1].reason
+
+
+@pytest.mark.slow
+def test_a_spring_that_only_mimics_cogging_gives_way_to_the_gp():
+    specimen = draw("rotary", 8100000)
+    nominal = Model(furuta(**specimen.rough))
+    model = lbnmpc.learn(record(specimen, "excited", 8100000), nominal, controller=owners_controller(specimen, nominal))
+    assert model.points
+    assert abs(model.plant.values["cable"]) < 5e-4

@@ -52,6 +52,12 @@ def test_a_drive_with_dry_friction_and_tanks_with_one_sensor():
     assert real.free_run_error(tanks, real.tanks("Val")) < 0.7
 
 
+@pytest.mark.skipif(bool(real.NO_BENCHMARKS), reason=str(real.NO_BENCHMARKS))
+def test_a_named_gp_survives_estimates_that_leave_the_equations_domain():
+    model = lbnmpc.learn(real.tanks("Est"), lbnmpc.Model(real.TANKS), kernel="se")
+    assert real.free_run_error(model, real.tanks("Est")) < 1
+
+
 @pytest.mark.slow
 def test_quadrotor():
     model = lbnmpc.learn(
