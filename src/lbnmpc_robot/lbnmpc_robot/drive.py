@@ -14,7 +14,7 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.actuation import driven_joints
 from lbnmpc_core.model.actuators import lag_over
 from lbnmpc_core.model.model import Model
-from lbnmpc_core.plants.equations import linearised
+from lbnmpc_core.plants.equations import Linearisation, linearised
 from lbnmpc_core.plants.scales import scales_of
 from lbnmpc_robot.computed_torque import ComputedTorque
 from lbnmpc_robot.limits import Limits
@@ -72,7 +72,9 @@ class Drive:
         start: Array,
         values: Array | None = None,
     ) -> None:
-        self._values, self._heavier = None if model.verdict else values, np.zeros(model.plant.nu)
+        self._linearised, self._heavier = Linearisation(model.plant), np.zeros(model.plant.nu)
+        if values is not None and not model.verdict:
+            self._linearised.values[:] = values
         self.model, self.plant, self.limits, self.period = model, (plant := model.plant), limits, period
         own, velocities, scales = driven_joints(plant), dict(plant.space.joints), scales_of(plant)
         if min(own) < 0:  # the equations do not tell, so they are taken in their order
@@ -151,7 +153,7 @@ class Drive:
         input that acts through another state shows only after a step."""
         true, u, nx = x - self.model.zeros, self.about(x) + self.model.actuators.bias, self.plant.nx
         if self._direct:
-            rates, slopes = linearised(self.plant, np.c_[true, u], self._values)
+            rates, slopes = self._linearised(np.concatenate([true, u], axis=1))
             return rates, slopes[..., nx:] * self._gain
         physics = self.model.physics
         return (physics.step(true, u) - true) / physics.dt, physics.jacobians(true, u)[1] / physics.dt * self._gain
@@ -162,7 +164,7 @@ class Drive:
         x = x.copy()
         x[:, self.velocities] = 0
         rates, slopes = (own[:, self.velocities] for own in self.accelerations(x))
-        inertia = _inverse(slopes)
+        inertia = inverse(slopes)
         burden = -(inertia @ rates[..., None])[..., 0]
         if self._own.size > 1 and self._own.shape[0] == self._own.shape[1]:
             own = abs(inertia[:, np.arange(len(self.joints)), self.joints])
@@ -173,12 +175,12 @@ class Drive:
     def _law(self, x: Array) -> tuple[Array, Array]:
         """The load and the push that the law goes by."""
         burden, inertia = self.inverse_dynamics(x)
-        push = _inverse(inertia) * self.ratio * np.where(self._own, 1, COUPLING)
+        push = inverse(inertia) * self.ratio * np.where(self._own, 1, COUPLING)
         return -(push @ (burden / np.maximum(self.ratio, 1))[..., None])[..., 0], push
 
     def pushes(self, x: Array) -> Array:
         """(joints, nu): by the model."""
-        return _inverse(self.inverse_dynamics(x[None])[1])[0]
+        return inverse(self.inverse_dynamics(x[None])[1])[0]
 
     def own_push(self, x: Array) -> Array:
         """(nu,): of each input on its own joint."""
@@ -239,9 +241,9 @@ class Drive:
         """From a move in which this input has held the joints, so that they do not sag again."""
         self._servo.take_over(ticker, holding - self.hold(ticker.x))
 
-    def revalue(self, ticker: Ticker, values: Array | None) -> None:
+    def revalue(self, ticker: Ticker, values: Array) -> None:
         """Go by other `values` from now on, with no jump of the input."""
-        before, self._values = self.hold(ticker.x), values
+        before, self._linearised.values[:] = self.hold(ticker.x), values
         self._servo.relieve(self.hold(ticker.x) - before)
         if self._pulses[0]:
             self._measured(*self._pulses)
@@ -273,5 +275,5 @@ class Drive:
         return self.plant.difference(x, self.centre)[self.positions]
 
 
-def _inverse(matrices: Array) -> Array:
+def inverse(matrices: Array) -> Array:
     return np.asarray(1 / matrices if matrices[0].size == 1 and matrices.all() else np.linalg.pinv(matrices))

@@ -67,8 +67,7 @@ class Knowledge:
     def weigh(self, holding: Array, *, anew: bool) -> None:
         """From the input that holds an arm about still: in any pose if `anew`, and otherwise only in a new one."""
         if self.drive.computed and not self.drive.model.verdict and (anew or self._balance.is_new(self._ticker.x)):
-            self._balance.add(self._ticker.x, holding)
-            self.drive.revalue(self._ticker, self._balance.values)
+            self.drive.revalue(self._ticker, self._balance.add(self._ticker.x, holding))
 
     def take_pulses(self, probe: Probe, failure: str) -> None:
         self.responses, self.miswired, self.proved = probe.responses, failure, probe.thorough and not failure

@@ -8,7 +8,7 @@ from scipy.integrate import cumulative_trapezoid
 
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.stepper import Stepper
-from lbnmpc_robot.drive import UNKNOWN_DELAY, Drive
+from lbnmpc_robot.drive import UNKNOWN_DELAY, Drive, inverse
 from lbnmpc_robot.stopping import SLIGHT
 from lbnmpc_robot.ticker import Ticker
 
@@ -120,7 +120,7 @@ def _of_free(drive: Drive, ticker: Ticker, q: int, v: int, done: Array) -> tuple
     x = np.array(2 * [ticker.x])
     x[:, v], x[1, q] = 0, x[1, q] + STICKY
     (rates, aside), (slopes, _) = drive.accelerations(x)
-    force = rates[v] + slopes[v] @ np.linalg.pinv(slopes[drive.velocities]) @ (done - rates[drive.velocities])
+    force = rates[v] + slopes[v] @ inverse(slopes[None, drive.velocities])[0] @ (done - rates[drive.velocities])
     return force, abs(aside[v] - rates[v]) + ROUGH / (1 + drive.learned) * abs(rates[v]), 1 / (4 * drive.lag), math.pi
 
 

@@ -30,8 +30,8 @@ class Balance:
         ways = (abs(plant.difference(x, own) / scales_of(plant)[: plant.nx]) for own, _ in self._poses)
         return all(way[plant.space.positions].max() > APART for way in ways)
 
-    def add(self, x: Array, u: Array) -> None:
-        """The input `u` holds the pose `x`. Gauss-Newton goes on from the last result."""
+    def add(self, x: Array, u: Array) -> Array:
+        """The new `values`, given that the input `u` holds the pose `x`. Gauss-Newton goes on from the last ones."""
         self._poses.append((x, u))
         parameters, values = self._parameters, np.array([*self._plant.values.values()], float)
         for _ in range(ITERATIONS // len(self._poses) if parameters else 0):
@@ -44,6 +44,7 @@ class Balance:
             self._theta = (theta - np.linalg.solve(information, gradient)).clip(*parameters.bounds)
         values[parameters.free] = parameters.values(self._theta)
         self.values = values
+        return values
 
 
 def _holding(plant: Plant, x: Array, values: Array) -> tuple[Array, Array]:

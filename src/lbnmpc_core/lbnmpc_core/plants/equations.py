@@ -8,6 +8,7 @@ from lbnmpc_core.plants.plant import Plant
 from lbnmpc_core.plants.singularities import regular
 
 _functions: dict[tuple[object, ...], ca.Function] = {}
+_by_z: dict[tuple[object, ...], ca.Function] = {}
 
 
 def equations(plant: Plant) -> ca.Function:
@@ -19,10 +20,31 @@ def equations(plant: Plant) -> ca.Function:
     return _functions[plant.form]
 
 
-def linearised(plant: Plant, z: Array, values: Array | None = None) -> tuple[Array, Array]:
+class Linearisation:
+    """`linearised` for one thread that calls it often, with none of CasADi's conversions. The parameters' `values` may
+    be written in place."""
+
+    def __init__(self, plant: Plant) -> None:
+        if plant.form not in _by_z:
+            x, u, p = plant.symbols()
+            rates, slopes = equations(plant)(x, u, p, 0)
+            rows = ca.densify(ca.horzcat(rates, slopes[:, : len(plant.names)]).T)
+            _by_z[plant.form] = ca.Function("linearised", [ca.vertcat(x, u), p], [rows])
+        self.values, self._z = np.array([*plant.values.values()], float), np.zeros(len(plant.names))
+        self._rows, (self._buffer, self._evaluate) = np.zeros((plant.nx, 1 + len(self._z))), _by_z[plant.form].buffer()
+        for place, argument in enumerate((self._z, self.values)):
+            self._buffer.set_arg(place, memoryview(argument))
+        self._buffer.set_res(0, memoryview(self._rows.reshape(-1)))
+
+    def __call__(self, z: Array) -> tuple[Array, Array]:
+        results = np.empty((len(z), *self._rows.shape))
+        for own, result in zip(z, results, strict=True):
+            self._z[:] = own
+            self._evaluate()
+            result[:] = self._rows
+        return results[..., 0], results[..., 1:]
+
+
+def linearised(plant: Plant, z: Array) -> tuple[Array, Array]:
     """ẋ (count, nx) and its Jacobian by z (count, nx, nz), at rows z = [x, u]."""
-    nx, nz = plant.nx, len(plant.names)
-    rates, slopes = equations(plant)(
-        z[:, :nx].T, z[:, nx:].T, list(plant.values.values()) if values is None else values, 0
-    )
-    return rates.full().T, np.swapaxes(slopes.full().reshape(nx, len(z), -1), 0, 1)[..., :nz]
+    return Linearisation(plant)(z)
