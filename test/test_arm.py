@@ -106,3 +106,13 @@ def test_three_poses_weigh_a_payload():
         balance.add(x, rig._data.qfrc_bias.copy())
     np.testing.assert_allclose(balance.values[:4], [2.5, 0.03, -0.02, 0.1], rtol=0.01)
     assert balance.values[4::3] == pytest.approx(0, abs=1e-9)
+
+
+def test_a_reversed_joint_that_carries_no_weight_is_named_before_it_has_gone_far(tmp_path):
+    robot, rig = loaded(np.random.default_rng(3), tmp_path, (1, 1))
+    write = rig.write
+    rig.write = lambda command: write(np.array(command) * [-1, 1, 1, 1, 1, 1])
+    with robot:
+        robot.probe()
+        assert f"change the sign of efforts.{JOINTS[0]}_effort" in robot.reason
+        assert np.ptp(np.array(rig.path)[:, :6], axis=0).max() < 0.4

@@ -35,8 +35,8 @@ class ComputedTorque:
     def __call__(self, ticker: Ticker, error: Array, inertia: Array, forward: Array) -> Array:
         """For this `error` (joints,) of the speed. The model gives the `inertia` (nu, joints), and the input `forward`
         that it needs at the wanted speed."""
-        since, self._ticked = ticker.ticked - self._ticked, ticker.ticked
-        if since > 1.5 * ticker.interval:
+        paused, since, self._ticked = self.load(ticker) is None, ticker.ticked - self._ticked, ticker.ticked
+        if paused:
             self._load = 0 * self._load
         elif since:
             self._watch(error, heeded=np.allclose(ticker.sent.mean(ticker.ticked - since, ticker.ticked), self._given))
@@ -48,6 +48,10 @@ class ComputedTorque:
     def take_over(self, ticker: Ticker, load: Array) -> None:
         """With no pause, from whatever has carried this `load`."""
         self._ticked, self._load = ticker.ticked, load
+
+    def load(self, ticker: Ticker) -> Array | None:
+        """What it carries, unless it has paused."""
+        return self._load if ticker.ticked - self._ticked <= 1.5 * ticker.interval else None
 
     def relieve(self, load: Array) -> None:
         """Of so much, which the model now knows."""

@@ -241,6 +241,11 @@ class Drive:
         """From a move in which this input has held the joints, so that they do not sag again."""
         self._servo.take_over(ticker, holding - self.hold(ticker.x))
 
+    def succeed(self, old: "Drive", ticker: Ticker) -> None:
+        """With any load that the `old` one is carrying."""
+        if (load := old._servo.load(ticker)) is not None:
+            self.take_over(ticker, old.hold(ticker.x) + load)
+
     def revalue(self, ticker: Ticker, values: Array) -> None:
         """Go by other `values` from now on, with no jump of the input."""
         before, self._linearised.values[:] = self.hold(ticker.x), values

@@ -40,7 +40,9 @@ class Knowledge:
         self._signs = np.zeros(model.plant.nu)
         """1 or -1 for each input whose direction has been seen."""
         self._balance = Balance(model.plant, SLIGHT * np.maximum(limits.high - limits.low, 1e-9) / 2)
-        self.apply(self.prepare(model))
+        physics = self.prepare(model)
+        self.drive = physics.drive
+        self.apply(physics)
 
     @property
     def signed(self) -> bool:
@@ -52,13 +54,16 @@ class Knowledge:
         return self._physics(model, self._ticker.estimator.prepare(model, self._delay))
 
     def apply(self, physics: Physics) -> None:
+        physics.drive.succeed(self.drive, self._ticker)
         self._tuning, self.drive, self.envelope, responses = physics
         self._ticker.estimator.apply(self._tuning)
         if responses is not self.responses:
             self.renew()
 
     def renew(self) -> None:
-        _, self.drive, self.envelope, _ = self._physics(self.drive.model, self._tuning)
+        _, drive, self.envelope, _ = self._physics(self.drive.model, self._tuning)
+        drive.succeed(self.drive, self._ticker)
+        self.drive = drive
 
     def forget_pulses(self) -> None:
         self.responses, self.proved, self.miswired, self._signs = (), False, "", 0 * self._signs

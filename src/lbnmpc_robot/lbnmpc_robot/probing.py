@@ -47,7 +47,7 @@ class Probe:
     def __init__(self, drive: Drive, ticker: Ticker, base: Array, *, thorough: bool, held: bool) -> None:
         self._drive, self._ticker, self.thorough, self._names = drive, ticker, thorough, drive.plant.names
         self.start, self._base = ticker.x, base - drive.about(ticker.x)
-        self._held, self.holding = held, base
+        self._held, self.holding, self._pushes = held, base, drive.own_push(ticker.x)
         self._width, self._found = max(2 * drive.plant.dt, 3 * ticker.period), dict[int, Response]()
         self._pulls, self._steps = np.zeros(drive.plant.nu), self._run()
 
@@ -65,7 +65,7 @@ class Probe:
         for j in range(self._drive.plant.nu):
             pulses = yield from self._probe(j, unproved)
             unproved = [joint for joint in unproved if not self._proves(pulses, j, *joint, last=True)]
-        for j, push in enumerate(self._drive.own_push(self.start)):
+        for j, push in enumerate(self._pushes):
             if self._found[j].push * push < 0:
                 raise Failure(reversed_input(self._drive, j))
 
@@ -75,7 +75,7 @@ class Probe:
         width, withstood, fit = self._width, 0.0, ResponseFit(self._width, largest)
         quickest = abs(drive.pushes(self.start)[:, j] * largest * width / drive.top_speed).max()
         size = min(FIRST, ROOM / (quickest + 1e-300))
-        inwards = -np.copysign(1, drive.off_centre(self.start)[joint] * drive.own_push(self.start)[j])
+        inwards = -np.copysign(1, drive.off_centre(self.start)[joint] * self._pushes[j])
         for _ in range(MOST_PULSES + math.ceil(math.log2(FIRST / size))):
             pulses.append(pulse := (yield from self._pulse(j, inwards * size * largest, width, fit)))
             fit.conclude(pulse.x[:, q])
@@ -97,7 +97,7 @@ class Probe:
         if not moved:
             del self._found[j]
             raise Failure(self._no_answer(pulses[-1], j, size * largest))
-        if not 1 / CLEAR**3 < (ratio := abs(self._found[j].push / drive.own_push(self.start)[j])) < CLEAR**3:
+        if not 1 / CLEAR**3 < (ratio := abs(self._found[j].push / self._pushes[j])) < CLEAR**3:
             name, pushed = self._names[q], self._names[drive.plant.nx + j]
             raise Failure(
                 f"{pushed} moves {name} {ratio:.2g} times as hard as the model says: check the scales of both"
@@ -110,7 +110,7 @@ class Probe:
         while (part := int((ticker.ticked - began + ticker.period / 2) / width)) < len(SHAPE):
             self._check_drift()
             neutral = drive.about(ticker.x) + self._base
-            self.holding = drive.towards(ticker, 0.0) if self._held else neutral + self._pull()
+            self.holding = self._hold(j) if self._held else neutral + self._pull()
             u = self.holding + size * SHAPE[part] * (np.arange(len(neutral)) == j)
             u = np.clip(u, drive.limits.low, drive.limits.high)
             rows.append((ticker.ticked, np.where(np.isnan(ticker.measured), ticker.x, ticker.measured)))
@@ -126,6 +126,15 @@ class Probe:
         for joint in np.flatnonzero(gone & (heading > np.maximum(drive.reach, abs(drive.off_centre(self.start))))):
             name = self._names[drive.positions[joint]]
             raise Failure(f"{name} runs off under the pulses: start at rest, and check its sign and scale")
+
+    def _hold(self, j: int) -> Array:
+        """The input `j`, and any that was found reversed, get no feedback until their sign is seen to be right."""
+        drive, u = self._drive, self._drive.towards(self._ticker, 0.0)
+        for own in {j, *self._found}:
+            right = own in self._found and self._found[own].push * self._pushes[own] > 0
+            if not (right and (own != j or self._pulls[j])):
+                u[own] = self.holding[own]
+        return np.clip(u, drive.limits.low, drive.limits.high)
 
     def _pull(self) -> Array:
         """Once an input's sign is known, it keeps its joint from drifting off, with up to half a pulse."""
