@@ -48,6 +48,7 @@ def test_an_example_tracks_ten_times_better_after_learning(name, capsys, tmp_pat
     assert float(after) < float(before) / 10
 
 
+@pytest.mark.slow
 def test_the_example_of_a_car_goes_further_after_learning_and_keeps_clear(capsys):
     runpy.run_path(str(ROOT / "examples/race_car.py"))
     before, after = re.findall(r"([\d.]+) m, with 0 steps off the track and 0 too near", capsys.readouterr().out)

@@ -99,7 +99,7 @@ def test_any_other_plant_is_drawn_with_its_goal_at_the_top():
     assert np.allclose([sketch.lines(np.array([angle, 0, 0]))[0][1] for angle in (np.pi, 0)], [[0, 1], [0, -1]])
 
 
-@pytest.mark.parametrize("name", ["quadrotor", "race_car", "wheeled", "arm"])
+@pytest.mark.parametrize("name", ["quadrotor", "race_car", "wheeled", pytest.param("arm", marks=pytest.mark.slow)])
 def test_a_vehicle_or_an_arm_moves_in_its_report(show, tmp_path, monkeypatch, name):
     monkeypatch.setattr("signal.signal", lambda *_: None)
     assert main(["simulate", "--plant", name, "--report", str(tmp_path / "report")]) == 0

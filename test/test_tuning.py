@@ -41,6 +41,7 @@ def test_four_gains_come_near_the_true_lqr_and_every_proposal_holds_every_corner
         assert all(abs(np.linalg.eigvals(A + B @ tuner.gain(e.parameters))).max() < 1 for e in tuner.experiments)
 
 
+@pytest.mark.slow
 def test_weights_are_tuned_on_a_plant_with_two_inputs_and_dry_friction():
     tuner = tuned(lbnmpc.Tuner(lbnmpc.Model(double_pendulum), input_weights=3), double_pendulum(m2=0.66), 3)
     assert tuner.best.cost < 0.75 * tuner.experiments[0].cost

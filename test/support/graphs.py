@@ -1,5 +1,6 @@
 """Real node processes on a private loopback domain, and a node in this process that watches and pokes them."""
 
+import gc
 import os
 import threading
 import time
@@ -77,10 +78,12 @@ def probed(graph, nodes=None):
                 executor.spin_once(0.05)
 
         thread = threading.Thread(target=spin)
+        gc.freeze()  # a full collection of what earlier tests left could silence the probe for long enough to trip
         thread.start()
         try:
             yield probe
         finally:
+            gc.unfreeze()
             done.set()
             thread.join()
             probe.node.destroy_node()

@@ -76,7 +76,7 @@ def test_a_shove_forgets_nothing():
     assert learner.stored == 629
 
 
-@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize("place", [0, *(pytest.param(own, marks=pytest.mark.slow) for own in (1, 2))])
 def test_a_rig_that_merely_sticks_has_not_changed(place):
     seeds = (seed for seed in range(100) if "stiction" in draw("cart-force", seed).faults)
     specimen = draw("cart-force", [*seeds][place])

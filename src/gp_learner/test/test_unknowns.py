@@ -66,6 +66,7 @@ def test_the_command_line_learns_it_from_derived_columns(model, tmp_path, monkey
     assert "The functions that were learned" in next(tmp_path.glob("runs/*/report.html")).read_text()
 
 
+@pytest.mark.slow
 def test_a_quadrotor_finds_its_body_frame_by_itself():
     result = tracking.trial("quadrotor", 1, declared=False)
     assert result["after"] < 0.15 * result["before"]

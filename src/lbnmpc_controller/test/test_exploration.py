@@ -31,7 +31,7 @@ def test_it_goes_where_the_model_is_least_sure():
     assert (abs(target[0]), *target[1:], offset) == (pytest.approx(1.1, abs=0.2), 0, 0, 0, None)
 
 
-@pytest.mark.parametrize("plant", [furuta, double_pendulum])
+@pytest.mark.parametrize("plant", [furuta, pytest.param(double_pendulum, marks=pytest.mark.slow)])
 def test_other_plants_are_moved_where_they_can_rest(plant):
     run = simulate(seeker(Model(plant)), task=replace(plant.task(), start=plant.goal), excitation=1)
     assert 0.3 < abs(plant.difference(run.states, plant.goal)[:, plant.space.positions]).max() < 1.5
