@@ -71,7 +71,7 @@ def test_quadrotor():
 def test_race_car():
     (training, test), nominal = real.laps(), lbnmpc.Model(real.FULL_SIZE_CAR)
     errors = lbnmpc.evaluate(lbnmpc.learn(training, nominal), test, ahead=1)
-    assert (np.array(list(errors.values())) < [0.352, 0.077, 0.0165]).all()
+    assert (np.array(list(errors.values())) < [0.352, 0.077, 0.0154]).all()
 
 
 @pytest.mark.parametrize(
