@@ -79,7 +79,7 @@ class Drive:
         own, velocities, scales = driven_joints(plant), dict(plant.space.joints), scales_of(plant)
         if min(own) < 0:  # the equations do not tell, so they are taken in their order
             own = list(islice(cycle(limits.limited), plant.nu))
-        slopes = linearised(plant, np.r_[plant.start, plant.input_reference][None])[1][0]
+        slopes = self._linearised(np.r_[plant.start, plant.input_reference][None])[1][0]
         self._direct = slopes[plant.space.velocities, plant.nx :].any(axis=0).all()
         self.positions = sorted(set(own))
         self.velocities, self.joints = [velocities[q] for q in self.positions], [*map(self.positions.index, own)]
@@ -258,14 +258,15 @@ class Drive:
         x = ticker.speeds(2 * ticker.interval)[1]
         error, x[self.velocities] = speed - x[self.velocities], speed
         rates, slopes = (own[0, self.velocities] for own in self.accelerations(x[None]))
-        return self._servo(ticker, error, self._inertia(slopes), self.about(x) - np.linalg.pinv(slopes) @ rates)
+        inertia = np.linalg.pinv(slopes)
+        return self._servo(ticker, error, self._corrected(inertia, slopes), self.about(x) - inertia @ rates)
 
-    def _inertia(self, slopes: Array) -> Array:
-        """The inverse of the model's `slopes`, and what the pulses or the load have shown beyond it. A rotor adds the
-        same in every pose and a payload about the same share, so the lesser of the two is never too much. If any joint
+    def _corrected(self, inertia: Array, slopes: Array) -> Array:
+        """The model's `inertia`, the inverse of its `slopes`, and what the pulses or the load have shown beyond it. A
+        rotor adds the same in every pose and a payload about the same share, so it takes the lesser. If any joint
         was lighter than the model has it, all of it is scaled down."""
         inputs = np.arange(self.plant.nu)
-        inertia, own = np.linalg.pinv(slopes), slopes[self.joints, inputs]
+        inertia, own = inertia.copy(), slopes[self.joints, inputs]
         found = np.minimum(self._heavier, np.maximum(1 / self.ratio - 1, 0) / abs(own))
         inertia[inputs, self.joints] += np.sign(own) * (found if self.known else self._servo.carried_inertia)
         return inertia / max(self.ratio.max(), 1)
@@ -274,7 +275,8 @@ class Drive:
         """(joints, nu): as far as the pulses have corrected the model's."""
         if not self.computed:
             return self.pushes(x) * self.ratio
-        return np.linalg.pinv(self._inertia(self.accelerations(x[None])[1][0, self.velocities]))
+        slopes = self.accelerations(x[None])[1][0, self.velocities]
+        return np.linalg.pinv(self._corrected(np.linalg.pinv(slopes), slopes))
 
     def off_centre(self, x: Array) -> Array:
         return self.plant.difference(x, self.centre)[self.positions]

@@ -7,8 +7,8 @@ from lbnmpc_core.arrays import Array
 
 CLOSELY, MOSTLY = 0.9, 0.5
 """Shares of the variance that a regression must explain: to refuse a recording, and to drop a velocity."""
-UNLIKE = 1.6
-"""A velocity that is off by this factor has another unit. Units in use differ by more, and a filter by less."""
+ALIKE = 0.6, 1.6
+"""A velocity that is off by a factor outside these has another unit. A filter changes it by less."""
 LATE = 0.2
 """In samples. A backward difference, which is the least late of derived velocities, has 0.5."""
 
@@ -34,7 +34,7 @@ def lateness(pieces: list[tuple[Array, Array, Array]], names: tuple[str, str]) -
         axis=1,
     )
     ratio, fit = _regress(mean, slope)
-    if fit > CLOSELY and not 1 / UNLIKE < ratio < UNLIKE:
+    if fit > CLOSELY and not ALIKE[0] < ratio < ALIKE[1]:
         raise ValueError(
             f"{names[1]} is {ratio:.3g} times the rate of change of {names[0]}: check their units and signs, "
             "and that the time is in seconds"

@@ -140,6 +140,7 @@ def _faults(samples: Samples, delay: bool) -> list[Fault]:
     plant, sensors = samples.plant, samples.sensors
     used = np.flatnonzero(np.ptp(samples.sent, axis=0)).tolist()
     delayed = [None, *(used if len(used) > 1 else [])] if delay and used else []
+    biased = used if _comes_to_rest(samples) else []
     slopes = (samples.slopes / samples.sizes[:, None])[:, plant.space.dynamic]
     curved = slopes.var(axis=0).sum(axis=0) > CURVED * (slopes**2).mean(axis=0).sum(axis=0)
     trusted = [*(v for q, v in plant.space.joints if q in sensors), *np.flatnonzero(plant.space.attitude)]
@@ -149,7 +150,7 @@ def _faults(samples: Samples, delay: bool) -> list[Fault]:
         *(Fault("dead_zone", j) for j in used if abs(samples.sent[:, j]).min() < FAULT * abs(samples.sent[:, j]).max()),
         *(Fault("saturation", j) for j in used),
         *(Fault("gain", j) for j in used if j not in [group[0] for group in untold_scales(plant)]),
-        *(Fault("bias", j) for j in used if _comes_to_rest(samples) and not mimics(plant, "bias", (j,))),
+        *(Fault("bias", j) for j in biased if not mimics(plant, "bias", (j,))),
         *(
             Fault("zero", i)
             for i in sensors
