@@ -136,6 +136,7 @@ def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: b
 def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
     """Improve the stages' z until it converges, or for `iterations` and then until the step is trusted."""
     linearise(c, stages)
+    c.unchecked = False
     size, code, c.damping, c.radius = math.inf, Code.FAILED.value, 0.0, LONGEST
     for done in range(1, max(iterations, PATIENCE) + 1):
         code = Code.DEADLINE.value if late(c) else qp.solve(c, stages, bounds)
@@ -150,6 +151,7 @@ def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
         converged = remaining(size, last) * (1 + c.damping) < c.tolerance
         if converged or (size < TRUSTED and done >= iterations):
             move(c, stages, 1.0)
+            c.unchecked = not converged
             return Code.CONVERGED.value if converged else Code.ITERATED.value
         code, expected = line_search(c, stages, bounds, size, done == 1)
         if expected and done >= iterations:

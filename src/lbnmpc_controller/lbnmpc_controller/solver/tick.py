@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from lbnmpc_controller.command import CONCERNS, HEADER, ITERATIONS, OBSTACLE, QP_ITERATIONS, SOURCE
-from lbnmpc_controller.solver import anticipation, delay, guess, margins, progress, references, shortfall, sqp
+from lbnmpc_controller.solver import anticipation, delay, guess, margins, progress, references, relaxation, shortfall, sqp
 from lbnmpc_controller.solver.angles import align
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import NEVER, TAIL_STAGES, Bounds, Shared, Stages
@@ -171,6 +171,8 @@ def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, first_tail
     if c.sparing and c.unstable and code <= Code.ITERATED.value:
         shortfall.watch(c, references.off_balance(c, stages))
     output[OBSTACLE], output[CONCERNS] = progress.watch(c, stages, bounds) if code <= Code.ITERATED.value else (0, 0)
+    if known and c.unchecked:
+        relaxation.relax(c, stages)
     return code
 
 
