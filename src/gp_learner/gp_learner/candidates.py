@@ -17,7 +17,7 @@ from gp_learner.gate.gate import Gate, Judged
 from gp_learner.gate.shrinking import shrunk, sparing_the_inputs, with_masses_between
 from gp_learner.paired import DEARER, Comparison
 from gp_learner.preparation import Prepared
-from gp_learner.selection import ChosenGP, lacking
+from gp_learner.selection import ChosenGP, lacking, outputs_of, stated
 from gp_learner.settings import LearningSettings
 from lbnmpc_controller.settings import ControllerSettings
 from lbnmpc_core.model.model import Model
@@ -102,9 +102,9 @@ class Candidates:
             return None
         try:
             gp = self._gp(outputs, None)
-            if max(outputs) < self._alone.model.plant.nx:
+            if not stated(self._alone.model.plant, outputs):
                 return gp
-            # An unknown is mostly in proportion to its inputs, and a straight line holds furthest beyond the data.
+            # A straight line holds furthest beyond the data.
             line = self._gp(gp.outputs, "linear")
             return gp if _earns_its_place(self._gate.compare(gp.model, line.model)) else line
         except np.linalg.LinAlgError as error:
@@ -203,7 +203,7 @@ class Candidates:
                 return model
             spoilt = {velocities.get(i, i) for i in sensors[against.worse].tolist()}
             outputs = {term.output for term in model.terms}
-            dropped = {output for output in outputs if spoilt.intersection(unknowns.reached(output))}
+            dropped = {output for output in outputs if spoilt.intersection(outputs_of(physics.plant)[output])}
             dropped = dropped if dropped and against.better.any() else outputs
             names = ", ".join(map(unknowns.name_of, sorted(dropped)))
             self.left_out.append(f"a GP on {names}, which does not clearly beat the physics on held-out data")

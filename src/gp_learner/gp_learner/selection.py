@@ -11,6 +11,7 @@ from gp_learner.data.transitions import Transitions
 from gp_learner.fit.fitting import STRONG, Fit
 from gp_learner.fit.forecasts import EXACT, forecast_errors
 from gp_learner.fit.identification import without_actuators
+from gp_learner.fit.loads import loads_of
 from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.fit.whiteness import coloured
 from gp_learner.paired import DEARER, FELT, Comparison
@@ -19,6 +20,7 @@ from gp_learner.settings import LearningSettings
 from lbnmpc_core.model.description import OF_INPUTS
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.uncertainty import Variance
+from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ def lacking(fit: Fit, data: Transitions) -> list[int]:
     innovations of its sensors are not white. Training a GP on white noise would only cost time.
 
     A force that moves several states shows in the first sensor alone, so states that share most of their errors with
-    one of these count too.
+    one of these count too, unless a load can move them.
     """
     space, sensors, telltale = fit.model.plant.space, set(fit.likelihood.samples.sensors), coloured(fit)
     positions = {v: q for q, v in space.joints}
@@ -43,8 +45,22 @@ def lacking(fit: Fit, data: Transitions) -> list[int]:
     watching = {i: {i, positions.get(i)} & sensors or sensors for i in space.dynamic}
     direct = [i for i in space.dynamic if watching[i] & telltale]
     shared = (np.nan_to_num(left.T @ left / len(left) / np.outer(sizes, sizes))[direct] ** 2 > 0.5).any(axis=0)
-    wanting, unknowns = shared & (sizes > NEGLIGIBLE * motion(data)), discrepancy_of(fit.model.plant)
-    return [output for output in unknowns.outputs if wanting[unknowns.reached(output)].any()]
+    if loaded := [*loads_of(fit.model.plant).values()]:
+        shared &= np.isin(np.arange(len(shared)), [*direct, *loaded])
+    wanting = shared & (sizes > NEGLIGIBLE * motion(data))
+    return [output for output, states in outputs_of(fit.model.plant).items() if wanting[states].any()]
+
+
+def outputs_of(plant: Plant) -> dict[int, list[int]]:
+    """Those that may get a GP by default, each with the states that it answers for."""
+    unknowns, loads = discrepancy_of(plant), loads_of(plant)
+    own = {output: unknowns.reached(output) for output in unknowns.outputs if output not in loads.values()}
+    return own | {output: [velocity] for output, velocity in loads.items()}
+
+
+def stated(plant: Plant, outputs: list[int]) -> bool:
+    """Whether any of these `outputs` is a force of the body's own variables, which is mostly in proportion to them."""
+    return max(outputs) >= plant.nx and not loads_of(plant)
 
 
 class ChosenGP:
@@ -129,8 +145,8 @@ def _train(
 ) -> tuple["Residual", int]:
     """The GP with the most evidence, and the place of its fit among the `accounts`, which start with the simplest.
 
-    Unless a kernel is named, spectral ones are tried after SE. An unknown is a force of the body's own variables, and
-    mostly in proportion to them, so its SE has a linear part. Whatever is richer has to add very strong evidence for
+    Unless a kernel is named, spectral ones are tried after SE. The SE of a `stated` force has a linear
+    part. Whatever is richer has to add very strong evidence for
     each output: a component that is not needed costs time, and goes astray beyond the data.
     """
     from gp_learner.gp.residual import Residual, factory_name
@@ -143,12 +159,12 @@ def _train(
     def beats(rival: tuple[Residual, int], other: tuple[Residual, int]) -> bool:
         return rival[0].loss < other[0].loss - STRONG * len(outputs)
 
-    inner = max(outputs) >= (nx := accounts[0][0].model.plant.nx)
-    first = kernel or ("se+linear" if inner else "se")
+    plant = accounts[0][0].model.plant
+    first = kernel or ("se+linear" if stated(plant, outputs) else "se")
     best = trained(0, first, settings)
-    if inner and not kernel and (idle := {output for output in best[0].idle if output < nx}):
-        outputs = [output for output in outputs if output not in idle]
-        best = trained(0, first, settings)
+    if max(outputs) >= plant.nx and not kernel:
+        best[0].drop({output for output in best[0].idle if output < plant.nx})
+        outputs = best[0].outputs
     for place in range(1, len(accounts)):
         if beats(rival := trained(place, first, settings), best):
             # A training can end in a poor optimum, so a fault has to win from a second start too.

@@ -65,11 +65,12 @@ class Gate:
 
     def _harm(self, model: Model, other: Model, iterations: int) -> str:
         """A swing-up can take one swing more by chance, so a single loss is forgiven: one in cost, or a failure beside
-        a gain."""
+        a gain or in a task that the other model mostly fails too."""
         runs, others = (self._run(own, iterations) for own in (model, other))
         losses, gains = runs.loses_to(others), others.loses_to(runs)
-        for task, lost, gained, failed in zip(self._drive.tasks, losses.T, gains.T, runs.lost.T, strict=True):
-            if lost.sum() > 1 or ((lost & failed).any() and not gained.any()):
+        excused = gains.any(axis=0) | (2 * others.lost.sum(axis=0) > len(others.lost))
+        for task, lost, failed, excuse in zip(self._drive.tasks, losses.T, runs.lost.T, excused, strict=True):
+            if lost.sum() > 1 or ((lost & failed).any() and not excuse):
                 how = "fails" if (lost & failed).any() else f"costs over {DEARER:g} times as much in"
                 return f"it {how} {task} on {lost.sum()} of {len(lost)} plausible plants that the other model masters"
         return ""

@@ -110,7 +110,7 @@ def fading_with_angles(term: Term, z: Array, angles: list[int], noise: float) ->
     """It also fades beyond the data in each angle that its kernel does not read.
 
     An angle that hardly turned seems not to matter. But it turns every force: friction on a cart swings a hanging pole
-    one way, and an upright one the other.
+    one way, and an upright one the other. A load needs none of this, since the physics turns it.
     """
     read = abs(term.layers[0].weight).sum(axis=0) > 0
     for angle in (angle for angle in angles if not read[angle]):

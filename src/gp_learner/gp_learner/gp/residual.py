@@ -9,6 +9,7 @@ import torch
 from scipy.optimize import least_squares
 
 from gp_learner.data.transitions import Transitions
+from gp_learner.fit.loads import loads_of
 from gp_learner.gp import laplace, thesis, training
 from gp_learner.gp.features import Features, Inputs, fading_with_angles
 from gp_learner.gp.inducing import pivots
@@ -68,17 +69,20 @@ class Residual:
         samples, count = self._observed(some).samples(self._parameters), self._settings.samples
         self.idle = set[int]()
         """The outputs whose GP has no more evidence than white noise."""
-        self._gps, self.loss = [], len(some) * np.log(self._noises(data, everywhere)[1]).sum().item()
+        noises = everywhere.noises(data.errors(self._alone))
+        self._gps, self.loss = [], len(some) * (np.log(noises).sum().item() + everywhere.log_volume)
+        self._gains = dict[int, float]()
+        """By how much each output's GP lowers the loss."""
         for output, inputs, sample in zip(self.outputs, self._inputs, samples, strict=True):
             gp, loss = training.train(factory, sample, Features.of(everywhere.inputs[output], inputs), inputs)
-            self.loss += loss
-            white = len(some) * (np.log(gp.scale) + 1 / 2)
-            if white - loss < training.WORTH + training.WORTH_PER_ROW * len(some):
+            self.loss, self._gains[output] = self.loss + loss, len(some) * np.log(gp.scale) - loss
+            if self._gains[output] + len(some) / 2 < training.WORTH + training.WORTH_PER_ROW * len(some):
                 self.idle.add(output)
             self._gps.append(laplace.draw(gp, sample, count) if count > 1 else [gp])
 
     def drop(self, outputs: set[int]) -> None:
         """It has to be conditioned again."""
+        self.loss += sum(self._gains[output] for output in outputs)
         kept = [i for i, output in enumerate(self.outputs) if output not in outputs]
         self.outputs, self._gps = [self.outputs[i] for i in kept], [self._gps[i] for i in kept]
         self._inputs = [self._inputs[i] for i in kept]
@@ -92,7 +96,8 @@ class Residual:
     def condition(self, data: Transitions, points: int) -> None:
         if self._settings.recipe == "thesis":
             data = self._some(data, points)  # an exact GP on a subset
-        seen, rounds = self._observed(data), 1 + (max(self.outputs) >= self._physics.plant.nx and not self._inner)
+        seen, plant = self._observed(data), self._physics.plant
+        rounds = 1 + (max(self.outputs) >= plant.nx and not (self._inner or loads_of(plant)))
         fading = self._physics.box == "grey" and self._settings.recipe != "thesis"
         with _in_torch(self._settings.seed):
             gps = [(own[0], seen.inputs[output]) for own, output in zip(self._gps, self.outputs, strict=True)]
@@ -106,7 +111,7 @@ class Residual:
                     [Posterior(gp, own, sample) for gp in gps]
                     for gps, own, sample in zip(self._gps, inducing, self._samples, strict=True)
                 ]
-                self._inner = tuple(self._terms(points, least=self._physics.plant.nx))
+                self._inner = tuple(self._terms(points, least=plant.nx))
 
     def _refit(self, parameters: FreeParameters, data: Transitions, inducing: list[torch.Tensor]) -> None:
         """The most probable parameters when each output's error is its GP, if it has one, plus noise."""
@@ -115,20 +120,15 @@ class Residual:
             gps[0].whitener(seen.inputs[i], own, seen.gains[i])
             for i, gps, own in zip(self.outputs, self._gps, inducing, strict=True)
         ]
-        others, noises = self._noises(data, seen)
+        noises = seen.noises(data.errors(self._alone))
 
         def weighted(theta: Array) -> Array:
-            errors = seen.misfits(parameters, theta, self.outputs + others)
+            errors = seen.misfits(parameters, theta, self.outputs + seen.others)
             rows = [W(own) for W, own in zip(whiteners, errors, strict=False)]
             return np.vstack([*rows, *errors[len(whiteners) :] / noises[:, None, None]])
 
         theta = _most_probable(parameters, parameters.of(self._physics.plant), weighted)
         self._physics = replace(self._physics, plant=self._physics.plant(**parameters.named(theta)))
-
-    def _noises(self, data: Transitions, seen: Observations) -> tuple[list[int], Array]:
-        """The states on which no GP acts, and the sizes of their errors."""
-        others = [i for i in self._physics.plant.space.dynamic if i not in seen.reached]
-        return others, np.sqrt(np.mean(data.errors(self._alone)[:, others] ** 2, axis=0)) + 1e-9 * data.scales[others]
 
     def _some(self, data: Transitions, count: int) -> Transitions:
         return data[np.random.default_rng(self._settings.seed).permutation(len(data))[:count]]
@@ -162,13 +162,10 @@ class Residual:
     def _terms(self, points: int, least: int = 0) -> Iterator[Term]:
         for i, output in enumerate(self.outputs):
             fade, noise = self._fades[i], self._gps[i][0].variance.sqrt().item()
+            turning = self._inputs[i].angles if len(fade) and output not in loads_of(self._physics.plant) else []
             for posterior in self._posteriors[i] if output >= least else ():
                 for term in posterior.terms(output, points, 1 / len(self._posteriors[i]), fade):
-                    yield (
-                        fading_with_angles(term, self._samples[i].z, self._inputs[i].angles, noise)
-                        if len(fade)
-                        else term
-                    )
+                    yield fading_with_angles(term, self._samples[i].z, turning, noise)
 
 
 def _most_probable(parameters: FreeParameters, theta: Array, weighted: Callable[[Array], Array]) -> Array:

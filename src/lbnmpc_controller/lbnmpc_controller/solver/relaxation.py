@@ -1,8 +1,8 @@
 """Where the next tick linearises: only part of the way along a step that undoes the one before.
 
-Gauss-Newton leaves out the curvature of the dynamics. Where that is strong, as with dry friction or a ripple, each whole
-step overshoots, and real-time iteration swings between two plans for ever. Aitken's relaxation finds the share of a
-step at which that dies out. The command and the plan still come from the whole step, so the feedback loses nothing.
+Gauss-Newton leaves out the curvature of the dynamics. Where that is strong, as with dry friction or a ripple, each
+whole step overshoots, and real-time iteration swings between two plans for ever. Aitken's relaxation finds the share of
+a step at which that dies out. The command and the plan still come from the whole step, so the feedback loses nothing.
 """
 
 from lbnmpc_controller.solver.layout import Shared, Stages
@@ -15,7 +15,7 @@ LEAST = 0.05
 
 @jit
 def relax(c: Shared, stages: Stages) -> None:
-    """After a whole step. If it is ρ times the last one, a share 1 / (1 − ρ) of that would have left none."""
+    """After a whole step. By the secant through it and the last one, in Irons and Tuck's form. It at most doubles."""
     products = squares = 0.0 * row(c.metric, 0)
     shift = int(c.share + 0.5)
     for k in range(c.horizon + 1 - shift):

@@ -7,7 +7,17 @@ import numba
 import numpy as np
 
 from lbnmpc_controller.command import CONCERNS, HEADER, ITERATIONS, OBSTACLE, QP_ITERATIONS, SOURCE
-from lbnmpc_controller.solver import anticipation, delay, guess, margins, progress, references, relaxation, shortfall, sqp
+from lbnmpc_controller.solver import (
+    anticipation,
+    delay,
+    guess,
+    margins,
+    progress,
+    references,
+    relaxation,
+    shortfall,
+    sqp,
+)
 from lbnmpc_controller.solver.angles import align
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import NEVER, TAIL_STAGES, Bounds, Shared, Stages

@@ -22,7 +22,7 @@ def step_program(model: Description, *, by_parameters: bool = False) -> Program:
     """From a row [x, u, signals] and the `shared_numbers` to the next state and its Jacobian by [x, u].
 
     With `by_parameters` the Jacobian is by [x, p, w], for a steady change of the unknowns w, and is followed by their
-    features at the start of the step.
+    features at the start of the step. Those of a load are z half a step on, with the speeds as they are.
     """
     key = (*model.plant.form, model.integration, by_parameters)
     if key not in _programs:
@@ -43,18 +43,27 @@ def _program(plant: Plant, integration: Integration, by_parameters: bool) -> Pro
     dt, grey, scales = ca.SX.sym("dt"), ca.SX.sym("grey"), ca.SX.sym("scales", nz)
     by = ca.vertcat(x, p, ca.SX.sym("w", unknowns.size)) if by_parameters else ca.vertcat(x, u)
 
-    equations = subroutine(_columns(unknowns.equations, range(nx, nz) if by_parameters else range(nz, nz + p.numel())))
+    unneeded = range(nx, nz) if by_parameters else range(nz, nz + p.numel() + unknowns.size * unknowns.loaded)
+    equations = subroutine(_columns(unknowns.equations, unneeded))
+    y = _normalised(plant, ca.horzcat(x, ca.jacobian(x, by)))
+    if unknowns.loaded:
+        read = ca.vertcat(*plant.space.coast(x, dt / 2), u)
+        loads, by_read = _unknowns_at(unknowns, read)
+    else:
+        read = unknowns.features(y[:, 0], u, p, scales)[0]
 
     def slope(at: ca.SX) -> tuple[ca.SX, ca.SX, ca.SX]:
-        f, J = _with_unknowns(unknowns, equations, at, u, p, scales)
+        given = at, u, p, scales
+        f, J = equations(*given, loads) if unknowns.loaded else _with_unknowns(unknowns, equations, *given)
         return f, J[:, :nx], ca.horzcat(ca.SX(nx, nx), J[:, nz:] if by_parameters else J[:, nx:nz])
 
-    y = _normalised(plant, ca.horzcat(x, ca.jacobian(x, by)))
-    features = [unknowns.features(y[:, 0], u, p, scales)[0]] if by_parameters else []
     for _ in range(integration.substeps):
         y = METHODS[integration.method](slope, y, dt / integration.substeps)
+    if unknowns.loaded:  # the last columns are by the loads, or by the inputs, which is the same
+        y[:, 1:] += y[:, -plant.nu :] @ (by_read @ ca.jacobian(read, by))
     y, coasting = _normalised(plant, y), ca.vertcat(*plant.space.coast(x, dt))
-    outputs = [ca.if_else(grey, y[:, 0], coasting), ca.if_else(grey, y[:, 1:], ca.jacobian(coasting, by)), *features]
+    outputs = [ca.if_else(grey, y[:, 0], coasting), ca.if_else(grey, y[:, 1:], ca.jacobian(coasting, by))]
+    outputs += [read] * by_parameters
     signals, constants = plant.signals_of(p)
     shared = ca.vertcat(constants, dt, grey, scales, ca.SX.sym("address", bool(unknowns.size) * 1))
     return Program("physics", ca.vertcat(x, u, signals), shared, outputs)
@@ -74,12 +83,19 @@ def _with_unknowns(unknowns: Discrepancy, equations: ca.Function, *given: ca.SX)
     if not size:
         return equations(*given, ca.SX(0, 1))
     features, by_given = unknowns.features(*given)
+    w, by_features = _unknowns_at(unknowns, features)
+    f, J = equations(*given, w)
+    return f, ca.horzcat(J[:, :-size] + J[:, -size:] @ (by_features @ by_given), J[:, -size:])
+
+
+def _unknowns_at(unknowns: Discrepancy, features: ca.SX) -> tuple[ca.SX, ca.SX]:
+    """w and its Jacobian by the `features`."""
+    size = unknowns.size
     results, by_features = hook(features, size * (1 + unknowns.inputs)), ca.SX(size, unknowns.inputs)
     for own in unknowns.unknowns:
         for i, j in ((i, j) for i in own.values for j in own.inputs):
             by_features[i, j] = results[size + i * unknowns.inputs + j]
-    f, J = equations(*given, results[:size])
-    return f, ca.horzcat(J[:, :-size] + J[:, -size:] @ (by_features @ by_given), J[:, -size:])
+    return results[:size], by_features
 
 
 def _normalised(plant: Plant, y: ca.SX) -> ca.SX:

@@ -10,8 +10,8 @@ from lbnmpc_core.plants.plant import Plant
 from lbnmpc_core.plants.singularities import regular
 from lbnmpc_core.plants.unknown import MAX_UNKNOWN_INPUTS, MAX_UNKNOWN_SIZE
 
-BODY = "body"
-"""The name of the unknown that a plant with a body frame gets if it declares none."""
+BODY, LOAD = "body", "load"
+"""The names of the unknown that a plant gets if it declares none: in its body frame, or else at its inputs."""
 _known: dict[tuple[object, ...], "Discrepancy"] = {}
 
 
@@ -30,6 +30,9 @@ class Discrepancy:
     A GP's output is a state, or nx plus a place in w. `states` are those that may get a GP after the step, and `hidden`
     the entries of z that it must not read, since they depend on where one looks from. `kinematic` is a mask
     of the states on which no force acts.
+
+    Where an input accelerates several joints, so does the friction or cogging of its drive, in the same proportions.
+    Such a plant is `loaded`: its unknown is added to the inputs, and held over a step as they are.
 
     `equations` gives f and its Jacobian by [x, u, p, w], from x, u, p, the scales and w. `features` gives φ and its
     Jacobian by [x, u, p], from the first four.
@@ -51,6 +54,9 @@ class Discrepancy:
             self.unknowns[0].labels[: len(first)] = [f"{name} in the body's frame" for name in first]
             self.states = [i for i in self.states if i not in frame.vector]
             self.hidden = [i for i in range(plant.nx) if i not in frame.own]
+        self.loaded = not self.unknowns and _coupled(f[plant.space.velocities], u)
+        if self.loaded:
+            f = ca.densify(plant.derivative(x, u + self._declare(LOAD, self._z, plant.nu), p))
         self.size, self.inputs = self._w.numel(), self._features.numel()
         if self.size > MAX_UNKNOWN_SIZE or self.inputs > MAX_UNKNOWN_INPUTS:
             raise ValueError(
@@ -73,7 +79,8 @@ class Discrepancy:
 
     @property
     def outputs(self) -> list[int]:
-        return [*self.states, *range(self._plant.nx, self._plant.nx + self.size)]
+        """Without the loads, which can only stand in for some of the states."""
+        return [*self.states, *range(self._plant.nx, self._plant.nx + self.size * (not self.loaded))]
 
     def unknown_of(self, output: int) -> Unknown:
         return next(own for own in self.unknowns if output - self._plant.nx in own.values)
@@ -112,6 +119,12 @@ class Discrepancy:
         self.unknowns.append(Unknown(name, range(start, start + size), range(first, first + len(labels)), labels))
         self._w, self._features = ca.vertcat(self._w, w), ca.vertcat(self._features, inputs)
         return w
+
+
+def _coupled(accelerations: ca.SX, u: ca.SX) -> bool:
+    """Whether each input acts on a joint, and one of them on several."""
+    joints = np.array(ca.DM(ca.jacobian_sparsity(accelerations, u), 1)).reshape(-1, u.numel()).sum(axis=0)
+    return bool(joints.all() and joints.max() > 1)
 
 
 def discrepancy_of(plant: Plant) -> Discrepancy:
