@@ -160,7 +160,7 @@ class Candidates:
     def _hedged(self, model: Model, gp: ChosenGP | None, verdict: Verdict) -> tuple[Model, ChosenGP | None, Verdict]:
         """Over slight motion a fit errs by about as much as a rough model does, for reasons of its own. Their mean is
         better than either. A GP is trained again on what that leaves, so it still holds where the recording was."""
-        physics = self._alone.model if model.terms else model
+        physics = replace(model, terms=(), kernel="")
         half = with_masses_between(physics, self._in_use, self._alone.unknowns.base, 1 / 2)
         if np.allclose([*half.plant.values.values()], [*model.plant.values.values()], atol=0):
             return model, gp, verdict
@@ -169,7 +169,6 @@ class Candidates:
             fit = noise_of(half, self._split)
             gp = ChosenGP(fit, left, self._split, gp.outputs, "se", self._settings, self._progress)
             half = gp.model
-            self.fitted, self.fit = replace(physics, terms=half.terms), self._alone
         second = self._gate.judge(half).verdict
         fitted = physics.plant.values
         moved = (f"{name} = {value:.3g}" for name, value in half.plant.values.items() if value != fitted[name])

@@ -112,12 +112,11 @@ class ChosenGP:
 
     def _leans(self, split: Split) -> bool:
         """Whether the physics, fitted again beside the GP, is far worse on its own. It is all there is off the data.
-        One that went back towards the prior may only have given up what it mimicked, as a spring does a cogging, so
-        its error has to double."""
+        One that went back towards the prior has only given up what it mimicked, as a spring does a cogging."""
         models = replace(self.model, terms=()), self.fit.model
         beside, alone = (np.linalg.norm(self.fit.unknowns.parameters.of(own.plant)) for own in models)
-        errors, others = (forecast_errors(own, self.fit.noise, split.inverted()) for own in models)
-        return bool(Comparison.of(errors, others).ratios.max() > (2 if beside < alone else DEARER))
+        errors = (forecast_errors(own, self.fit.noise, split.inverted()) for own in models)
+        return bool(beside > alone and Comparison.of(*errors).ratios.max() > DEARER)
 
     def drop(self, outputs: set[int]) -> None:
         """The parameters were fitted beside these GPs, so they go back to those of the physics alone."""

@@ -36,7 +36,7 @@ def with_masses_between(model: Model, towards: Model, nominal: Model, share: flo
     model leaves out, the losses stay too. The springs and loads go: any unevenness passes for one, close by."""
     between, absent = shrunk(model, towards, share), [own for own in nominal.plant.parameters if not own.value]
     values = {own.name: (model if own.minimum == 0 else towards).plant.values[own.name] for own in absent}
-    return replace(model, plant=between.plant(**values), gain=between.gain)
+    return replace(model, plant=between.plant(**values), gain=between.gain, bias=towards.bias)
 
 
 def sparing_the_inputs(model: Model, data: Transitions) -> Iterator[Model]:

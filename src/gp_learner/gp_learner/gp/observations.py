@@ -27,6 +27,12 @@ class Sample:
     slopes: Array
     gains: Array
 
+    @property
+    def white_loss(self) -> float:
+        """Minus the log likelihood with no GP, where what the parameters leave is white noise."""
+        left = self.y - self.slopes @ np.linalg.lstsq(self.slopes, self.y)[0]
+        return float(len(left) * (np.log(np.mean(left**2) + 1e-300) + 1) / 2)
+
 
 class Observations:
     """Of these `outputs`, for a `model` whose only GPs are those that its unknowns have so far.

@@ -68,7 +68,7 @@ class Residual:
         everywhere, some = self._observed(data), self._varied(data, training.ROWS)
         samples, count = self._observed(some).samples(self._parameters), self._settings.samples
         self.idle = set[int]()
-        """The outputs whose GP has no more evidence than white noise."""
+        """The outputs whose GP has no more evidence than the parameters and white noise."""
         noises = everywhere.noises(data.errors(self._alone))
         self._gps, self.loss = [], len(some) * (np.log(noises).sum().item() + everywhere.log_volume)
         self._gains = dict[int, float]()
@@ -76,7 +76,7 @@ class Residual:
         for output, inputs, sample in zip(self.outputs, self._inputs, samples, strict=True):
             gp, loss = training.train(factory, sample, Features.of(everywhere.inputs[output], inputs), inputs)
             self.loss, self._gains[output] = self.loss + loss, len(some) * np.log(gp.scale) - loss
-            if self._gains[output] + len(some) / 2 < training.WORTH + training.WORTH_PER_ROW * len(some):
+            if sample.white_loss - loss < training.WORTH + training.WORTH_PER_ROW * len(some):
                 self.idle.add(output)
             self._gps.append(laplace.draw(gp, sample, count) if count > 1 else [gp])
 
