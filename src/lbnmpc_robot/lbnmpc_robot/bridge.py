@@ -8,6 +8,7 @@ import numpy as np
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 from lbnmpc_robot.drive import Drive
+from lbnmpc_robot.efforts import Moment
 from lbnmpc_robot.interface import Interface
 from lbnmpc_robot.joints import Joints
 from lbnmpc_robot.knowledge import Knowledge
@@ -77,7 +78,7 @@ class Bridge(Supervision):
         if not enough.get(mode, True):
             known.forget_pulses()
             if self._drive.computed and falls(self._drive, self.ticker.x):
-                self._enter(mode, "", Steady(self._drive, self.ticker))
+                self._enter(mode, "", Steady(self._drive, self.ticker, known.weigh_in_motion, Moment.wait(self._drive)))
             else:
                 self._probe(mode, carried=driven and not self._drive.free)
         else:

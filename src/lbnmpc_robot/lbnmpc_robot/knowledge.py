@@ -1,5 +1,6 @@
 """What the bridge knows of its drive: from the model, from the pulses, and from the way that the joints have moved."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,11 +10,12 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.estimation.estimator import Tuning
 from lbnmpc_core.model.model import Model
 from lbnmpc_robot.drive import Drive
+from lbnmpc_robot.efforts import Moment
 from lbnmpc_robot.envelope import Envelope
-from lbnmpc_robot.limits import Limits
+from lbnmpc_robot.limits import CREEP, Limits
 from lbnmpc_robot.probing import Probe, reversed_input
 from lbnmpc_robot.response import Response
-from lbnmpc_robot.stopping import SLIGHT
+from lbnmpc_robot.reversal import SignTest
 from lbnmpc_robot.ticker import Ticker
 from lbnmpc_robot.watchdog import direction
 from lbnmpc_robot.weighing import Balance
@@ -39,7 +41,7 @@ class Knowledge:
         self.proved, self.miswired, self.hemmed = False, "", False
         self._signs = np.zeros(model.plant.nu)
         """1 or -1 for each input whose direction has been seen."""
-        self._balance = Balance(model.plant, SLIGHT * np.maximum(limits.high - limits.low, 1e-9) / 2)
+        self._balance, self._test, self._tested = Balance(model.plant), SignTest(model.plant), -math.inf
         physics = self.prepare(model)
         self.drive = physics.drive
         self.apply(physics)
@@ -71,8 +73,15 @@ class Knowledge:
 
     def weigh(self, holding: Array, *, anew: bool) -> None:
         """From the input that holds an arm about still: in any pose if `anew`, and otherwise only in a new one."""
-        if self.drive.computed and not self.drive.model.verdict and (anew or self._balance.is_new(self._ticker.x)):
-            self.drive.revalue(self._ticker, self._balance.add(self._ticker.x, holding))
+        drive, x = self.drive, self._ticker.x
+        if drive.computed and not drive.model.verdict and (anew or self._balance.is_new(x)):
+            drive.revalue(self._ticker, self._balance.add(Moment.still(drive, x, holding)))
+
+    def weigh_in_motion(self) -> None:
+        """From how an arm sags. What the new values hold takes the place of all that the drive's law has built up."""
+        if not (drive := self.drive).model.verdict:
+            drive.revalue(self._ticker, self._balance.add(Moment.latest(drive, self._ticker)))
+            drive.take_over(self._ticker, drive.hold(self._ticker.x))
 
     def take_pulses(self, probe: Probe, failure: str) -> None:
         self.responses, self.miswired, self.proved = probe.responses, failure, probe.thorough and not failure
@@ -82,14 +91,28 @@ class Knowledge:
 
     def finds_a_wrong_sign(self) -> bool:
         """After each tick in which it drives. The drive then works the other way."""
-        j, sign = (0, 0) if self.signed else direction(self.drive, self._ticker)
-        if not sign or self._signs[j]:
+        if self.signed:
             return False
-        self._signs[j] = sign
-        if sign < 0:
-            self.miswired = reversed_input(self.drive, j)
+        shown = self._signs_shown() * (self._signs == 0)
+        self._signs = self._signs + shown
+        if len(wrong := np.flatnonzero(shown < 0)):
+            self.miswired = "; ".join(reversed_input(self.drive, j) for j in wrong)
+            self._balance.values, self._test = self._test.values, SignTest(self.drive.plant)
             self.renew()
-        return sign < 0
+            self.drive.take_over(self._ticker, self.drive.hold(self._ticker.x))
+        return bool(len(wrong))
+
+    def _signs_shown(self) -> Array:
+        drive, ticker, open_ = self.drive, self._ticker, self._signs == 0
+        if not drive.computed:
+            j, sign = direction(drive, ticker)
+            return sign * np.eye(len(open_))[j]
+        moving = abs(ticker.speeds(drive.plant.dt)[1][drive.velocities]) > CREEP * drive.top_speed
+        due = ticker.ticked + ticker.period / 2 > self._tested + drive.plant.dt
+        if not (due and moving[drive.joints][open_].any() and (ticker.step + 1 / 2) * ticker.period > Moment.wait(drive)):
+            return np.zeros(len(open_))
+        self._tested = ticker.ticked
+        return self._test.add(Moment.latest(drive, ticker), open_)
 
     def _physics(self, model: Model, tuning: Tuning) -> Physics:
         responses, signs = self.responses, np.where(self._signs < 0, -1, 1)

@@ -13,7 +13,7 @@ _HOOK = ir.FunctionType(ir.VoidType(), [DOUBLE.as_pointer()] * 2)
 
 
 def call_hook(address: ir.Value, arguments: list[Lanes], results: int) -> list[Lanes]:
-    """`address` points to the parameter that holds the function's."""
+    """`address` points to the parameter that holds the function's. If that is zero, so are the results."""
     builder = arguments[0].builder
     function = builder.inttoptr(builder.fptosi(builder.load(address), INT64), _HOOK.as_pointer())
     return call_on_table(function, builder.gep(address, [INT64(1)]), arguments, results)
@@ -27,7 +27,8 @@ def call_on_table(function: ir.Value, data: ir.Value, arguments: list[Lanes], re
     places = [builder.gep(table, [INT64(i)]) for i in range(count + results)]
     for place, value in zip(places, [*arguments, *[arguments[0].like(0)] * results], strict=True):
         builder.store(value.value, place)
-    builder.call(function, [builder.bitcast(table, DOUBLE.as_pointer()), data])
+    with builder.if_then(builder.icmp_unsigned("!=", function, function.type(None))):
+        builder.call(function, [builder.bitcast(table, DOUBLE.as_pointer()), data])
     return [Lanes(builder, builder.load(place)) for place in places[count:]]
 
 

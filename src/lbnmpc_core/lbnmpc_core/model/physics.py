@@ -33,7 +33,8 @@ def step_program(model: Description, *, by_parameters: bool = False) -> Program:
 def shared_numbers(model: Description) -> Array:
     """They end with the GPs of the unknowns, if the plant has any."""
     plant = model.plant
-    gps = [unknowns_address(), *pack_unknowns(model.inner_terms, plant)] if discrepancy_of(plant).size else []
+    address = unknowns_address() if model.inner_terms else 0
+    gps = [address, *pack_unknowns(model.inner_terms, plant)] if discrepancy_of(plant).size else []
     return np.array([*plant.values.values(), model.dt, model.box == "grey", *scales_of(plant), *gps])
 
 
