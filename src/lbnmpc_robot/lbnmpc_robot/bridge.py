@@ -87,7 +87,7 @@ class Bridge(Supervision):
 
     def _probe(self, mode: str, *, carried: bool) -> None:
         base = self._drive.situation(self.ticker).holding if carried else self._drive.hold(self.ticker.x)
-        held = carried and self._drive.computed
+        held = self.known.sound if carried and self._drive.computed else None
         self._enter(mode, "", Probe(self._drive, self.ticker, base, thorough=mode != "homing", held=held))
 
     def _brake(self, reason: str) -> None:

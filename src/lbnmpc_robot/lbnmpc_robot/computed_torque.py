@@ -25,12 +25,13 @@ class ComputedTorque:
         self._load = np.zeros(len(bounds[0]))
         """The input that the model lacks, which is the law's integral. It starts afresh after a pause, and so owes
         nothing to what a controller sent before."""
+        self._passed_on = np.zeros(len(bounds[0]))
         self._sides, self._reversed, self._reversals = np.zeros((3, len(velocities)))
 
     @property
     def carried_inertia(self) -> Array:
-        """(nu,): that of a weight which takes the load."""
-        return abs(self._load) * LEVER / GRAVITY
+        """(nu,): that of a weight which takes the load. One that was weighed in passing has no sure lever, and counts."""
+        return abs(self._load + self._passed_on) * LEVER / GRAVITY
 
     def __call__(self, ticker: Ticker, error: Array, inertia: Array, forward: Array) -> Array:
         """For this `error` (joints,) of the speed. The model gives the `inertia` (nu, joints), and the input `forward`
@@ -53,9 +54,9 @@ class ComputedTorque:
         """What it carries, unless it has paused."""
         return self._load if ticker.ticked - self._ticked <= 1.5 * ticker.interval else None
 
-    def relieve(self, load: Array) -> None:
-        """Of so much, which the model now knows."""
-        self._load = self._load - load
+    def relieve(self, load: Array, *, in_passing: bool) -> None:
+        """Of so much, which the model now knows. A weighing `in_passing` knows more than the integral, which lags."""
+        self._load, self._passed_on = (0 * load, self._passed_on + load) if in_passing else (self._load - load, 0 * load)
 
     def _watch(self, error: Array, *, heeded: bool) -> None:
         """Unless its last input was `heeded`, something else has moved the joints."""

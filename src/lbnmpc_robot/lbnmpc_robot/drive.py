@@ -151,7 +151,8 @@ class Drive:
     def accelerations(self, x: Array) -> tuple[Array, Array]:
         """The rates (count, nx) of the states (count, nx) under the input `about`, and their slopes by the input. An
         input that acts through another state shows only after a step."""
-        true, u, nx = x - self.model.zeros, self.about(x) + self.model.actuators.bias, self.plant.nx
+        turned = np.where(self.limits.setpoints, 1, np.sign(self._gain))
+        true, u, nx = x - self.model.zeros, turned * self.about(x) + self.model.actuators.bias, self.plant.nx
         if self._direct:
             rates, slopes = self._linearised(np.concatenate([true, u], axis=1))
             return rates, slopes[..., nx:] * self._gain
@@ -246,10 +247,10 @@ class Drive:
         if (load := old._servo.load(ticker)) is not None:
             self.take_over(ticker, old.hold(ticker.x) + load)
 
-    def revalue(self, ticker: Ticker, values: Array) -> None:
-        """Go by other `values` from now on, with no jump of the input."""
+    def revalue(self, ticker: Ticker, values: Array, *, in_passing: bool) -> None:
+        """Go by other `values` from now on: with no jump of the input, unless they were found `in_passing`."""
         before, self._linearised.values[:] = self.hold(ticker.x), values
-        self._servo.relieve(self.hold(ticker.x) - before)
+        self._servo.relieve(self.hold(ticker.x) - before, in_passing=in_passing)
         if self._pulses[0]:
             self._measured(*self._pulses)
 

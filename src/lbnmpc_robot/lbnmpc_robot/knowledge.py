@@ -51,6 +51,11 @@ class Knowledge:
         """Whether the direction of each input is known."""
         return bool(self._signs.all())
 
+    @property
+    def sound(self) -> np.ndarray:
+        """(nu,): whether each input was seen to act the right way."""
+        return self._signs > 0
+
     def prepare(self, model: Model) -> Physics:
         """The slow part of changing the model, which another thread may do meanwhile."""
         return self._physics(model, self._ticker.estimator.prepare(model, self._delay))
@@ -75,13 +80,12 @@ class Knowledge:
         """From the input that holds an arm about still: in any pose if `anew`, and otherwise only in a new one."""
         drive, x = self.drive, self._ticker.x
         if drive.computed and not drive.model.verdict and (anew or self._balance.is_new(x)):
-            drive.revalue(self._ticker, self._balance.add(Moment.still(drive, x, holding)))
+            drive.revalue(self._ticker, self._balance.add(Moment.still(drive, x, holding)), in_passing=False)
 
     def weigh_in_motion(self) -> None:
-        """From how an arm sags. What the new values hold takes the place of all that the drive's law has built up."""
+        """From how an arm sags."""
         if not (drive := self.drive).model.verdict:
-            drive.revalue(self._ticker, self._balance.add(Moment.latest(drive, self._ticker)))
-            drive.take_over(self._ticker, drive.hold(self._ticker.x))
+            drive.revalue(self._ticker, self._balance.add(Moment.latest(drive, self._ticker)), in_passing=True)
 
     def take_pulses(self, probe: Probe, failure: str) -> None:
         self.responses, self.miswired, self.proved = probe.responses, failure, probe.thorough and not failure
@@ -104,7 +108,7 @@ class Knowledge:
 
     def _signs_shown(self) -> Array:
         drive, ticker, open_ = self.drive, self._ticker, self._signs == 0
-        if not drive.computed:
+        if not drive.computed or drive.limits.setpoints.any():
             j, sign = direction(drive, ticker)
             return sign * np.eye(len(open_))[j]
         moving = abs(ticker.speeds(drive.plant.dt)[1][drive.velocities]) > CREEP * drive.top_speed

@@ -41,10 +41,11 @@ class Pulse(NamedTuple):
 
 class Probe:
     """A move, which starts from the input `base`. Unless it is `thorough`, the encoders of free joints are not proved.
-    An arm that is `held` gets the pulses on top of the drive's law, since a loaded wrist would topple meanwhile.
+    An arm that is `held` gets the pulses on top of the drive's law, since a loaded wrist would topple meanwhile. That
+    is a mask of the inputs whose signs are known to be right.
     `holding` is the input without the pulses, and `responses` holds what it has found, even if it fails."""
 
-    def __init__(self, drive: Drive, ticker: Ticker, base: Array, *, thorough: bool, held: bool) -> None:
+    def __init__(self, drive: Drive, ticker: Ticker, base: Array, *, thorough: bool, held: np.ndarray | None) -> None:
         self._drive, self._ticker, self.thorough, self._names = drive, ticker, thorough, drive.plant.names
         self.start, self._base = ticker.x, base - drive.about(ticker.x)
         self._held, self.holding, self._pushes = held, base, drive.own_push(ticker.x)
@@ -110,7 +111,7 @@ class Probe:
         while (part := int((ticker.ticked - began + ticker.period / 2) / width)) < len(SHAPE):
             self._check_drift()
             neutral = drive.about(ticker.x) + self._base
-            self.holding = self._hold(j) if self._held else neutral + self._pull()
+            self.holding = neutral + self._pull() if self._held is None else self._hold(j, self._held)
             u = self.holding + size * SHAPE[part] * (np.arange(len(neutral)) == j)
             u = np.clip(u, drive.limits.low, drive.limits.high)
             rows.append((ticker.ticked, np.where(np.isnan(ticker.measured), ticker.x, ticker.measured)))
@@ -127,12 +128,12 @@ class Probe:
             name = self._names[drive.positions[joint]]
             raise Failure(f"{name} runs off under the pulses: start at rest, and check its sign and scale")
 
-    def _hold(self, j: int) -> Array:
+    def _hold(self, j: int, sound: np.ndarray) -> Array:
         """The input `j`, and any that was found reversed, get no feedback until their sign is seen to be right."""
         drive, u = self._drive, self._drive.towards(self._ticker, 0.0)
         for own in {j, *self._found}:
             right = own in self._found and self._found[own].push * self._pushes[own] > 0
-            if not (right and (own != j or self._pulls[j])):
+            if not (sound[own] or (right and (own != j or self._pulls[j]))):
                 u[own] = self.holding[own]
         return np.clip(u, drive.limits.low, drive.limits.high)
 
