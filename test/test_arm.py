@@ -6,6 +6,8 @@ import pytest
 
 import lbnmpc
 from cartpole_sim.ground.vehicles import MujocoArm
+from lbnmpc_robot.efforts import Moment
+from lbnmpc_robot.reversal import SignTest
 from lbnmpc_robot.weighing import Balance
 
 ARM = lbnmpc.plants.arm
@@ -99,11 +101,11 @@ def test_a_hold_that_rings_on_too_heavy_a_model_calms_itself(tmp_path):
 
 
 def test_three_poses_weigh_a_payload():
-    rig, balance = Rig(2.5, [0.03, -0.02, 0.1], rng := np.random.default_rng(0)), Balance(ARM, np.full(6, 0.01))
+    rig, balance = Rig(2.5, [0.03, -0.02, 0.1], rng := np.random.default_rng(0)), Balance(ARM)
     for x in (np.array(pose(rng)) for _ in range(3)):
         rig._data.qpos = x[:6]
         mujoco.mj_forward(rig._model, rig._data)
-        balance.add(x, rig._data.qfrc_bias.copy())
+        balance.add(Moment(x, np.zeros(6), rig._data.qfrc_bias.copy(), 1e-4 * np.eye(6)))
     np.testing.assert_allclose(balance.values[:4], [2.5, 0.03, -0.02, 0.1], rtol=0.01)
     assert balance.values[4::3] == pytest.approx(0, abs=1e-9)
 
@@ -116,3 +118,21 @@ def test_a_reversed_joint_that_carries_no_weight_is_named_before_it_has_gone_far
         robot.probe()
         assert f"change the sign of efforts.{JOINTS[0]}_effort" in robot.reason
         assert np.ptp(np.array(rig.path)[:, :6], axis=0).max() < 0.4
+
+
+def falling(rig, x, u):
+    """The moment in which this input acts, by MuJoCo."""
+    rig._data.qpos, rig._data.qvel, rig._data.qfrc_applied = x[:6], x[6:], u
+    mujoco.mj_forward(rig._model, rig._data)
+    return rig._data.qacc.copy()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("wrong", [None, 1, 2])
+def test_a_reversed_joint_is_told_from_a_payload_that_nobody_stated(seed, wrong):
+    rng = np.random.default_rng(seed)
+    rig, x = Rig(3 * (wrong is None) + 0.01, [0.03, -0.02, 0.1], rng), np.r_[ARM.goal[:6] + 0.3, np.full(6, 0.2)]
+    u, signs = ARM.input_reference, np.where(np.arange(6) == wrong, -1, 1)
+    covariance = np.diag((0.005 * ARM.input_bounds[1]) ** 2 + (0.15 * u) ** 2)
+    shown = SignTest(ARM).add(Moment(x, falling(rig, x, signs * u), u, covariance), np.full(6, True))
+    assert np.flatnonzero(shown < 0).tolist() == [wrong] * (wrong is not None)

@@ -30,7 +30,7 @@ class ComputedTorque:
 
     @property
     def carried_inertia(self) -> Array:
-        """(nu,): that of a weight which takes the load. One that was weighed in passing has no sure lever, and counts."""
+        """(nu,): that of a weight which takes the load. One weighed in passing has no sure lever, so it counts too."""
         return abs(self._load + self._passed_on) * LEVER / GRAVITY
 
     def __call__(self, ticker: Ticker, error: Array, inertia: Array, forward: Array) -> Array:
@@ -56,7 +56,9 @@ class ComputedTorque:
 
     def relieve(self, load: Array, *, in_passing: bool) -> None:
         """Of so much, which the model now knows. A weighing `in_passing` knows more than the integral, which lags."""
-        self._load, self._passed_on = (0 * load, self._passed_on + load) if in_passing else (self._load - load, 0 * load)
+        self._load, self._passed_on = (
+            (0 * load, self._passed_on + load) if in_passing else (self._load - load, 0 * load)
+        )
 
     def _watch(self, error: Array, *, heeded: bool) -> None:
         """Unless its last input was `heeded`, something else has moved the joints."""

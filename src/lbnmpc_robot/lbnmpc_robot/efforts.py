@@ -8,7 +8,8 @@ from scipy.optimize import nnls
 
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.parameters import FreeParameters
-from lbnmpc_core.plants.equations import equations
+from lbnmpc_core.plants import Plant
+from lbnmpc_core.plants.equations import Linearisation
 from lbnmpc_robot.drive import UNKNOWN_DELAY, Drive
 from lbnmpc_robot.stopping import SLIGHT
 from lbnmpc_robot.ticker import Ticker
@@ -19,6 +20,14 @@ LINKS = 0.15
 """The share of an input by which the links' masses and lengths, for which no parameter stands, may be off."""
 FURTHEST = 20.0
 """No parameter goes more of its prior's spreads below its value than this."""
+
+
+class Rows(NamedTuple):
+    """Linearised and whitened, the inputs' errors in some moments are S θ − U signs − r."""
+
+    S: Array
+    U: Array
+    r: Array
 
 
 class Moment(NamedTuple):
@@ -48,8 +57,7 @@ class Moment(NamedTuple):
         delays = np.linspace(0, max(drive.delay, UNKNOWN_DELAY), 4)
         acting = np.array([ticker.sent.mean(then - delay, then + step - delay) for delay in delays])
         rounding = drive.inverse_dynamics(x[None])[1][0] * ticker.counts[drive.positions] / step**2
-        standing = (abs(x[drive.velocities]) < SLIGHT * drive.top_speed)[drive.joints]
-        u, friction = acting.mean(axis=0), SLIGHT * drive.largest * np.where(standing, 1, 1 / 4)
+        u, friction = acting.mean(axis=0), SLIGHT * drive.largest * np.where(standing(drive, x), 1, 1 / 4)
         covariance = np.diag(friction**2 + acting.var(axis=0) + (LINKS * u) ** 2) + rounding @ rounding.T / 2
         return cls(x, acceleration, u * drive.signs, covariance)
 
@@ -58,41 +66,54 @@ class Moment(NamedTuple):
         """Seconds after a first command, until `latest` holds nothing from before it acted, such as a brake."""
         return max(drive.delay, UNKNOWN_DELAY) + 2 * max(SPAN * drive.plant.dt, drive.period)
 
-    def rows(self, parameters: FreeParameters, theta: Array) -> Array:
-        """[S, U, r], linearised at θ and whitened: the inputs' errors are S θ − U signs − r."""
-        plant = parameters.nominal
-        values, u, nz = values_of(parameters, theta), plant.input_reference, len(plant.names)
-        for _ in range(2):  # the slopes by the parameters hold only at the input that the motion takes
-            rates, slopes = (own.full()[plant.space.velocities] for own in equations(plant)(self.x, u, values, 0))
-            inertia = np.linalg.pinv(slopes[:, plant.nx : nz])
-            u = u + inertia @ (self.acceleration - rates.ravel())
-        S = -inertia @ slopes[:, nz:][:, parameters.free] * parameters.slopes(theta)
-        return np.linalg.solve(np.linalg.cholesky(self.covariance), np.c_[S, np.diag(self.u), S @ theta - u])
+
+def standing(drive: Drive, x: Array) -> np.ndarray:
+    """(nu,): whether each input's joint is as good as still."""
+    return (abs(x[drive.velocities]) < SLIGHT * drive.top_speed)[drive.joints]
 
 
-def fitted(parameters: FreeParameters, moments: Sequence[Moment], theta: Array, rounds: int) -> tuple[Array, float]:
-    """`most_probable` for these moments, by Gauss-Newton from θ. A payload's mass and place are a product."""
-    misfit = np.inf
-    for _ in range(rounds):
-        rows = np.vstack([own.rows(parameters, theta) for own in moments])
-        theta, misfit = most_probable(parameters, rows[:, : len(theta)], rows[:, len(theta) :].sum(axis=1))
-    return theta, misfit
+class InverseDynamics:
+    """Of a plant whose free parameters are θ. `loaded` is a first θ, with one spread of each parameter that is at its
+    least: with no payload at all, its place has no slope."""
 
+    def __init__(self, plant: Plant) -> None:
+        self._plant, self._parameters = plant, FreeParameters(plant)
+        self._linearised = Linearisation(plant), Linearisation(plant, by_parameters=True)
+        self.loaded = np.minimum(self._parameters.bounds[0] == 0, self._parameters.bounds[1])
 
-def most_probable(parameters: FreeParameters, slopes: Array, wanted: Array) -> tuple[Array, float]:
-    """The θ within its bounds that minimises ½ |`slopes` θ − `wanted`|² + ½ |θ|², and that minimum."""
-    low, rows = np.maximum(parameters.bounds[0], -FURTHEST), np.vstack([slopes, np.eye(len(parameters))])
-    if not parameters:
-        return low, float(wanted @ wanted / 2)
-    above, misfit = nnls(rows, np.r_[wanted, 0 * low] - rows @ low)
-    return np.minimum(low + above, parameters.bounds[1]), float(misfit**2 / 2)
+    def values(self, theta: Array) -> Array:
+        """Of all the plant's parameters."""
+        return np.array([*(self._plant.values | self._parameters.named(theta)).values()], float)
 
+    def rows(self, moments: Sequence[Moment], theta: Array) -> Rows:
+        """The slopes by the parameters hold only at the input that a motion takes, so that is found first."""
+        plant, parameters, nz = self._plant, self._parameters, len(self._plant.names)
+        x, acceleration, sent, covariance = map(np.array, zip(*moments, strict=True))
+        u = np.tile(plant.input_reference, (len(x), 1))
+        for linearised in self._linearised:
+            linearised.values[:] = self.values(theta)
+            rates, slopes = (own[:, plant.space.velocities] for own in linearised(np.c_[x, u]))
+            inertia = np.linalg.pinv(slopes[..., plant.nx : nz])
+            u = u + np.matvec(inertia, acceleration - rates)
+        S = -inertia @ slopes[..., nz:][..., parameters.free] * parameters.slopes(theta)
+        whiten = np.linalg.inv(np.linalg.cholesky(covariance))
+        parts = whiten @ S, whiten * sent[:, None], np.matvec(whiten, S @ theta - u)
+        return Rows(*map(np.concatenate, parts))
 
-def values_of(parameters: FreeParameters, theta: Array) -> Array:
-    """Of all the plant's parameters."""
-    return np.array([*(parameters.nominal.values | parameters.named(theta)).values()], float)
+    def most_probable(self, rows: Rows, signs: Array | float = 1.0) -> tuple[Array, float]:
+        """The θ within its bounds that minimises half the squares of the errors and of θ, and that minimum."""
+        (low, high), wanted = self._parameters.bounds, (rows.U * signs).sum(axis=1) + rows.r
+        low, stacked = np.maximum(low, -FURTHEST), np.vstack([rows.S, np.eye(len(low))])
+        if not len(low):
+            return low, float(wanted @ wanted / 2)
+        above, misfit = nnls(stacked, np.r_[wanted, 0 * low] - stacked @ low)
+        return np.minimum(low + above, high), float(misfit**2 / 2)
 
-
-def with_some_load(parameters: FreeParameters) -> Array:
-    """θ with one spread of each parameter that is at its least. With no payload at all, its place has no slope."""
-    return np.minimum(parameters.bounds[0] == 0, parameters.bounds[1])
+    def fitted(
+        self, moments: Sequence[Moment], theta: Array, rounds: int, signs: Array | float = 1.0
+    ) -> tuple[Array, float]:
+        """The same by Gauss-Newton from θ, since a payload's mass and place are a product."""
+        misfit = np.inf
+        for _ in range(rounds):
+            theta, misfit = self.most_probable(self.rows(moments, theta), signs)
+        return theta, misfit

@@ -10,9 +10,9 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.estimation.estimator import Tuning
 from lbnmpc_core.model.model import Model
 from lbnmpc_robot.drive import Drive
-from lbnmpc_robot.efforts import Moment
+from lbnmpc_robot.efforts import SPAN, Moment, standing
 from lbnmpc_robot.envelope import Envelope
-from lbnmpc_robot.limits import CREEP, Limits
+from lbnmpc_robot.limits import Limits
 from lbnmpc_robot.probing import Probe, reversed_input
 from lbnmpc_robot.response import Response
 from lbnmpc_robot.reversal import SignTest
@@ -107,16 +107,17 @@ class Knowledge:
         return bool(len(wrong))
 
     def _signs_shown(self) -> Array:
-        drive, ticker, open_ = self.drive, self._ticker, self._signs == 0
+        """A joint that stands may be held by its friction or a brake, whichever way its input acts."""
+        drive, ticker, unsure = self.drive, self._ticker, self._signs == 0
         if not drive.computed or drive.limits.setpoints.any():
             j, sign = direction(drive, ticker)
-            return sign * np.eye(len(open_))[j]
-        moving = abs(ticker.speeds(drive.plant.dt)[1][drive.velocities]) > CREEP * drive.top_speed
-        due = ticker.ticked + ticker.period / 2 > self._tested + drive.plant.dt
-        if not (due and moving[drive.joints][open_].any() and (ticker.step + 1 / 2) * ticker.period > Moment.wait(drive)):
-            return np.zeros(len(open_))
+            return sign * np.eye(len(unsure))[j]
+        unsure &= ~standing(drive, ticker.speeds(SPAN * drive.plant.dt)[1])
+        now, driven = ticker.ticked + ticker.period / 2, (ticker.step + 1 / 2) * ticker.period
+        if not unsure.any() or now < self._tested + drive.plant.dt or driven < Moment.wait(drive):
+            return np.zeros(len(unsure))
         self._tested = ticker.ticked
-        return self._test.add(Moment.latest(drive, ticker), open_)
+        return self._test.add(Moment.latest(drive, ticker), unsure)
 
     def _physics(self, model: Model, tuning: Tuning) -> Physics:
         responses, signs = self.responses, np.where(self._signs < 0, -1, 1)

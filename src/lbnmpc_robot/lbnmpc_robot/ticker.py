@@ -24,7 +24,7 @@ SETTLING = 5
 MEMORY = 60
 """Steps of the model for which estimates are remembered."""
 JUMP = 3.0
-"""No joint gets to this many times its speed limit, since it trips at the limit."""
+"""No joint gets to this many times its speed limit at once."""
 
 
 class Sensors(Protocol):
@@ -113,7 +113,7 @@ class Ticker:
         self._problem, self._absent, self._ticks, self._ahead = problem, "", 0, True
         self.sent = History(self._plant.safe_input, self._patience + 3 * self.period + self._memory)
         self._past = deque(maxlen=round(self._memory / self.period) + 1)
-        self._ignored = []
+        self._ignored, self._moved = [], np.zeros(self._plant.nx)
         self.estimator.forget()
 
     def begin_episode(self) -> None:
@@ -159,11 +159,13 @@ class Ticker:
             self._ahead = True
 
     def _check_motion(self, measured: Array) -> None:
-        """An encoder that slips, or a simulator that is reset, would give the estimator a speed to brake against."""
-        moved = self._plant.difference(measured, self.measured)
+        """An encoder that slips, or a simulator that is reset, would give the estimator a speed to brake against. A
+        joint that has gathered its speed tick by tick is really that fast, and has to be braked."""
+        before, moved = self._moved, self._plant.difference(measured, self.measured)
+        self._moved, period = moved, max(self.interval, self.period)
         np.fmin(self._finest, abs(moved), out=self._finest, where=moved != 0)
         for q, speed in self._speeds:
-            if abs(moved[q]) > JUMP * speed * max(self.interval, self.period):
+            if abs(moved[q]) > JUMP * speed * period and abs(moved[q] - before[q]) > speed * period:
                 raise Blind(
                     f"{self._plant.names[q]} jumped by {moved[q]:.3g} in {self.interval:.3g} s: "
                     "check its encoder and its scale"

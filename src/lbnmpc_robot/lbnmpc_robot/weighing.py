@@ -3,10 +3,9 @@
 from collections import deque
 
 from lbnmpc_core.arrays import Array
-from lbnmpc_core.model.parameters import FreeParameters
 from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.scales import scales_of
-from lbnmpc_robot.efforts import Moment, fitted, values_of, with_some_load
+from lbnmpc_robot.efforts import InverseDynamics, Moment
 
 POSES, APART = 6, 0.15
 """One pose hides a part of a payload's place, so there are several, this many scales apart."""
@@ -18,8 +17,8 @@ class Balance:
     """`values` are the most probable of all parameters under their prior, or None before a first moment."""
 
     def __init__(self, plant: Plant) -> None:
-        self._plant, self._parameters = plant, FreeParameters(plant)
-        self._theta, self._moments = with_some_load(self._parameters), deque[Moment](maxlen=POSES)
+        self._plant, self._dynamics = plant, InverseDynamics(plant)
+        self._theta, self._moments = self._dynamics.loaded, deque[Moment](maxlen=POSES)
         self.values: Array | None = None
 
     def is_new(self, x: Array) -> bool:
@@ -32,6 +31,6 @@ class Balance:
         if self._moments and self._moments[-1].acceleration.any():
             self._moments.pop()
         self._moments.append(moment)
-        self._theta = fitted(self._parameters, self._moments, self._theta, ITERATIONS // len(self._moments))[0]
-        self.values = values_of(self._parameters, self._theta)
+        self._theta = self._dynamics.fitted(self._moments, self._theta, ITERATIONS // len(self._moments))[0]
+        self.values = self._dynamics.values(self._theta)
         return self.values

@@ -22,16 +22,17 @@ def equations(plant: Plant) -> ca.Function:
 
 class Linearisation:
     """`linearised` for one thread that calls it often, with none of CasADi's conversions. The parameters' `values` may
-    be written in place."""
+    be written in place. The Jacobian goes on `by_parameters` if that is set."""
 
-    def __init__(self, plant: Plant) -> None:
-        if plant.form not in _by_z:
+    def __init__(self, plant: Plant, *, by_parameters: bool = False) -> None:
+        columns = len(plant.names) + by_parameters * len(plant.values)
+        if (key := (*plant.form, columns)) not in _by_z:
             x, u, p = plant.symbols()
             rates, slopes = equations(plant)(x, u, p, 0)
-            rows = ca.densify(ca.horzcat(rates, slopes[:, : len(plant.names)]).T)
-            _by_z[plant.form] = ca.Function("linearised", [ca.vertcat(x, u), p], [rows])
+            rows = ca.densify(ca.horzcat(rates, slopes[:, :columns]).T)
+            _by_z[key] = ca.Function("linearised", [ca.vertcat(x, u), p], [rows])
         self.values, self._z = np.array([*plant.values.values()], float), np.zeros(len(plant.names))
-        self._rows, (self._buffer, self._evaluate) = np.zeros((plant.nx, 1 + len(self._z))), _by_z[plant.form].buffer()
+        self._rows, (self._buffer, self._evaluate) = np.zeros((plant.nx, 1 + columns)), _by_z[key].buffer()
         for place, argument in enumerate((self._z, self.values)):
             self._buffer.set_arg(place, memoryview(argument))
         self._buffer.set_res(0, memoryview(self._rows.reshape(-1)))
