@@ -174,3 +174,15 @@ def test_nonlinear_costs_and_constraints_agree_with_ipopt():
     best = nlp.solve()
     assert [best.value(power).max(), best.value(reach).max()] == pytest.approx([2, 0.4], abs=1e-5)
     np.testing.assert_allclose(command.states, best.value(X).T, atol=2e-3)
+
+
+@pytest.mark.parametrize(("weight", "speed"), [(0.01, 1.1), (0.05, 1.5), (0.2, 3)])
+def test_real_time_iteration_settles_where_gauss_newton_would_swing(weight, speed):
+    """A sail cannot give the wanted speed, so its best angle is near the top of its force's curve."""
+    states, inputs = [State("v", weight=1)], [Input("angle", weight=weight)]
+    plant = Plant("sail", lambda x, u, p: [ca.sin(u.angle) - x.v], states=states, inputs=inputs, dt=0.05)
+    task = lbnmpc.Task("", start=[0], references=[[speed]], duration=8)
+    once, converged = (
+        lbnmpc.simulate(Controller(Model(plant), max_iterations=n, terminal_weights=[1]), task=task) for n in (1, 100)
+    )
+    np.testing.assert_allclose(once.episode.u[-60:], converged.episode.u[-60:], atol=0.05)

@@ -99,12 +99,12 @@ class Knowledge:
             return False
         shown = self._signs_shown() * (self._signs == 0)
         self._signs = self._signs + shown
-        if len(wrong := np.flatnonzero(shown < 0)):
+        if wrong := np.flatnonzero(shown < 0).tolist():
             self.miswired = "; ".join(reversed_input(self.drive, j) for j in wrong)
             self._balance.values, self._test = self._test.values, SignTest(self.drive.plant)
             self.renew()
             self.drive.take_over(self._ticker, self.drive.hold(self._ticker.x))
-        return bool(len(wrong))
+        return bool(wrong)
 
     def _signs_shown(self) -> Array:
         """A joint that stands may be held by its friction or a brake, whichever way its input acts."""

@@ -139,7 +139,7 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         prepared=int,  # whether the stages hold the model, the tail and the margins for the next tick
         factored=int,  # which factorisation they hold for the next QP, or 0
         previous=(nu,),
-        relaxation=float,  # the share of its step that the last iterate took
+        trust=float,  # the share of `TRUSTED` that holds
         retreat=(nx,),
         inset=(nx,),  # how far inside its bounds caution keeps the reference
         # The tail
@@ -176,7 +176,6 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         checked=float,
         longest=float,
         damping=float,
-        unchecked=int,  # whether the last step was taken on trust
         radius=float,
         multiplier=float,  # the largest of a soft bound in the last QP
         bound_merit_weight=float,  # of passing a soft bound, unless its penalty is less
@@ -236,7 +235,6 @@ def stage(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         L=(nu, nz),  # the rows of P below nx
         # The line search
         origin=(nz,),
-        last_step=(nz,),  # of the tick before
         merit_weight=(nx,),  # of each defect
         best=(nz,),  # of the cold starts so far
         best_L=(nu, nz),

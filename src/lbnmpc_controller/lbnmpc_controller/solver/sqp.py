@@ -3,6 +3,9 @@
 A step smaller than `TRUSTED` may be the last of a tick, and is then taken whole without another look at the model:
 that is real-time iteration. A larger one is damped until the merit falls. It may be the last only if it was taken whole
 and the merit fell as the QP expected.
+
+Gauss-Newton leaves out the curvature of the dynamics. Where that is strong, even small steps overshoot, and real-time
+iteration would swing between plans for ever. So each step that has to be cut lowers the trust in the next ticks' steps.
 """
 
 import math
@@ -17,6 +20,10 @@ from lbnmpc_core.codegen.jit import inlined, jit
 from lbnmpc_core.codegen.vectors import row, set_row
 
 TRUSTED = 0.5
+FALL, RISE, LEAST_TRUST = 0.5, 1.2, 0.01
+"""Factors on the trust, for a tick in which a step was cut and for any other. They are those of Rprop."""
+WARY = 8
+"""Iterations that a lack of trust may cost, which keeps a tick short."""
 PATIENCE = 300
 """Iterations for a cold start, or to get a large step down."""
 SUFFICIENT = 0.1
@@ -136,7 +143,6 @@ def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: b
 def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
     """Improve the stages' z until it converges, or for `iterations` and then until the step is trusted."""
     linearise(c, stages)
-    c.unchecked = False
     size, code, c.damping, c.radius = math.inf, Code.FAILED.value, 0.0, LONGEST
     for done in range(1, max(iterations, PATIENCE) + 1):
         code = Code.DEADLINE.value if late(c) else qp.solve(c, stages, bounds)
@@ -149,9 +155,9 @@ def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
         for k in range(c.horizon + 1):
             set_row(stages[k].origin, 0, row(stages[k].z, 0))
         converged = remaining(size, last) * (1 + c.damping) < c.tolerance
-        if converged or (size < TRUSTED and done >= iterations):
+        trusted = TRUSTED * (c.trust if done < WARY else 1.0)
+        if converged or (size < trusted and done >= iterations):
             move(c, stages, 1.0)
-            c.unchecked = not converged
             return Code.CONVERGED.value if converged else Code.ITERATED.value
         code, expected = line_search(c, stages, bounds, size, done == 1)
         if expected and done >= iterations:

@@ -7,17 +7,7 @@ import numba
 import numpy as np
 
 from lbnmpc_controller.command import CONCERNS, HEADER, ITERATIONS, OBSTACLE, QP_ITERATIONS, SOURCE
-from lbnmpc_controller.solver import (
-    anticipation,
-    delay,
-    guess,
-    margins,
-    progress,
-    references,
-    relaxation,
-    shortfall,
-    sqp,
-)
+from lbnmpc_controller.solver import anticipation, delay, guess, margins, progress, references, shortfall, sqp
 from lbnmpc_controller.solver.angles import align
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.layout import NEVER, TAIL_STAGES, Bounds, Shared, Stages
@@ -84,6 +74,7 @@ def optimise(c: Shared, stages: Stages, bounds: Bounds, tails: Stages) -> int:
         references.finish(c, stages, bounds, tails, True)
         c.tightening = cautious and not c.prepared
         code = sqp.solve(c, stages, bounds[: margins.in_force(c)], c.max_iterations)
+        c.trust = max(sqp.FALL * c.trust, sqp.LEAST_TRUST) if c.damping else min(sqp.RISE * c.trust, 1.0)
     c.prepared = c.factored = False
     if code == Code.FAILED.value:
         # The uncertainty along a mere guess means nothing, so the margins come from a first plan without them.
@@ -181,8 +172,6 @@ def tick(shared: Pointer, first_stage: Pointer, first_bound: Pointer, first_tail
     if c.sparing and c.unstable and code <= Code.ITERATED.value:
         shortfall.watch(c, references.off_balance(c, stages))
     output[OBSTACLE], output[CONCERNS] = progress.watch(c, stages, bounds) if code <= Code.ITERATED.value else (0, 0)
-    if known and c.unchecked:
-        relaxation.relax(c, stages)
     return code
 
 
