@@ -136,3 +136,16 @@ def test_a_reversed_joint_is_told_from_a_payload_that_nobody_stated(seed, wrong)
     covariance = np.diag((0.005 * ARM.input_bounds[1]) ** 2 + (0.15 * u) ** 2)
     shown = SignTest(ARM).add(Moment(x, falling(rig, x, signs * u), u, covariance), np.full(6, True))
     assert np.flatnonzero(shown < 0).tolist() == [wrong] * (wrong is not None)
+
+
+def test_an_arm_that_rests_on_a_stop_stays_there_when_it_is_released(tmp_path):
+    """Pulses against the stop say little of the joint's inertia, and the way down must not depend on that."""
+    robot, rig = loaded(np.random.default_rng(3), tmp_path, (1, 1))
+    with robot:
+        rig.write(np.full(6, 1e-9))
+        rig.advance(4)
+        robot.probe()
+        resting = rig.x[:6].copy()
+        robot.release()
+        robot.run(3)
+    assert abs(rig.x[1:3] - resting[1:3]).max() < 0.3

@@ -11,7 +11,7 @@ import numpy as np
 from gp_learner.calibration import calibrate, topped_up
 from gp_learner.data.blocks import FEWEST, Split
 from gp_learner.fit.fitting import Fit
-from gp_learner.fit.identification import noise_of, without_actuators
+from gp_learner.fit.identification import noise_of, without_faults
 from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.gate.gate import Gate, Judged
 from gp_learner.gate.shrinking import shrunk, sparing_the_inputs, with_masses_between
@@ -183,7 +183,7 @@ class Candidates:
                 shrunk(self._alone.model, self._in_use, 1 / 2),
                 None,
             )
-        if plain := without_actuators(self._alone, self._split):
+        if plain := without_faults(self._alone, self._split):
             yield "the fit without the actuators' faults", plain.model, plain
         if harmful and model.zero != self._in_use.zero:
             yield (

@@ -1,7 +1,8 @@
 """Which states get a GP, with which kernel and how many points. The held-out blocks have no say in that."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from gp_learner.data.blocks import Split
 from gp_learner.data.transitions import Transitions
 from gp_learner.fit.fitting import STRONG, Fit
 from gp_learner.fit.forecasts import EXACT, forecast_errors
-from gp_learner.fit.identification import without_actuators
+from gp_learner.fit.identification import without_faults
 from gp_learner.fit.loads import loads_of
 from gp_learner.fit.smoothing import Residuals, smooth
 from gp_learner.fit.whiteness import coloured
@@ -63,12 +64,34 @@ def stated(plant: Plant, outputs: list[int]) -> bool:
     return max(outputs) >= plant.nx and not loads_of(plant)
 
 
+@dataclass(frozen=True, eq=False)
+class _Account:
+    """A fit, and what it leaves for a GP."""
+
+    fit: Fit
+    residuals: Residuals
+    split: Split
+
+    @cached_property
+    def data(self) -> Transitions:
+        return self.residuals.transitions(self.split.training)
+
+    def without(self, kinds: Sequence[str]) -> "_Account | None":
+        """On the same rows and smoothed readings, if it has faults of these kinds that it can do without."""
+        if not (plain := without_faults(self.fit, self.split, kinds)):
+            return None
+        x = self.residuals.x + self.fit.model.zeros - plain.model.zeros
+        return _Account(
+            plain, Residuals.of(plain.model, self.split.samples, x).within(self.residuals.valid), self.split
+        )
+
+
 class ChosenGP:
     """A GP on the training rows of some `residuals`, and the `fit` that it rests on.
 
     Feedback against a force that the physics lacks looks much like a dead zone or a delay. So the faults of the
     actuators stay only if they add evidence beside the GP too. Drag looks like a saturation, which the controller would
-    never try to pass, so that has to add its own.
+    never try to pass, so that has to add its own. So has a sensor's zero, which a spring or a steady force can mimic.
     """
 
     def __init__(
@@ -81,19 +104,17 @@ class ChosenGP:
         settings: LearningSettings,
         progress: Callable[[str], None],
     ) -> None:
-        accounts, self._training = [(fit, residuals)], split.training
+        accounts, self._training = [_Account(fit, residuals, split)], split.training
         for kinds in (["saturation"], OF_INPUTS):
-            if plain := without_actuators(accounts[0][0], split, kinds):
-                others = Residuals.of(plain.model, split.samples, residuals.x)
-                accounts.insert(0, (plain, others.within(residuals.valid)))
-        data = [(own, left.transitions(split.training)) for own, left in accounts]
-        self._gp, place = _train(data, outputs, kernel, settings, progress)
-        (self.fit, self._residuals), self._most = accounts[place], settings.points or SIZES[-1]
-        self._gp.condition(data[place][1], self._most)
+            if plain := accounts[0].without(kinds):
+                accounts.insert(0, plain)
+        self._gp, chosen = _train(accounts, outputs, kernel, settings, progress)
+        self.fit, self._residuals, self._most = chosen.fit, chosen.residuals, settings.points or SIZES[-1]
+        self._gp.condition(chosen.data, self._most)
         self._points = self._most
         if self._leans(split):
             self._gp.hold_parameters()
-            self._gp.condition(data[place][1], self._most)
+            self._gp.condition(chosen.data, self._most)
         if settings.recipe != "thesis":
             # A smoother shrinks what its model lacks. With the GP in it, that is only what the GP still misses.
             x = smooth(self.model, split.samples, fit.noise)
@@ -136,13 +157,13 @@ class ChosenGP:
 
 
 def _train(
-    accounts: list[tuple[Fit, Transitions]],
+    accounts: list[_Account],
     outputs: list[int],
     kernel: Any,
     settings: LearningSettings,
     progress: Callable[[str], None],
-) -> tuple["Residual", int]:
-    """The GP with the most evidence, and the place of its fit among the `accounts`, which start with the simplest.
+) -> tuple["Residual", _Account]:
+    """The GP with the most evidence, and its account. The `accounts` start with the simplest.
 
     Unless a kernel is named, spectral ones are tried after SE. The SE of a `stated` force has a linear
     part. Whatever is richer has to add very strong evidence for
@@ -150,27 +171,29 @@ def _train(
     """
     from gp_learner.gp.residual import Residual, factory_name
 
-    def trained(place: int, choice: Any, own: LearningSettings) -> tuple[Residual, int]:
+    def trained(account: _Account, choice: Any, own: LearningSettings) -> tuple[Residual, _Account]:
         progress(f"Training a GP with the {factory_name(choice)} kernel")
-        fit, data = accounts[place]
-        return Residual(fit.model.bare, fit.unknowns.parameters or None, data, choice, own, outputs), place
+        parameters = account.fit.unknowns.parameters or None
+        return Residual(account.fit.model.bare, parameters, account.data, choice, own, outputs), account
 
-    def beats(rival: tuple[Residual, int], other: tuple[Residual, int]) -> bool:
+    def beats(rival: tuple[Residual, _Account], other: tuple[Residual, _Account]) -> bool:
         return rival[0].loss < other[0].loss - STRONG * len(outputs)
 
-    plant = accounts[0][0].model.plant
+    plant = accounts[0].fit.model.plant
     first = kernel or ("se+linear" if stated(plant, outputs) else "se")
-    best = trained(0, first, settings)
+    best = trained(accounts[0], first, settings)
     if max(outputs) >= plant.nx and not kernel:
         best[0].drop({output for output in best[0].idle if output < plant.nx})
         outputs = best[0].outputs
-    for place in range(1, len(accounts)):
-        if beats(rival := trained(place, first, settings), best):
+    for account in accounts[1:]:
+        if beats(rival := trained(account, first, settings), best):
             # A training can end in a poor optimum, so a fault has to win from a second start too.
             again, other = (
-                trained(own, first, settings.changed({"seed": settings.seed + 1})) for own in (place, best[1])
+                trained(own, first, settings.changed({"seed": settings.seed + 1})) for own in (account, best[1])
             )
             best = rival if beats(again, other) else other
+    if (trusting := best[1].without(["zero"])) and not beats(best, rival := trained(trusting, first, settings)):
+        best = rival
     for count in () if kernel else dict.fromkeys([1, settings.components]):
         if not beats(rival := trained(best[1], "spectral", settings.changed({"components": count})), best):
             break

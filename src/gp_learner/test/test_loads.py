@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from experiments import SENSOR_NOISE, record
+from experiments import WRONG, record
 
 import lbnmpc
 from lbnmpc_core.codegen import cache
@@ -13,8 +13,8 @@ from lbnmpc_core.plants import cartpole, cogging
 
 @pytest.fixture(scope="module")
 def model():
-    nominal = lbnmpc.Model(cartpole)
-    return lbnmpc.learn(record(cogging, nominal, 10, noise=SENSOR_NOISE), nominal)
+    nominal = lbnmpc.Model(WRONG["length"])
+    return lbnmpc.learn(record(cogging, nominal, 25), nominal)
 
 
 def places(count):

@@ -14,7 +14,7 @@ def closest(name: object, known: Iterable[str], likeness: float = 0.6) -> str:
 def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
     choices = list(known)
     close = closest(name, choices)
-    hint = f"did you mean '{close}'?" if close else f"choose from {', '.join(choices) or 'none'}"
+    hint = f"did you mean '{close}'?" if close else f"choose from {', '.join(choices)}" if choices else "there are none"
     return ValueError(f"unknown {kind} '{name}': {hint}")
 
 

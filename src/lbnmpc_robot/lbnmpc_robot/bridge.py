@@ -86,7 +86,7 @@ class Bridge(Supervision):
         self._apply(self.u if driven else self._interface.safe)
 
     def _probe(self, mode: str, *, carried: bool) -> None:
-        base = self._drive.situation(self.ticker).holding if carried else self._drive.hold(self.ticker.x)
+        base = self._drive.holding(self.ticker) if carried else self._drive.hold(self.ticker.x)
         held = self.known.sound if carried and self._drive.computed else None
         self._enter(mode, "", Probe(self._drive, self.ticker, base, thorough=mode != "homing", held=held))
 
@@ -197,7 +197,7 @@ class Bridge(Supervision):
         else:
             self._apply(u)
             if isinstance(move, Hold) and move.active:
-                self._last_holding = self._drive.situation(self.ticker).holding
+                self._last_holding = self._drive.holding(self.ticker)
 
     def _sees_again(self) -> bool:
         """Whether there is a state, with an encoder that has changed if it was taken for frozen."""

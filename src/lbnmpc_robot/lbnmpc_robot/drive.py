@@ -238,14 +238,21 @@ class Drive:
         situation = self.situation(ticker)
         return situation.input_for((speed - situation.v) / self.lag + self.damping * speed)
 
+    def holding(self, ticker: Ticker) -> Array:
+        """The input that keeps the driven joints still, with the load that its law has found."""
+        if not self.computed:
+            return self.situation(ticker).holding
+        load = self._servo.load(ticker)
+        return self.hold(ticker.x) + (0 if load is None else load)
+
     def take_over(self, ticker: Ticker, holding: Array) -> None:
         """From a move in which this input has held the joints, so that they do not sag again."""
         self._servo.take_over(ticker, holding - self.hold(ticker.x))
 
     def succeed(self, old: "Drive", ticker: Ticker) -> None:
         """With any load that the `old` one is carrying."""
-        if (load := old._servo.load(ticker)) is not None:
-            self.take_over(ticker, old.hold(ticker.x) + load)
+        if old._servo.load(ticker) is not None:
+            self.take_over(ticker, old.holding(ticker))
 
     def revalue(self, ticker: Ticker, values: Array, *, in_passing: bool) -> None:
         """Go by other `values` from now on: with no jump of the input, unless they were found `in_passing`."""

@@ -67,7 +67,7 @@ class Hold:
     def __init__(self, drive: Drive, ticker: Ticker) -> None:
         self._drive, self._ticker = drive, ticker
         self._place = self._resting = drive.off_centre(ticker.x)
-        burden, self._since = abs(drive.situation(ticker).holding - drive.limits.safe), 0.0
+        burden, self._since = abs(drive.holding(ticker) - drive.limits.safe), 0.0
         needed = not drive.free and (burden > 2 * drive.breakaway + SLIGHT * drive.largest).any()
         self.active = bool(needed or falls(drive, ticker.x))
 
@@ -106,12 +106,12 @@ class Lower:
         self._drive, self._ticker = drive, ticker
 
     def __call__(self, time: float) -> Array | None:
-        drive, situation = self._drive, self._drive.situation(self._ticker)
-        burden = situation.holding - drive.limits.safe
+        drive = self._drive
+        burden = drive.holding(self._ticker) - drive.limits.safe
         share = np.clip(burden / (2 * drive.breakaway + SLIGHT * drive.largest), -1, 1)
         if time > self.LONGEST or (abs(burden) < SLIGHT * drive.largest).all():
             return None
-        directions = -np.sign(situation.push[drive.joints, np.arange(len(share))]) * share
+        directions = -np.sign(drive.own_push(self._ticker.x)) * share
         speed = np.zeros(len(drive.positions))
         speed[drive.joints] = directions
         return drive.towards(self._ticker, 1.5 * CREEP * drive.top_speed * speed)

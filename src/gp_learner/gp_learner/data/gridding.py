@@ -11,7 +11,7 @@ from gp_learner.data.stillness import OUTLYING, SLIGHT, glitches, still
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.delay import longest_delay
 from lbnmpc_core.episode import Episode
-from lbnmpc_core.model.actuation import driven_joints
+from lbnmpc_core.model.actuation import possible_joints
 from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.scales import scales_of
 
@@ -78,6 +78,6 @@ def _standing(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each row: which inputs are stuck, and whether all is at rest."""
     standing, derived = still(joined(y), scales), [v for q, v in plant.space.joints if q in sensors]
-    stuck = np.column_stack([standing[:, q] & (q in sensors) for q in driven_joints(plant)])
+    stuck = np.column_stack([standing[:, own].all(axis=1) & (own[0] in sensors) for own in possible_joints(plant)])
     idle = stuck | still(commands, scales_of(plant)[plant.nx :])
     return stuck, standing[:, [i for i in sensors if i not in derived]].all(axis=1) & idle.all(axis=1)

@@ -10,6 +10,8 @@ WINDOW = 11
 WHITE = 3.0
 """Their variance over half their mean squared step. White noise stays below this in 99 windows of 100, and a ramp has
 20."""
+RINGING = 0.65
+"""A correlation of steps over four windows. A sinusoid has 0.8 or more at one of the lags, and white noise 0 ± 0.18."""
 SLIGHT = 0.01
 """In scales. Noise is smaller than this, and a glitch that matters is larger."""
 OUTLYING = 6.0
@@ -27,10 +29,23 @@ def still(y: Array, scales: Array) -> np.ndarray:
         windows = np.lib.stride_tricks.sliding_window_view(column, WINDOW)
         variance, steps = windows.var(axis=1), uniform_filter1d(np.diff(column) ** 2, WINDOW - 1)[WINDOW // 2 :]
         calm = (variance <= WHITE * steps[: len(variance)] / 2 + 1e-24) & (variance < SLIGHT**2)
+        calm &= ~_ringing(column, calm)
         if calm.any():  # a brief move passes for white too, but not for as quiet as the rest
             calm &= variance <= OUTLYING * max(np.median(variance[calm]), resolution(column, 1.0) ** 2 / 4) + 1e-24
         own[:] = maximum_filter1d(np.pad(calm, WINDOW // 2), WINDOW)
     return standing
+
+
+def _ringing(column: Array, calm: np.ndarray) -> np.ndarray:
+    """For each window. A vibration of a few samples a period passes von Neumann's test. But its steps stay correlated
+    over more samples, which those of white noise do not. Only steps in `calm` windows count."""
+    steps = np.diff(column)[WINDOW // 2 :][: len(calm)] * calm
+
+    def mean(lag: int) -> Array:
+        return np.asarray(uniform_filter1d(steps * np.roll(steps, lag), 4 * WINDOW))
+
+    strongest = np.max([abs(mean(lag)) for lag in (2, 3, 4)], axis=0)
+    return np.asarray(strongest > RINGING * mean(0) + resolution(column, 1.0) ** 2 + 1e-15)
 
 
 def glitches(y: Array, scales: Array) -> np.ndarray:

@@ -98,8 +98,8 @@ def _polished(likelihood: Likelihood, known: Posterior, free: Indices) -> Fit:
     return Fit(likelihood, laplace(likelihood, theta, free, temperature))
 
 
-def without_actuators(best: Fit, split: Split, kinds: Sequence[str] = OF_INPUTS) -> Fit | None:
-    """The fit without the faults of these kinds that it found in the actuators, if it found any. There is none if the
+def without_faults(best: Fit, split: Split, kinds: Sequence[str] = OF_INPUTS) -> Fit | None:
+    """The fit without the faults of these kinds, by default the actuators', if it found any. There is none if the
     parameters then have to go far from their prior: a dead zone would be read as a mass."""
     unknowns, known = best.unknowns, best.posterior
     if (found := best.without(unknowns.places(*kinds))) is best:

@@ -69,6 +69,11 @@ def remarks(fit: Fit, model: Model) -> list[str]:
             f"no recording can tell the scale of {inputs} from {', '.join(names)}: the model controls as well either "
             "way, but their values are true only if the commands are in the unit that the plant declares"
         )
+    narrow = np.ptp(fit.likelihood.samples.guess, axis=0) < np.pi / 2
+    for i in np.flatnonzero(model.zeros * model.plant.space.periodic * narrow):
+        notes.append(
+            f"{model.plant.names[i]} turned little, so a steady force or a spring would look just like its zero"
+        )
     for own in model.plant.parameters:
         if own.spread != 0 and own.value and own.value in (own.minimum, own.maximum):
             notes.append(f"{own.name} lies on its bound, so the other values may be making up for it")

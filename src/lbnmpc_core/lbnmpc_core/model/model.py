@@ -112,9 +112,9 @@ class Model(Description):
         unknowns, given = discrepancy_of(self.plant), np.atleast_1d(numbers("inputs", inputs))
         own = next((own for own in unknowns.unknowns if own.name == name), None)
         if own is None:
-            raise unknown(f"{self.plant.name} unknown", name, (own.name for own in unknowns.unknowns))
+            raise unknown(f"function of {self.plant.name},", name, (own.name for own in unknowns.unknowns))
         if given.shape[-1] != len(own.inputs):
-            raise ValueError(f"the inputs of {name} must end in {len(own.inputs)} entries, not shape {given.shape}")
+            raise ValueError(f"the inputs of {name} must end in {own.labels}, not have shape {given.shape}")
         rows, count = given.reshape(-1, len(own.inputs)), unknowns.inputs
         table = np.zeros((len(rows) + LANES, count + unknowns.size * (1 + count)))
         table[: len(rows), own.inputs], start = rows, table.ctypes.data
