@@ -7,6 +7,7 @@ import numpy as np
 
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
+from lbnmpc_robot.arm_drive import ArmDrive
 from lbnmpc_robot.drive import Drive
 from lbnmpc_robot.efforts import Moment
 from lbnmpc_robot.interface import Interface
@@ -77,7 +78,7 @@ class Bridge(Supervision):
         enough = {"probing": False, "homing": known.responses, "exciting": known.proved and not known.hemmed}
         if not enough.get(mode, True):
             known.forget_pulses()
-            if self._drive.computed and falls(self._drive, self.ticker.x):
+            if isinstance(self._drive, ArmDrive) and falls(self._drive, self.ticker.x):
                 self._enter(mode, "", Steady(self._drive, self.ticker, known.weigh_in_motion, Moment.wait(self._drive)))
             else:
                 self._probe(mode, carried=driven and not self._drive.free)
@@ -87,7 +88,7 @@ class Bridge(Supervision):
 
     def _probe(self, mode: str, *, carried: bool) -> None:
         base = self._drive.holding(self.ticker) if carried else self._drive.hold(self.ticker.x)
-        held = self.known.sound if carried and self._drive.computed else None
+        held = self.known.sound if carried and isinstance(self._drive, ArmDrive) else None
         self._enter(mode, "", Probe(self._drive, self.ticker, base, thorough=mode != "homing", held=held))
 
     def _brake(self, reason: str) -> None:

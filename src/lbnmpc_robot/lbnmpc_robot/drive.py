@@ -14,9 +14,9 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.actuation import driven_joints
 from lbnmpc_core.model.actuators import lag_over
 from lbnmpc_core.model.model import Model
+from lbnmpc_core.plants import Plant
 from lbnmpc_core.plants.equations import Linearisation, linearised
 from lbnmpc_core.plants.scales import scales_of
-from lbnmpc_robot.computed_torque import ComputedTorque
 from lbnmpc_robot.limits import Limits
 from lbnmpc_robot.response import Response
 from lbnmpc_robot.ticker import Ticker
@@ -76,15 +76,11 @@ class Drive:
         if values is not None and not model.verdict:
             self._linearised.values[:] = values
         self.model, self.plant, self.limits, self.period = model, (plant := model.plant), limits, period
-        own, velocities, scales = driven_joints(plant), dict(plant.space.joints), scales_of(plant)
-        if min(own) < 0:  # the equations do not tell, so they are taken in their order
-            own = list(islice(cycle(limits.limited), plant.nu))
+        own, velocities, scales = own_joints(plant, limits), dict(plant.space.joints), scales_of(plant)
         slopes = self._linearised(np.r_[plant.start, plant.input_reference][None])[1][0]
         self._direct = slopes[plant.space.velocities, plant.nx :].any(axis=0).all()
         self.positions = sorted(set(own))
         self.velocities, self.joints = [velocities[q] for q in self.positions], [*map(self.positions.index, own)]
-        self.computed = len(self.positions) > OBSERVED
-        """Whether its law is computed torque."""
         self.free = [joint for joint in plant.space.joints if joint.position not in own]
         self.top_speed = np.array([limits.speed.get(v, scales[v]) for v in self.velocities])
         self.ends = np.array([limits.track.get(q, plant.start[q] + np.array([-np.pi, np.pi])) for q in self.positions])
@@ -109,8 +105,6 @@ class Drive:
         """The time constant of the speed. With the delay predicted, this leaves room for its error."""
         self.memory = self.lag * (3 if len(self.positions) == 1 else 6)
         """The time over which the load is observed. The push of coupled joints is less sure, so they take longer."""
-        brisk = max(self.delay, UNKNOWN_DELAY) + 2 * plant.dt
-        self._servo = ComputedTorque(brisk, self.velocities, self.top_speed, (limits.low, limits.high))
         self._latest: tuple[float, Situation] | None = None
 
     def _measured(self, responses: Sequence[Response], x: Array) -> None:
@@ -233,58 +227,23 @@ class Drive:
 
     def towards(self, ticker: Ticker, speed: Array | float) -> Array:
         """The input that takes the driven joints to this speed."""
-        if self.computed:
-            return self._computed_torque(ticker, speed)
         situation = self.situation(ticker)
         return situation.input_for((speed - situation.v) / self.lag + self.damping * speed)
 
     def holding(self, ticker: Ticker) -> Array:
         """The input that keeps the driven joints still, with the load that its law has found."""
-        if not self.computed:
-            return self.situation(ticker).holding
-        load = self._servo.load(ticker)
-        return self.hold(ticker.x) + (0 if load is None else load)
+        return self.situation(ticker).holding
 
-    def take_over(self, ticker: Ticker, holding: Array) -> None:
-        """From a move in which this input has held the joints, so that they do not sag again."""
-        self._servo.take_over(ticker, holding - self.hold(ticker.x))
+    def take_over(self, ticker: Ticker, holding: Array | None) -> None:
+        """From whatever has held the joints with this input, if anything has. An observer sees that by itself."""
 
-    def succeed(self, old: "Drive", ticker: Ticker) -> None:
-        """With any load that the `old` one is carrying."""
-        if old._servo.load(ticker) is not None:
-            self.take_over(ticker, old.holding(ticker))
-
-    def revalue(self, ticker: Ticker, values: Array, *, in_passing: bool) -> None:
-        """Go by other `values` from now on: with no jump of the input, unless they were found `in_passing`."""
-        before, self._linearised.values[:] = self.hold(ticker.x), values
-        self._servo.relieve(self.hold(ticker.x) - before, in_passing=in_passing)
-        if self._pulses[0]:
-            self._measured(*self._pulses)
-
-    def _computed_torque(self, ticker: Ticker, speed: Array | float) -> Array:
-        """The model's forces are those at the wanted speed, so that too much friction in it cannot feed a motion."""
-        x = ticker.speeds(2 * ticker.interval)[1]
-        error, x[self.velocities] = speed - x[self.velocities], speed
-        rates, slopes = (own[0, self.velocities] for own in self.accelerations(x[None]))
-        inertia = np.linalg.pinv(slopes)
-        return self._servo(ticker, error, self._corrected(inertia, slopes), self.about(x) - inertia @ rates)
-
-    def _corrected(self, inertia: Array, slopes: Array) -> Array:
-        """The model's `inertia`, the inverse of its `slopes`, and what the pulses or the load have shown beyond it. A
-        rotor adds the same in every pose and a payload about the same share, so it takes the lesser. If any joint
-        was lighter than the model has it, all of it is scaled down."""
-        inputs = np.arange(self.plant.nu)
-        inertia, own = inertia.copy(), slopes[self.joints, inputs]
-        found = np.minimum(self._heavier, np.maximum(1 / self.ratio - 1, 0) / abs(own))
-        inertia[inputs, self.joints] += np.sign(own) * (found if self.known else self._servo.carried_inertia)
-        return inertia / max(self.ratio.max(), 1)
+    def carrying(self, ticker: Ticker) -> Array | None:
+        """The `holding` input that another drive has to take over."""
+        return None
 
     def true_pushes(self, x: Array) -> Array:
         """(joints, nu): as far as the pulses have corrected the model's."""
-        if not self.computed:
-            return self.pushes(x) * self.ratio
-        slopes = self.accelerations(x[None])[1][0, self.velocities]
-        return np.linalg.pinv(self._corrected(np.linalg.pinv(slopes), slopes))
+        return self.pushes(x) * self.ratio
 
     def off_centre(self, x: Array) -> Array:
         return self.plant.difference(x, self.centre)[self.positions]
@@ -292,3 +251,9 @@ class Drive:
 
 def inverse(matrices: Array) -> Array:
     return np.asarray(1 / matrices if matrices[0].size == 1 and matrices.all() else np.linalg.pinv(matrices))
+
+
+def own_joints(plant: Plant, limits: Limits) -> list[int]:
+    """The position that each input drives. If the equations do not tell, they are taken in their order."""
+    own = driven_joints(plant)
+    return own if min(own) >= 0 else list(islice(cycle(limits.limited), plant.nu))

@@ -9,7 +9,8 @@ import numpy as np
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.estimation.estimator import Tuning
 from lbnmpc_core.model.model import Model
-from lbnmpc_robot.drive import Drive
+from lbnmpc_robot.arm_drive import ArmDrive
+from lbnmpc_robot.drive import OBSERVED, Drive, own_joints
 from lbnmpc_robot.efforts import SPAN, Moment, standing
 from lbnmpc_robot.envelope import Envelope
 from lbnmpc_robot.limits import Limits
@@ -61,7 +62,7 @@ class Knowledge:
         return self._physics(model, self._ticker.estimator.prepare(model, self._delay))
 
     def apply(self, physics: Physics) -> None:
-        physics.drive.succeed(self.drive, self._ticker)
+        physics.drive.take_over(self._ticker, self.drive.carrying(self._ticker))
         self._tuning, self.drive, self.envelope, responses = physics
         self._ticker.estimator.apply(self._tuning)
         if responses is not self.responses:
@@ -69,7 +70,7 @@ class Knowledge:
 
     def renew(self) -> None:
         _, drive, self.envelope, _ = self._physics(self.drive.model, self._tuning)
-        drive.succeed(self.drive, self._ticker)
+        drive.take_over(self._ticker, self.drive.carrying(self._ticker))
         self.drive = drive
 
     def forget_pulses(self) -> None:
@@ -79,12 +80,12 @@ class Knowledge:
     def weigh(self, holding: Array, *, anew: bool) -> None:
         """From the input that holds an arm about still: in any pose if `anew`, and otherwise only in a new one."""
         drive, x = self.drive, self._ticker.x
-        if drive.computed and not drive.model.verdict and (anew or self._balance.is_new(x)):
+        if isinstance(drive, ArmDrive) and not drive.model.verdict and (anew or self._balance.is_new(x)):
             drive.revalue(self._ticker, self._balance.add(Moment.still(drive, x, holding)), in_passing=False)
 
     def weigh_in_motion(self) -> None:
         """From how an arm sags."""
-        if not (drive := self.drive).model.verdict:
+        if isinstance(drive := self.drive, ArmDrive) and not drive.model.verdict:
             drive.revalue(self._ticker, self._balance.add(Moment.latest(drive, self._ticker)), in_passing=True)
 
     def take_pulses(self, probe: Probe, failure: str) -> None:
@@ -109,7 +110,7 @@ class Knowledge:
     def _signs_shown(self) -> Array:
         """A joint that stands may be held by its friction or a brake, whichever way its input acts."""
         drive, ticker, unsure = self.drive, self._ticker, self._signs == 0
-        if not drive.computed or drive.limits.setpoints.any():
+        if not isinstance(drive, ArmDrive) or drive.limits.setpoints.any():
             j, sign = direction(drive, ticker)
             return sign * np.eye(len(unsure))[j]
         unsure &= ~standing(drive, ticker.speeds(SPAN * drive.plant.dt)[1])
@@ -121,7 +122,8 @@ class Knowledge:
 
     def _physics(self, model: Model, tuning: Tuning) -> Physics:
         responses, signs = self.responses, np.where(self._signs < 0, -1, 1)
-        drive = Drive(
+        kind = ArmDrive if len(set(own_joints(model.plant, self._limits))) > OBSERVED else Drive
+        drive = kind(
             model,
             self._limits,
             tuning.delays,

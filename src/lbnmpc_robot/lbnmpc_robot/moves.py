@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lbnmpc_core.arrays import Array
+from lbnmpc_robot.arm_drive import ArmDrive
 from lbnmpc_robot.drive import Drive
 from lbnmpc_robot.envelope import Envelope
 from lbnmpc_robot.limits import CREEP
@@ -95,7 +96,7 @@ class Excite:
         if time > began + max(self.PAUSE * drive.lag / drive.plant.nu, 2 * width + drive.delay):
             self._doublet = self._draw(time) if self._swing.amplitude(ticker.x) < self.AMPLITUDE else self._doublet
         elif time < began + 2 * width:
-            neutral = u if drive.computed else drive.situation(ticker).holding
+            neutral = u if isinstance(drive, ArmDrive) else drive.holding(ticker)
             u[j] = neutral[j] + size * (1 if time < began + width else -1)
         return u
 
