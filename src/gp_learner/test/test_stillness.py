@@ -32,3 +32,9 @@ def test_a_motor_that_spins_its_wheel_is_not_stuck_while_the_body_balances():
     stuck = samples_of([Episode(t, x, np.full((len(t), 1), 0.01))], plant, plant.dt).stuck[:, 0]
     assert not stuck[:140].any()
     assert stuck[160:].all()
+
+
+def test_a_hum_that_is_slight_beside_the_motion_is_a_rest():
+    steps = np.arange(1000)
+    speed = 0.01 * np.sin(2 * np.pi * steps / 4.4) + 0.05 * np.maximum(steps - 500, 0)
+    assert still(speed[:, None], np.array([30.0]))[:490].all()

@@ -29,7 +29,7 @@ def still(y: Array, scales: Array) -> np.ndarray:
         windows = np.lib.stride_tricks.sliding_window_view(column, WINDOW)
         variance, steps = windows.var(axis=1), uniform_filter1d(np.diff(column) ** 2, WINDOW - 1)[WINDOW // 2 :]
         calm = (variance <= WHITE * steps[: len(variance)] / 2 + 1e-24) & (variance < SLIGHT**2)
-        calm &= ~_ringing(column, calm)
+        calm &= ~_ringing(column, calm) | (variance < (SLIGHT * np.ptp(column)) ** 2)  # an idling engine hums too
         if calm.any():  # a brief move passes for white too, but not for as quiet as the rest
             calm &= variance <= OUTLYING * max(np.median(variance[calm]), resolution(column, 1.0) ** 2 / 4) + 1e-24
         own[:] = maximum_filter1d(np.pad(calm, WINDOW // 2), WINDOW)
