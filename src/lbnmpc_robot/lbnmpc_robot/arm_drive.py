@@ -14,7 +14,7 @@ class ArmDrive(Drive):
     @cached_property
     def _servo(self) -> ComputedTorque:
         lag = max(self.delay, UNKNOWN_DELAY) + 2 * self.plant.dt
-        return ComputedTorque(lag, self.velocities, self.top_speed, (self.limits.low, self.limits.high))
+        return ComputedTorque(lag, self.joints, self.velocities, self.top_speed, (self.limits.low, self.limits.high))
 
     def towards(self, ticker: Ticker, speed: Array | float) -> Array:
         """The model's forces are those at the wanted speed, so that too much friction in it cannot feed a motion."""

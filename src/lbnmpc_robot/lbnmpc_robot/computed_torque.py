@@ -17,9 +17,13 @@ LEVER = 0.1
 
 class ComputedTorque:
     """It is critically damped with the time constant `lag`, if the inertia is right. With too little it is only slow.
-    With too much the delay makes it ring, so each ringing halves its gain. `velocities` are those of the joints."""
+    With too much the delay makes it ring, so each ringing halves its gain. `joints` has the joint of each input,
+    and `velocities` are those of the joints."""
 
-    def __init__(self, lag: float, velocities: list[int], top_speed: Array, bounds: tuple[Array, Array]) -> None:
+    def __init__(
+        self, lag: float, joints: list[int], velocities: list[int], top_speed: Array, bounds: tuple[Array, Array]
+    ) -> None:
+        self._joints = joints
         self._lag, self._velocities, self._felt, self._bounds = lag, velocities, CREEP * top_speed, bounds
         self._gain, self._ticked, self._given = 1.0, -math.inf, np.zeros(len(bounds[0]))
         self._load = np.zeros(len(bounds[0]))
@@ -40,7 +44,7 @@ class ComputedTorque:
         if paused:
             self._load = 0 * self._load
         elif since:
-            self._watch(error, heeded=np.allclose(ticker.sent.mean(ticker.ticked - since, ticker.ticked), self._given))
+            self._watch(error, np.isclose(ticker.sent.mean(ticker.ticked - since, ticker.ticked), self._given))
             self._load = self._load + self._gain * since * inertia @ error / (2 * self._lag) ** 2
         u = forward + self._load + self._gain * inertia @ error / self._lag
         self._given = np.clip(u, *self._bounds)
@@ -60,11 +64,12 @@ class ComputedTorque:
             (0 * load, self._passed_on + load) if in_passing else (self._load - load, 0 * load)
         )
 
-    def _watch(self, error: Array, *, heeded: bool) -> None:
-        """Unless its last input was `heeded`, something else has moved the joints."""
+    def _watch(self, error: Array, heeded: np.ndarray) -> None:
+        """A joint whose last input was not `heeded` (nu,) was moved by something else, such as a pulse."""
+        own = np.bincount(self._joints, weights=~heeded) == 0
         sides = np.where(abs(error) > self._felt, np.sign(error), self._sides)
         turned, quick = sides != self._sides, self._ticked - self._reversed < QUICK * self._lag
-        self._reversals = (self._reversals + turned) * quick * heeded
+        self._reversals = (self._reversals + turned) * quick * own
         self._sides, self._reversed = sides, np.where(turned, self._ticked, self._reversed)
         if self._reversals.max() >= REVERSALS:
             self._gain, self._reversals = self._gain / 2, 0 * self._reversals
