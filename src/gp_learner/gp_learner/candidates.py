@@ -196,13 +196,14 @@ class Candidates:
         """If it does not earn its place beside the physics alone, the GPs of the states that it spoils go first."""
         physics, model, sensors = self._alone.model, gp.model, np.array(self._split.samples.sensors)
         velocities, unknowns = dict(physics.plant.space.joints), discrepancy_of(physics.plant)
+        reached = outputs_of(physics.plant)
         while True:
             against = self._gate.compare(model, physics)
             if _earns_its_place(against):
                 return model
             spoilt = {velocities.get(i, i) for i in sensors[against.worse].tolist()}
             outputs = {term.output for term in model.terms}
-            dropped = {output for output in outputs if spoilt.intersection(outputs_of(physics.plant)[output])}
+            dropped = {output for output in outputs if spoilt.intersection(reached[output])}
             dropped = dropped if dropped and against.better.any() else outputs
             names = ", ".join(map(unknowns.name_of, sorted(dropped)))
             self.left_out.append(f"a GP on {names}, which does not clearly beat the physics on held-out data")

@@ -60,9 +60,10 @@ class ComputedTorque:
 
     def relieve(self, load: Array, *, in_passing: bool) -> None:
         """Of so much, which the model now knows. A weighing `in_passing` knows more than the integral, which lags."""
-        self._load, self._passed_on = (
-            (0 * load, self._passed_on + load) if in_passing else (self._load - load, 0 * load)
-        )
+        if in_passing:
+            self._load, self._passed_on = 0 * load, self._passed_on + load
+        else:
+            self._load, self._passed_on = self._load - load, 0 * load
 
     def _watch(self, error: Array, heeded: np.ndarray) -> None:
         """A joint whose last input was not `heeded` (nu,) was moved by something else, such as a pulse."""

@@ -89,7 +89,8 @@ class Drive:
         self._about = np.clip(plant.input_reference, limits.low, limits.high)
         self.largest = np.maximum(limits.high - limits.low, 1e-9) / 2
         self._gain, self.learned = model.actuators.gain * signs, bool(model.verdict and model.verdict.passed)
-        self.signs, self.ratio, self._coupling = signs, np.ones(plant.nu), 1.0
+        self.signs, self._coupling = signs, 1.0
+        self.ratio = np.ones(plant.nu)
         """Of the true push to the model's."""
         self._own = np.arange(len(self.positions))[:, None] == self.joints
         self.damping, self.breakaway, self.delays = *self._losses(), delays

@@ -11,7 +11,8 @@ WHITE = 3.0
 """Their variance over half their mean squared step. White noise stays below this in 99 windows of 100, and a ramp has
 20."""
 RINGING = 0.65
-"""A correlation of steps over four windows. A sinusoid has 0.8 or more at one of the lags, and white noise 0 ± 0.18."""
+"""A correlation of steps over four windows. White noise has 0 ± 0.18. A sinusoid passes it at one of the lags, unless
+its period is near 2.4 samples."""
 SLIGHT = 0.01
 """In scales. Noise is smaller than this, and a glitch that matters is larger."""
 OUTLYING = 6.0

@@ -87,9 +87,7 @@ def likeliest_mistake(
     # Where the physics explains nothing either way, a gain is luck. So the mistake must also beat having none.
     gain = min(account.gain(full[as_is]), account.gain(replace(_of(blind(), as_is), prior=account.prior)))
     unknowns = discrepancy_of(nominal.plant)
-    if (
-        unknowns.unknowns and not unknowns.loaded
-    ):  # what an unknown stands for can pass for a mistake, as slip for a lag
+    if unknowns.unknowns and not unknowns.loaded:  # what one stands for can pass for a mistake, as slip for a lag
         error, before, unaided = (_forecast(own) for own in (fits[best], fits[as_is], blind()))
         error[list(best.scaled)] /= abs(best.factor)
         gain *= 2 * np.nansum(error / unaided) < np.nansum(before / unaided)
