@@ -9,6 +9,7 @@ from lbnmpc_core.plants.discrepancy import discrepancy_of
 
 LONG = 4000
 """Instructions of the equations, beyond which a C compiler is given them only once."""
+MODES = "allow_forward", "allow_reverse"
 ACTIVATIONS = {Activation.IDENTITY: lambda x: x, Activation.SINE: ca.sin, Activation.TANH: ca.tanh}
 
 
@@ -41,7 +42,7 @@ def equations(model):
     given = [z[: plant.nx], z[plant.nx :], ca.SX(list(plant.values.values()))]
     if not unknowns.declared and not model.inner_terms:
         f = plant.derivative(*given)
-        return ca.Function("equations", [z], ca.cse([f, ca.jacobian(f, z)]))
+        return cheapest(z, lambda mode: [f, ca.jacobian(f, z, mode)])
     w, inputs = ca.SX(0, 1), []
 
     def declare(_, own, size):
@@ -56,8 +57,14 @@ def equations(model):
         w = ca.SX.sym("w", unknowns.size)
         f, features = unknowns.equations(*given, 0, w)[0], unknowns.features(*given, 0)[0]
     values, slopes = means(model.inner_terms, features, plant.nx, unknowns.size)
-    J = ca.jacobian(f, z) + ca.jacobian(f, w) @ (slopes @ ca.jacobian(features, z))
-    return ca.Function("equations", [z], ca.cse(ca.substitute([f, J], [w], [values])))
+    through = ca.jacobian(f, w) @ (slopes @ ca.jacobian(features, z))
+    return cheapest(z, lambda mode: ca.substitute([f, ca.jacobian(f, z, mode) + through], [w], [values]))
+
+
+def cheapest(z, results):
+    """By whichever mode of differentiation takes fewer instructions."""
+    functions = (ca.Function("equations", [z], ca.cse(results({mode: False}))) for mode in MODES)
+    return min(functions, key=ca.Function.n_instructions)
 
 
 def discrete(model):

@@ -88,10 +88,14 @@ def test_gps_go_to_the_body_frame_and_never_to_kinematics():
     assert outputs(race_car) == ["front tyre", "rear tyre", "push"]
 
 
-def test_the_arm_accelerates_as_in_mujoco():
-    spec, rng, offset = mujoco.MjSpec.from_file(str(ARM)), np.random.default_rng(0), [0.02, -0.01, 0.1]
-    spec.body("flange_link").add_body(pos=offset, mass=1.5, inertia=[1e-12] * 3, explicitinertial=True, ipos=[0, 0, 0])
-    world, arm = spec.compile(), find("arm")
+@pytest.mark.parametrize("tip", ["flange_link", "tool"])
+def test_the_arm_accelerates_as_in_mujoco_with_a_payload_on_a_link_or_a_frame(tip, tmp_path):
+    ends, place = '<parent link="flange_link"/><child link="tool"/>', '<origin xyz=".1 0 .05" rpy=".3 .5 -1"/>'
+    tool = f'<link name="tool"/><joint name="mount" type="fixed">{ends}{place}</joint></robot>'
+    (path := tmp_path / "arm.urdf").write_text(ARM.read_text().replace("</robot>", tool))
+    spec, rng, offset = mujoco.MjSpec.from_file(str(path)), np.random.default_rng(0), [0.02, -0.01, 0.1]
+    spec.body(tip).add_body(pos=offset, mass=1.5, inertia=[1e-12] * 3, explicitinertial=True, ipos=[0, 0, 0])
+    world, arm = spec.compile(), from_urdf(path, tip=tip)
     world.dof_frictionloss, data = 0, mujoco.MjData(world)
     values = {name: 0 for name in arm.values if name.endswith("friction")}
     arm = arm(payload=1.5, **dict(zip(["payload_x", "payload_y", "payload_z"], offset, strict=True)), **values)

@@ -14,6 +14,9 @@ STEEP = 1e50
 NEAR = 0.1
 """A root's argument counts as zero if it is negative by no more than this share of its scale: noise, or a stage of the
 integrator, takes an empty tank a little below empty."""
+FORWARD = {"allow_reverse": False}
+"""CasADi would choose the mode with the fewer sweeps. But a forward sweep visits only what its variable moves, so on a
+mechanism it takes half the operations, and a column that nobody reads costs none."""
 _POWERS = (ca.OP_POW, ca.OP_CONSTPOW)
 _SINGULAR = {ca.OP_SQRT, ca.OP_HYPOT, ca.OP_ATAN2, ca.OP_ASIN, ca.OP_ACOS, *_POWERS}
 
@@ -26,7 +29,7 @@ def regular(expressions: ca.SX, z: ca.SX, scales: ca.SX, by: ca.SX) -> tuple[ca.
     nodes = ca.Function("nodes", ca.symvar(expressions), [expressions], {"allow_duplicate_io_names": True})
     operations = [node for node in nodes.instructions_sx().nonzeros() if not node.is_leaf()]
     if not any(node.op() in _SINGULAR or node.is_call() or _is_slip_angle(node) for node in operations):
-        return expressions, ca.jacobian(expressions, by)
+        return expressions, ca.jacobian(expressions, by, FORWARD)
     mended: dict[int, ca.SX] = {}
     cells: list[tuple[ca.SX, ca.SX]] = []
 
@@ -51,7 +54,7 @@ def regular(expressions: ca.SX, z: ca.SX, scales: ca.SX, by: ca.SX) -> tuple[ca.
         result = (ca.SX.unary if len(arguments) == 1 else ca.SX.binary)(code, *arguments)
         mended[node.element_hash()] = ca.if_else(result == 0, TINY, result) if code == ca.OP_HYPOT else result
     values = ca.vertcat(*map(new, ca.densify(expressions).nonzeros()))
-    slopes = ca.jacobian(values, by)
+    slopes = ca.jacobian(values, by, FORWARD)
     if any(node.op() in _SINGULAR or _is_slip_angle(node) for node in operations):
         slopes = ca.if_else(ca.fabs(slopes) < STEEP, slopes, ca.SX(*slopes.shape))
     for symbols, numbers in reversed(cells):

@@ -58,8 +58,8 @@ class Joint(NamedTuple):
 
 
 class Mechanism:
-    """Functions of the positions q: the `inertia` matrix, the `bias` force at a speed, and the pose of each link on the
-    way to the `tip`."""
+    """Functions of the positions q: the `origins` of the links on the way to the tip, and with a speed and a payload
+    [mass, x, y, z] the inertia matrix and the bias force, which are its `terms`."""
 
     def __init__(self, text: str, joints: list[str], links: list[str]) -> None:
         from adam.casadi.computations import KinDynComputations
@@ -68,24 +68,25 @@ class Mechanism:
         q, v, base = ca.SX.sym("q", len(joints)), ca.SX.sym("v", len(joints)), np.eye(4)
         with contextlib.redirect_stdout(io.StringIO()):  # it prints a table of the joints
             robot = KinDynComputations(text, joints, gravity=np.array([0, 0, -GRAVITY, 0, 0, 0]))
-        model, maths = robot.rbdalgos.model, robot.rbdalgos.math
+        model, maths, payload = robot.rbdalgos.model, robot.rbdalgos.math, ca.SX.sym("payload", 4)
         for joint in (own for own in model.joints.values() if own.type == "prismatic"):
             # adam 0.5 gives this twelve entries.
             joint.motion_subspace = partial(maths.vertcat, joint.axis, maths.zeros(3))
         robot.rbdalgos = RBDAlgorithms(model, maths)
-        self.inertia = ca.Function("inertia", [q], [robot.mass_matrix_fun()(base, q)[6:, 6:]])
-        self.bias = ca.Function("bias", [q, v], [robot.bias_force_fun()(base, q, np.zeros(6), v)[6:]])
         poses = [robot.forward_kinematics_fun(link)(base, q) for link in links]
         self.origins = ca.Function("origins", [q], [ca.horzcat(*(pose[:3, 3] for pose in poses)).T])
-        offset = ca.SX.sym("offset", 3)
-        J = ca.jacobian(poses[-1][:3, :] @ ca.vertcat(offset, 1), q)
-        pull = J.T @ (ca.jtimes(J @ v, q, v) + ca.DM([0, 0, GRAVITY]))
-        self.payload = ca.Function("payload", [q, v, offset], [J.T @ J, pull])
-        """What a kilogram at an offset from the tip adds to the inertia and the bias."""
-
-    def loaded(self, q: Any, v: Any, p: Any) -> tuple[ca.SX, ca.SX]:
-        inertia, bias = self.payload(q, v, ca.vertcat(p.payload_x, p.payload_y, p.payload_z))
-        return self.inertia(q) + p.payload * inertia, self.bias(q, v) + p.payload * bias
+        # As a part of a link's inertia, the payload costs next to nothing. adam takes a tip with no mass for a frame.
+        carrier, place = model.links.get(links[-1]), payload[1:]
+        if carrier is None:
+            (fixed,) = (own for own in model.joints.values() if own.child == links[-1])
+            carrier = model.links[fixed.parent]
+            place = fixed.homogeneous(maths.asarray(0.0)).array[:3, :] @ ca.vertcat(place, 1)
+        lever = ca.horzcat(np.eye(3), -ca.skew(place))
+        loaded = carrier.spatial_inertia().array + payload[0] * lever.T @ lever
+        carrier.spatial_inertia = partial(maths.asarray, loaded)
+        robot.rbdalgos = RBDAlgorithms(model, maths)
+        terms = robot.mass_matrix(base, q)[6:, 6:], robot.bias_force(base, q, np.zeros(6), v)[6:]
+        self.terms = ca.Function("terms", [q, v, payload], ca.cse(list(terms)))
 
 
 def from_urdf(
@@ -161,7 +162,8 @@ def _chain(
 def _plant(name: str, joints: list[Joint], mechanism: Mechanism, dt: float) -> Plant:
     n, (low, high) = len(joints), np.array([joint.bounds for joint in joints]).T
     home = np.nan_to_num(low, neginf=0) / 2 + np.nan_to_num(high, posinf=0) / 2
-    inertia, holding = mechanism.inertia(home).full(), mechanism.bias(home, np.zeros(n)).full().ravel()
+    inertia, holding = (own.full() for own in mechanism.terms(home, 0, 0))
+    holding = holding.ravel()
     if not np.linalg.eigvalsh(inertia)[0] > 1e-12 * inertia.max():
         raise ValueError(
             f"the joint {joints[inertia.diagonal().argmin()].name} moves no mass: add <inertial> to its links"
@@ -183,7 +185,7 @@ def _plant(name: str, joints: list[Joint], mechanism: Mechanism, dt: float) -> P
             ca.vertcat(*x[n:]),
             ca.horzsplit(ca.reshape(ca.vertcat(*p[4:]), 3, n).T),
         )
-        M, bias = mechanism.loaded(q, v, p)
+        M, bias = mechanism.terms(q, v, ca.vertcat(*p[:4]))
         # Friction turns round no faster than a step resolves, or a light joint would be stiff.
         losses = damping * v + friction * ca.tanh(v / (SLIP + friction * dt / (felt + rotor)))
         D, L, order = ca.ldl(M + ca.diag(rotor), False)
@@ -197,7 +199,7 @@ def _plant(name: str, joints: list[Joint], mechanism: Mechanism, dt: float) -> P
         return count if count <= 8 else None
 
     def beyond_gravity(x: Any, u: Any, r: Any, p: Any) -> Any:
-        return (ca.vertcat(*u) - mechanism.loaded(ca.vertcat(*r[:n]), np.zeros(n), p)[1]) / efforts
+        return (ca.vertcat(*u) - mechanism.terms(ca.vertcat(*r[:n]), 0, ca.vertcat(*p[:4]))[1]) / efforts
 
     def links(x: Array, _: Mapping[str, float]) -> list[Array]:
         points = projected(np.r_[np.zeros((1, 3)), mechanism.origins(x[:n]).full()])
