@@ -105,7 +105,7 @@ def test_three_poses_weigh_a_payload():
     for x in (np.array(pose(rng)) for _ in range(3)):
         rig._data.qpos = x[:6]
         mujoco.mj_forward(rig._model, rig._data)
-        balance.add(Moment(x, np.zeros(6), rig._data.qfrc_bias.copy(), 1e-4 * np.eye(6)))
+        balance.add(Moment(x, np.zeros(6), rig._data.qfrc_bias.copy(), np.zeros(6), 1e-4 * np.eye(6)))
     np.testing.assert_allclose(balance.values[:4], [2.5, 0.03, -0.02, 0.1], rtol=0.01)
     assert balance.values[4::3] == pytest.approx(0, abs=1e-9)
 
@@ -134,7 +134,7 @@ def test_a_reversed_joint_is_told_from_a_payload_that_nobody_stated(seed, wrong)
     rig, x = Rig(3 * (wrong is None) + 0.01, [0.03, -0.02, 0.1], rng), np.r_[ARM.goal[:6] + 0.3, np.full(6, 0.2)]
     u, signs = ARM.input_reference, np.where(np.arange(6) == wrong, -1, 1)
     covariance = np.diag((0.005 * ARM.input_bounds[1]) ** 2 + (0.15 * u) ** 2)
-    shown = SignTest(ARM).add(Moment(x, falling(rig, x, signs * u), u, covariance), np.full(6, True))
+    shown = SignTest(ARM).add(Moment(x, falling(rig, x, signs * u), u, 0 * u, covariance), np.full(6, True))
     assert np.flatnonzero(shown < 0).tolist() == [wrong] * (wrong is not None)
 
 

@@ -23,19 +23,22 @@ FURTHEST = 20.0
 
 
 class Rows(NamedTuple):
-    """Linearised and whitened, the inputs' errors in some moments are S θ − U signs − r."""
+    """Linearised and whitened, the inputs' errors in some moments are S θ − (U + δ T) signs − r."""
 
     S: Array
     U: Array
+    T: Array
     r: Array
 
 
 class Moment(NamedTuple):
-    """In the state `x` the joints had this `acceleration` under the input `u`, whose error has this `covariance`."""
+    """In the state `x` the joints had this `acceleration` under the input `u` + δ `timing`, whose error has this
+    `covariance`. δ is −1 for the longest delay that is allowed for, and 1 for none."""
 
     x: Array
     acceleration: Array
     u: Array
+    timing: Array
     covariance: Array
 
     @classmethod
@@ -43,23 +46,31 @@ class Moment(NamedTuple):
         """Dry friction may carry a slight share of each input."""
         x, velocities = x.copy(), drive.plant.space.velocities
         x[velocities] = 0
-        return cls(x, x[velocities], u * drive.signs, np.diag((SLIGHT * drive.largest) ** 2))
+        return cls(x, x[velocities], u * drive.signs, 0 * u, np.diag((SLIGHT * drive.largest) ** 2))
 
     @classmethod
     def latest(cls, drive: Drive, ticker: Ticker) -> "Moment":
-        """From the encoders. The delay is not known, so all that may have acted counts. The friction of a joint that
-        moves is among the parameters."""
-        span, velocities = max(SPAN * drive.plant.dt, ticker.interval), drive.plant.space.velocities
+        """From the encoders, since the episode's first command. The friction of a joint that moves is among the
+        parameters."""
+        span, velocities = Moment.span(drive, ticker), drive.plant.space.velocities
         (then, before), (now, after) = ticker.speeds(span, span), ticker.speeds(span)
         x, step = before, max(now - then, ticker.interval)
         acceleration = (after - before)[velocities] / step
         x[velocities] += acceleration * step / 2
         delays = np.linspace(0, max(drive.delay, UNKNOWN_DELAY), 4)
-        acting = np.array([ticker.sent.mean(then - delay, then + step - delay) for delay in delays])
+        acting = drive.signs * [ticker.sent.mean(then - delay, then + step - delay) for delay in delays]
         rounding = drive.inverse_dynamics(x[None])[1][0] * ticker.counts[drive.positions] / step**2
-        u, friction = acting.mean(axis=0), SLIGHT * drive.largest * np.where(standing(drive, x), 1, 1 / 4)
-        covariance = np.diag(friction**2 + acting.var(axis=0) + (LINKS * u) ** 2) + rounding @ rounding.T / 2
-        return cls(x, acceleration, u * drive.signs, covariance)
+        u, timing = (acting[0] + acting[-1]) / 2, (acting[0] - acting[-1]) / 2
+        way = timing / drive.largest**2
+        aside = acting - u - np.outer((acting - u) @ way / (timing @ way + 1e-300), timing)
+        friction = SLIGHT * drive.largest * np.where(standing(drive, x), 1, 1 / 4)
+        variances = friction**2 + (aside**2).mean(axis=0) + LINKS**2 * (u**2 + timing**2)
+        return cls(x, acceleration, u, timing, np.diag(variances) + rounding @ rounding.T / 2)
+
+    @staticmethod
+    def span(drive: Drive, ticker: Ticker) -> float:
+        """Seconds over which a speed is taken. A joint that falls cannot wait for a long one."""
+        return max(min(SPAN * drive.plant.dt, ticker.step // 2 * ticker.period), ticker.interval)
 
     @staticmethod
     def wait(drive: Drive) -> float:
@@ -88,7 +99,7 @@ class InverseDynamics:
     def rows(self, moments: Sequence[Moment], theta: Array) -> Rows:
         """The slopes by the parameters hold only at the input that a motion takes, so that is found first."""
         plant, parameters, nz = self._plant, self._parameters, len(self._plant.names)
-        x, acceleration, sent, covariance = map(np.array, zip(*moments, strict=True))
+        x, acceleration, sent, timing, covariance = map(np.array, zip(*moments, strict=True))
         u = np.tile(plant.input_reference, (len(x), 1))
         for linearised in self._linearised:
             linearised.values[:] = self.values(theta)
@@ -97,17 +108,17 @@ class InverseDynamics:
             u = u + np.matvec(inertia, acceleration - rates)
         S = -inertia @ slopes[..., nz:][..., parameters.free] * parameters.slopes(theta)
         whiten = np.linalg.inv(np.linalg.cholesky(covariance))
-        parts = whiten @ S, whiten * sent[:, None], np.matvec(whiten, S @ theta - u)
+        parts = whiten @ S, whiten * sent[:, None], whiten * timing[:, None], np.matvec(whiten, S @ theta - u)
         return Rows(*map(np.concatenate, parts))
 
     def most_probable(self, rows: Rows, signs: Array | float = 1.0) -> tuple[Array, float]:
-        """The θ within its bounds that minimises half the squares of the errors and of θ, and that minimum."""
+        """The θ within its bounds that minimises half the squares of the errors, of θ and of δ, and that minimum. δ is
+        at least −1: below that, an input that has just begun would count as reversed."""
         (low, high), wanted = self._parameters.bounds, (rows.U * signs).sum(axis=1) + rows.r
-        low, stacked = np.maximum(low, -FURTHEST), np.vstack([rows.S, np.eye(len(low))])
-        if not len(low):
-            return low, float(wanted @ wanted / 2)
-        above, misfit = nnls(stacked, np.r_[wanted, 0 * low] - stacked @ low)
-        return np.minimum(low + above, high), float(misfit**2 / 2)
+        low = np.append(np.maximum(low, -FURTHEST), -1)
+        stacked = np.vstack([np.column_stack([rows.S, -(rows.T * signs).sum(axis=1)]), np.eye(len(low))])
+        above, misfit = nnls(stacked, np.append(wanted, 0 * low) - stacked @ low)
+        return np.minimum((low + above)[:-1], high), float(misfit**2 / 2)
 
     def fitted(
         self, moments: Sequence[Moment], theta: Array, rounds: int, signs: Array | float = 1.0

@@ -11,7 +11,7 @@ from lbnmpc_core.estimation.estimator import Tuning
 from lbnmpc_core.model.model import Model
 from lbnmpc_robot.arm_drive import ArmDrive
 from lbnmpc_robot.drive import OBSERVED, Drive, own_joints
-from lbnmpc_robot.efforts import SPAN, Moment, standing
+from lbnmpc_robot.efforts import Moment, standing
 from lbnmpc_robot.envelope import Envelope
 from lbnmpc_robot.limits import Limits
 from lbnmpc_robot.probing import Probe, reversed_input
@@ -113,12 +113,12 @@ class Knowledge:
         if not isinstance(drive, ArmDrive) or drive.limits.setpoints.any():
             j, sign = direction(drive, ticker)
             return sign * np.eye(len(unsure))[j]
-        unsure &= ~standing(drive, ticker.speeds(SPAN * drive.plant.dt)[1])
+        unsure &= ~standing(drive, ticker.speeds(Moment.span(drive, ticker))[1])
         now, driven = ticker.ticked + ticker.period / 2, (ticker.step + 1 / 2) * ticker.period
-        if not unsure.any() or now < self._tested + drive.plant.dt or driven < Moment.wait(drive):
+        if not unsure.any() or now < self._tested + drive.plant.dt or ticker.step < 2:
             return np.zeros(len(unsure))
         self._tested = ticker.ticked
-        return self._test.add(Moment.latest(drive, ticker), unsure)
+        return self._test.add(Moment.latest(drive, ticker), unsure, early=driven < Moment.wait(drive))
 
     def _physics(self, model: Model, tuning: Tuning) -> Physics:
         responses, signs = self.responses, np.where(self._signs < 0, -1, 1)

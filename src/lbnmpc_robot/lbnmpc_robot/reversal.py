@@ -29,18 +29,22 @@ class SignTest:
         self._theta, self._past = self._dynamics.loaded, deque[Moment](maxlen=2 * SPAN * (MOMENTS - 1) + 1)
         self.values: Array | None = None
 
-    def add(self, moment: Moment, unsure: np.ndarray) -> Array:
+    def add(self, moment: Moment, unsure: np.ndarray, *, early: bool = False) -> Array:
         """In each step of the model. Gives (nu,): for each input that is `unsure`, 1 if it acts as it should, -1 if the
-        other way, and otherwise 0. Meanwhile θ follows the signs as they are, by one step of Gauss-Newton."""
-        self._past.appendleft(moment)
-        moments = [*self._past][:: 2 * SPAN]
+        other way, and otherwise 0. Meanwhile θ follows the signs as they are, by one step of Gauss-Newton.
+
+        A brake may have held for a part of an `early` moment. That looks like a sound input, so such a moment
+        counts only against one, and is not kept."""
+        self._past.extendleft([moment] * (not early))
+        moments = [moment] if early else [*self._past][:: 2 * SPAN]
         rows = self._dynamics.rows(moments, self._theta)
         self._theta, shown = self._dynamics.most_probable(rows)[0], self._screened(rows, unsure)
-        return shown if shown.min() >= 0 or self._confirmed(moments, np.where(shown < 0, -1.0, 1.0)) else 0 * shown
+        shown = np.minimum(shown, 0) if early else shown
+        return shown if shown.min() >= 0 else -1.0 * self._confirmed(moments, shown < 0)
 
     def _screened(self, rows: Rows, unsure: np.ndarray) -> Array:
         """The signs on which all plausible choices agree. One input may be wrong, or two, or all."""
-        suspect = unsure & (np.linalg.norm(rows.U, axis=0) > 1)
+        suspect = unsure & (np.linalg.norm(np.r_[rows.U, rows.T], axis=0) > 1)
         suspects = np.flatnonzero(suspect).tolist()
         choices = {(), tuple(suspects), *combinations(suspects, 1), *combinations(suspects, 2)}
         signs = np.array([[-1 if j in own else 1 for j in range(len(unsure))] for own in choices])
@@ -49,11 +53,15 @@ class SignTest:
         explained = misfits.min() < STRONG + len(rows.r) / 2  # a knock or an end stop fits no choice
         return np.asarray(plausible[0] * (plausible == plausible[0]).all(axis=0) * suspect * explained)
 
-    def _confirmed(self, moments: Sequence[Moment], signs: Array) -> bool:
-        """To turn a sound input round is as bad as to leave a wrong one, so no linearisation is trusted with that."""
-        dynamics = self._dynamics
-        fits = (dynamics.fitted(moments, start, ROUNDS) for start in (self._theta, dynamics.loaded))
-        self._theta, sound = min(fits, key=lambda fit: fit[1])
-        theta, wrong = dynamics.fitted(moments, dynamics.loaded, ROUNDS, signs)
-        self.values = dynamics.values(theta)
-        return sound > wrong + STRONG
+    def _confirmed(self, moments: Sequence[Moment], accused: np.ndarray) -> np.ndarray:
+        """Those of the `accused` inputs that each have very strong evidence of their own. To turn a sound input round
+        is as bad as to leave a wrong one, so no linearisation is trusted with that."""
+        dynamics, signs = self._dynamics, np.where(accused, -1.0, 1.0)
+        theta, misfit = dynamics.fitted(moments, dynamics.loaded, ROUNDS, signs)
+        self.values, wrong = dynamics.values(theta), accused.copy()
+        for j in np.flatnonzero(accused):
+            acquitting = np.where(np.arange(len(signs)) == j, 1.0, signs)
+            fits = (dynamics.fitted(moments, start, ROUNDS, acquitting) for start in (self._theta, dynamics.loaded))
+            self._theta, sound = min(fits, key=lambda fit: fit[1])
+            wrong[j] = sound > misfit + STRONG
+        return wrong
