@@ -92,7 +92,7 @@ def test_a_hold_that_rings_on_too_heavy_a_model_calms_itself(tmp_path):
     rig.late = 3
     with robot:
         robot.arm()
-        robot.run(0.02)
+        robot.run(0.09)
         robot.stop()
         robot.run(3)
         speeds = abs(np.array(rig.path)[:, 6:]).max(axis=1)
@@ -118,6 +118,19 @@ def test_a_reversed_joint_that_carries_no_weight_is_named_before_it_has_gone_far
         robot.probe()
         assert f"change the sign of efforts.{JOINTS[0]}_effort" in robot.reason
         assert np.ptp(np.array(rig.path)[:, :6], axis=0).max() < 0.4
+
+
+@pytest.mark.parametrize(("seed", "joint"), [(0, 1), (1, 2), (2, 1), (3, 2)])
+def test_a_reversed_joint_that_carries_the_arm_is_caught_short_of_the_stops(seed, joint, tmp_path):
+    robot, rig = loaded(np.random.default_rng(seed), tmp_path, (seed % 2, seed % 2))
+    write, rig.late = rig.write, seed
+    rig.write = lambda command: write(np.where(np.arange(6) == joint, -1, 1) * command)
+    with robot:
+        robot.probe()
+        robot.run(0.5)
+        assert [name for name in JOINTS if f"efforts.{name}_effort" in robot.reason] == [JOINTS[joint]]
+        q = np.array(rig.path)[:, :6]
+        assert np.minimum(q - STOPS[0], STOPS[1] - q).min() > 0.3
 
 
 def falling(rig, x, u):

@@ -9,7 +9,6 @@ from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 from lbnmpc_robot.arm_drive import ArmDrive
 from lbnmpc_robot.drive import Drive
-from lbnmpc_robot.efforts import Moment
 from lbnmpc_robot.interface import Interface
 from lbnmpc_robot.joints import Joints
 from lbnmpc_robot.knowledge import Knowledge
@@ -23,6 +22,7 @@ from lbnmpc_robot.watchdog import FrozenWatch
 
 RESPITE, INSISTING = 0.25, 0.6
 """A controller that has to be overruled for so many seconds, with no respite of so many, trips."""
+_ALSO = ". It may also be that "
 _CAUSES: dict[type, str] = {
     Probe: ": under the pulses, so check its sign, its scale and the model's masses",
     Steady: ": it sagged when it was first held, so state its payload in model.parameters, and check its sign",
@@ -79,7 +79,7 @@ class Bridge(Supervision):
         if not enough.get(mode, True):
             known.forget_pulses()
             if isinstance(self._drive, ArmDrive) and falls(self._drive, self.ticker.x):
-                self._enter(mode, "", Steady(self._drive, self.ticker, known.weigh_in_motion, Moment.wait(self._drive)))
+                self._enter(mode, "", Steady(self._drive, self.ticker))
             else:
                 self._probe(mode, carried=driven and not self._drive.free)
         else:
@@ -127,7 +127,8 @@ class Bridge(Supervision):
 
     def _obey(self, u: Array, ok: bool) -> None:
         """A controller with no plan gives the safe input, under which an arm would drop."""
-        self._guard(u if ok or (u != self._limits.safe).any() else self._drive.towards(self.ticker, 0.0))
+        heeded = (ok or (u != self._limits.safe).any()) and not self.known.on_trial
+        self._guard(u if heeded else self._drive.towards(self.ticker, 0.0))
 
     def lose_sight(self, problem: str) -> None:
         """With no good state there is nothing to brake by. A plant that would fall, and declares no safe input of its
@@ -182,6 +183,8 @@ class Bridge(Supervision):
             self._interface.rest_at(self.ticker.x, 2 * SLIGHT * self._drive.reach[self._drive.joints])
             self._apply(self._idle())
             return
+        if isinstance(move, Steady | Brake):
+            self.known.weigh_in_motion()
         try:
             u = move(max(self.ticker.ticked - self._moved, 0))
         except Failure as failure:
@@ -244,7 +247,9 @@ class Bridge(Supervision):
 
     def _check_sensors(self, watch: FrozenWatch) -> None:
         drive, ticker = self._drive, self.ticker
+        outdated = self.known.miswired
         if self.known.finds_a_wrong_sign():
+            self.reason = self.reason.removesuffix(outdated).removesuffix(_ALSO)
             self._brake_anew(self.known.miswired)
         frozen = watch.check(drive, self._interface.integrated) if self.mode in ARMED else None
         if frozen is None or (frozen not in drive.positions and self.mode == "homing"):
@@ -263,7 +268,7 @@ class Bridge(Supervision):
         if self.mode in ARMED or self._after != "tripped":
             self._on_trip(reason)
         else:
-            reason = f"{self.reason}. It may also be that {reason}"
+            reason = _ALSO.join(filter(None, (self.reason, reason)))
         self._after = "tripped"
         self._brake(reason)
         self._run_move()

@@ -22,12 +22,9 @@ ROUNDS = 4
 
 
 class SignTest:
-    """`values` are those of all parameters that go with the last wrong sign that it found."""
-
     def __init__(self, plant: Plant) -> None:
         self._dynamics = InverseDynamics(plant)
         self._theta, self._past = self._dynamics.loaded, deque[Moment](maxlen=2 * SPAN * (MOMENTS - 1) + 1)
-        self.values: Array | None = None
 
     def add(self, moment: Moment, unsure: np.ndarray, *, early: bool = False) -> Array:
         """In each step of the model. Gives (nu,): for each input that is `unsure`, 1 if it acts as it should, -1 if the
@@ -57,8 +54,7 @@ class SignTest:
         """Those of the `accused` inputs that each have very strong evidence of their own. To turn a sound input round
         is as bad as to leave a wrong one, so no linearisation is trusted with that."""
         dynamics, signs = self._dynamics, np.where(accused, -1.0, 1.0)
-        theta, misfit = dynamics.fitted(moments, dynamics.loaded, ROUNDS, signs)
-        self.values, wrong = dynamics.values(theta), accused.copy()
+        misfit, wrong = dynamics.fitted(moments, dynamics.loaded, ROUNDS, signs)[1], accused.copy()
         for j in np.flatnonzero(accused):
             acquitting = np.where(np.arange(len(signs)) == j, 1.0, signs)
             fits = (dynamics.fitted(moments, start, ROUNDS, acquitting) for start in (self._theta, dynamics.loaded))

@@ -1,7 +1,5 @@
 """How the bridge stops a plant: it brakes, holds what would not stay, and lowers that when it is released."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from lbnmpc_core.arrays import Array
@@ -42,16 +40,12 @@ class Brake:
 
 class Steady:
     """Holds the joints still until the load that they carry is known. An arm that is pulsed about the model's
-    account of that would run off. A light wrist would sag far before the law has caught up, so it calls `weigh`
-    after the `wait`, and again each time that this has doubled."""
+    account of that would run off."""
 
-    def __init__(self, drive: Drive, ticker: Ticker, weigh: Callable[[], None], wait: float) -> None:
-        self._drive, self._ticker, self._weigh, self._due = drive, ticker, weigh, wait
+    def __init__(self, drive: Drive, ticker: Ticker) -> None:
+        self._drive, self._ticker = drive, ticker
 
     def __call__(self, time: float) -> Array | None:
-        if self._due < time + self._ticker.period / 2 < Brake.LONGEST / 3:
-            self._weigh()
-            self._due *= 2
         return self._drive.towards(self._ticker, 0.0) if time < Brake.LONGEST else None
 
 
