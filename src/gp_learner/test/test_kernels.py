@@ -5,6 +5,7 @@ import torch
 
 import lbnmpc
 from gp_learner import kernels
+from gp_learner.gp.bound import Bound
 from gp_learner.gp.contract import check
 from gp_learner.gp.features import Features
 from gp_learner.gp.regression import Regression
@@ -96,3 +97,14 @@ def test_the_controller_refuses_the_exponential_kernel():
     model = lbnmpc.learn(episode, lbnmpc.Model(cartpole(l=0.8)), kernel="exponential", points=20, fit_physics=False)
     with pytest.raises(ValueError, match="no derivative"):
         lbnmpc.Controller(model)
+
+
+def test_the_bounds_gradient_is_that_of_finite_differences():
+    torch.manual_seed(0)
+    (z, S), y = torch.randn(2, 12, 3, dtype=torch.float64), torch.randn(12, dtype=torch.float64)
+
+    def bound(z, s):
+        K = torch.exp(-(z[:, None] - z).square().sum(-1) / 4)
+        return 2 * Bound.apply(K[:5, :5], K[:5], (1.1 + z[:, 0] ** 2), s, y, S.T)
+
+    assert torch.autograd.gradcheck(bound, (z.requires_grad_(), torch.tensor(0.3).double().requires_grad_()))

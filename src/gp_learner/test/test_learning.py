@@ -205,7 +205,7 @@ def test_mistakes_are_named(call, message):
 
 def test_a_covariance_that_rounding_has_spoilt_is_still_factorised():
     K = torch.ones(5, 5, dtype=torch.float64) - 1e-7 * torch.eye(5)
-    np.testing.assert_allclose(inducing.factor(K) @ inducing.factor(K).T, K, atol=1e-5)
+    np.testing.assert_allclose((L := torch.linalg.cholesky(inducing.jittered(K))) @ L.T, K, atol=1e-5)
 
 
 def test_a_gp_that_cannot_be_factorised_is_left_out_or_if_named_refused(monkeypatch):

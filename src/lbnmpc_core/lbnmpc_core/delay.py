@@ -13,11 +13,13 @@ def longest_delay(dt: float) -> float:
     return max(1.0, 24 * dt)
 
 
-def mean_input(grid: Array, t: Array, u: Array) -> Array:
-    """The mean between the times of `grid` of an input that is `u[k]` from `t[k]` to `t[k + 1]`, and before `u[0]`."""
-    integral = np.r_[np.zeros((1, u.shape[1])), np.cumsum((u - u[0]) * np.diff(t)[:, None], axis=0)]
-    at_grid = np.column_stack([np.interp(grid, t, column) for column in integral.T])
-    return u[0] + np.diff(at_grid, axis=0) / np.diff(grid)[:, None]
+def mean_input(grid: Array, t: Array, u: Array, delays: Array | float = 0.0) -> Array:
+    """The mean between the times of `grid` of an input that is `u[k]` from `t[k]` to `t[k + 1]`, and before `u[0]`.
+    Each column acts later by its entry of `delays`."""
+    integrals, times = np.zeros((u.shape[1], len(t))), grid - np.broadcast_to(delays, u.shape[1])[:, None]
+    np.cumsum((u - u[0]).T * np.diff(t), axis=1, out=integrals[:, 1:])
+    at_grid = np.array([np.interp(own, t, integral) for own, integral in zip(times, integrals, strict=True)])
+    return u[0] + np.ascontiguousarray((np.diff(at_grid) / np.diff(times)).T)
 
 
 def delayed(A: Array, B: Array, steps: float, memory: int) -> tuple[Array, Array]:

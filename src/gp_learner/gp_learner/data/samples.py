@@ -129,8 +129,14 @@ class Samples:
 
     def acting(self, actuators: Actuators) -> Array:
         """(rows, nu): the mean effect of the commands from each row to the next."""
+        grid, rows = self._edges
+        return actuators.acting(grid, self.sent_at, self.sent, self.step)[rows]
+
+    @cached_property
+    def _edges(self) -> tuple[Array, Indices]:
+        """The times at which the rows begin or end, and the place of each row among them."""
         grid = np.unique(np.r_[self.t, self.t[np.roll(self.first, -1)] + self.step])
-        return actuators.acting(grid, self.sent_at, self.sent, self.step)[np.searchsorted(grid, self.t)]
+        return grid, np.searchsorted(grid, self.t)
 
     @cached_property
     def commands(self) -> Array:

@@ -39,8 +39,9 @@ def forecast_errors(model: Model, noise: Noise, split: Split, *, near: bool = Fa
             x, rows = x[onward[rows]], rows[onward[rows]] + 1
             x, told = bare.step(x, own.u[rows - 1], own.signals[rows - 1]), samples.telling[rows]
             foretold = readings(bare, x, own.driving[rows])[:, samples.sensors] + sensor_zeros(samples, model.zeros)
-            np.add.at(totals, blocks[rows], np.fmin(abs(foretold - samples.y[rows]) / usual, _WORST * ahead) * told)
-            np.add.at(counts, blocks[rows], ahead * told)
+            within = np.equal.outer(np.arange(count), blocks[rows]) * 1.0
+            totals += within @ (np.fmin(abs(foretold - samples.y[rows]) / usual, _WORST * ahead) * told)
+            counts += ahead * within @ told
         return totals / counts + EXACT
 
 

@@ -33,7 +33,7 @@ def filtering(model: Model, samples: Samples, noise: Noise, **options: bool) -> 
 
 
 def sensor_zeros(samples: Samples, zeros: Array) -> Array:
-    return np.r_[zeros, np.zeros(len(samples.plant.output_names))][samples.sensors]
+    return np.append(zeros, np.zeros(len(samples.plant.output_names)))[samples.sensors]
 
 
 def _set_noise(own: Filter, noise: Noise) -> None:

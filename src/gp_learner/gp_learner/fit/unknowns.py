@@ -1,6 +1,7 @@
 """All that a fit may move, as one vector θ with a standard normal prior."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,8 +61,12 @@ class Unknowns:
         self._longest = min(LONGEST_DELAY * base.dt, (longest_delay(base.dt) - base.actuators.delay.max()) / 3)
         self._sizes = np.r_[samples.sensor_sizes, samples.sizes[plant.space.kicked], self.largest + 1e-300]
         self.noisy = slice(self.faulty.stop, self.faulty.stop + len(self._sizes))
-        self._sensors = samples.sensors
         self._zeros = np.where(plant.space.periodic, ZERO, FAULT * scales_of(plant)[: plant.nx])
+        self._samples = samples
+
+    @cached_property
+    def bounds(self) -> tuple[Array, Array]:
+        samples = self._samples
         signed = np.array([fault.kind in ("zero", "bias") for fault in self.faults], dtype=bool)
         gains = np.array([fault.kind == "gain" for fault in self.faults], dtype=bool)
         high = np.where(signed, np.inf, MOST / FAULT)
@@ -70,7 +75,7 @@ class Unknowns:
         # Or readings that seldom change would pass for exact, and each count for an outlier.
         rounding = np.maximum(samples.resolutions / np.sqrt(12) / samples.sensor_sizes, QUIETEST)
         quiet[: len(rounding)] = np.log(rounding / USUAL) / NOISE
-        self.bounds = np.r_[self.parameters.bounds[0], low, quiet], np.r_[self.parameters.bounds[1], high, loud]
+        return np.r_[self.parameters.bounds[0], low, quiet], np.r_[self.parameters.bounds[1], high, loud]
 
     def __len__(self) -> int:
         return self.noisy.stop
@@ -87,8 +92,8 @@ class Unknowns:
     def noise(self, theta: Array) -> Noise:
         plant, levels = self.base.plant, USUAL * self._sizes * np.exp(NOISE * theta[self.noisy])
         kicks = np.zeros(plant.nx)
-        kicks[plant.space.kicked] = levels[len(self._sensors) : -plant.nu]
-        return Noise(levels[: len(self._sensors)], kicks, levels[-plant.nu :])
+        kicks[plant.space.kicked] = levels[len(self._samples.sensors) : -plant.nu]
+        return Noise(levels[: len(self._samples.sensors)], kicks, levels[-plant.nu :])
 
     def hardware(self, theta: Array) -> tuple[Actuators, Array]:
         """The actuators, and the zero of each state."""
@@ -117,7 +122,7 @@ class Unknowns:
     def model(self, theta: Array) -> Model:
         (actuators, zeros), nx = self.hardware(theta), self.base.plant.nx
         noise = np.zeros(nx + len(self.base.plant.output_names))
-        noise[self._sensors] = self.noise(theta).sensors
+        noise[self._samples.sensors] = self.noise(theta).sensors
         fields: dict[str, Any] = {name: tuple(values) for name, values in actuators._asdict().items()}
         plant = self.base.plant(**self.parameters.named(theta[self.physical]))
         return replace(self.base, plant=plant, zero=tuple(zeros), sensor_noise=tuple(noise[:nx]), **fields)

@@ -35,7 +35,7 @@ class SimulatedRig:
         self._effects = History(self._acting, self._model.dt)
 
     def read(self) -> Array:
-        true = readings(self._model, self.x[None], np.r_[self._acting, self.signals][None])[0]
+        true = readings(self._model, self.x[None], np.append(self._acting, self.signals)[None])[0]
         return true + self._errors[self._tick]
 
     def write(self, command: Array) -> None:

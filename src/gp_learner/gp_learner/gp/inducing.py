@@ -30,18 +30,17 @@ def pivots(kernel: gpytorch.kernels.Kernel, inputs: Tensor, count: int) -> Tenso
 
 
 def cholesky(kernel: gpytorch.kernels.Kernel, points: Tensor) -> Tensor:
-    return factor(covariance(kernel, points, points))
+    return torch.linalg.cholesky(jittered(covariance(kernel, points, points)))
 
 
-def factor(K: Tensor) -> Tensor:
-    """With as much jitter as rounding calls for: ten times more at each try, up to a hundredth of the diagonal."""
+def jittered(K: Tensor) -> Tensor:
+    """With as much as rounding calls for: ten times more at each try, up to a hundredth of the diagonal."""
     jitter = JITTER * K.diagonal().max() * torch.eye(len(K), dtype=K.dtype)
     for _ in range(8):
-        L, failed = torch.linalg.cholesky_ex(K + jitter)
-        if not failed:
-            return L
+        if not torch.linalg.cholesky_ex((K + jitter).detach()).info:
+            break
         jitter = 10 * jitter
-    return torch.linalg.cholesky(K + jitter)
+    return K + jitter
 
 
 def _unexplained(kernel: gpytorch.kernels.Kernel, points: Tensor, inputs: Tensor) -> Tensor:

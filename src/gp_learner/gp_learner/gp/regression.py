@@ -3,15 +3,15 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import Any
 
 import gpytorch
 import numpy as np
 import torch
 from torch import Tensor
 
+from gp_learner.gp.bound import Bound
 from gp_learner.gp.features import Features
-from gp_learner.gp.inducing import cholesky, factor
+from gp_learner.gp.inducing import cholesky, jittered
 from gp_learner.kernels import SE, Polynomial
 from gp_learner.kernels.kernel import covariance, summands
 from lbnmpc_core.arrays import Array
@@ -20,19 +20,6 @@ NOISE_FLOOR = 3e-4
 """The least noise, as a share of the targets' size. Less would only fit what no controller can feel."""
 FIRST_NOISE, NOISE_PRIOR = 0.2, (-3.0, 3.0)
 """A search that starts with little noise fits the noise. The prior of its log spans the floor and the signal."""
-
-
-class _Gram(torch.autograd.Function):
-    """A Aᵀ, whose gradient takes one product where autograd's takes two."""
-
-    @staticmethod
-    def forward(context: Any, A: Tensor) -> Tensor:
-        context.save_for_backward(A)
-        return A @ A.T
-
-    @staticmethod
-    def backward(context: Any, slope: Tensor) -> Tensor:
-        return (slope + slope.T) @ context.saved_tensors[0]
 
 
 class Regression(gpytorch.Module):
@@ -60,19 +47,12 @@ class Regression(gpytorch.Module):
         return copy.deepcopy(self)
 
     def loss(self, inputs: Tensor, targets: Tensor, slopes: Tensor, points: Tensor, gains: Tensor) -> Tensor:
-        """Minus the log posterior, with Titsias's bound of 2025 on rows `points` for the marginal likelihood.
+        """Minus the log posterior, with the `Bound` on the rows `points` for the marginal likelihood.
 
         Any mix of the rows of `slopes` may be added to the GP, so the kernel need not explain what they can.
         """
-        variance, K = self.variance, covariance(self.kernel, inputs[points], inputs)
-        inverse = torch.linalg.solve_triangular(factor(K[:, points]), torch.eye(len(points)).double(), upper=False)
-        A = torch.cat([inverse @ K * gains, slopes])
-        gram = _Gram.apply(A)
-        C = torch.linalg.cholesky(gram / variance + torch.eye(len(A)))
-        c = torch.linalg.solve_triangular(C, (A @ targets)[:, None], upper=False)
-        unexplained = covariance(self.kernel, inputs, inputs, diag=True) * gains**2 - A[: len(points)].square().sum(0)
-        slack = (unexplained.clamp_min(0) / variance).log1p().sum()
-        misfit = (targets @ targets - c.square().sum() / variance) / variance + slack
+        K, own = covariance(self.kernel, inputs[points], inputs), covariance(self.kernel, inputs, inputs, diag=True)
+        misfit = Bound.apply(jittered(K[:, points]), K * gains, own * gains**2, self.variance, targets, slopes)
         log_prior = (
             -sum(
                 ((get(module) - prior.loc) / prior.scale).square().sum()
@@ -80,7 +60,7 @@ class Regression(gpytorch.Module):
             )
             / 2
         )
-        return C.diagonal().log().sum() + (len(targets) * variance.log() + misfit) / 2 - log_prior
+        return misfit - log_prior
 
     @torch.no_grad()
     def whitener(self, z: Array, points: Tensor, gains: Array) -> Callable[[Array], Array]:

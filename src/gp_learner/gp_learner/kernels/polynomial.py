@@ -16,7 +16,10 @@ class Polynomial(Kernel):
         self.declare_scales()
 
     def between(self, a: Tensor, b: Tensor) -> Tensor:
-        return self.alpha**2 * (1 + (a / self.lengths**2) @ b.mT) ** self.degree
+        """It is one matrix product and a power, since each pass over the pairs costs as much again."""
+        a, b = (torch.cat([own / self.lengths, torch.ones_like(own[..., :1])], dim=-1) for own in (a, b))
+        base = self.alpha ** (2 / self.degree) * a @ b.mT
+        return base**self.degree if self.degree > 1 else base
 
     def parts(self, points: Tensor, weights: Tensor) -> list[Part]:
         last = beside(layer((1 / self.lengths).diag()), constant(self.dims), constant(self.dims))

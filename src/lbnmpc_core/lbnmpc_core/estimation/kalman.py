@@ -33,6 +33,29 @@ def result(c: Pass, i: int) -> Vector:
     return gather(numbers_at(c.table), c.given + i, c.width)
 
 
+@inlined
+def mirror(P: Pointer, n: int) -> None:
+    """From the lower triangle. P is kept exactly symmetric, or an unstable plant would ruin it."""
+    for i in range(n):
+        for j in range(i):
+            P[j * n + i] = P[i * n + j]
+
+
+@inlined
+def multiply(to: Pointer, width: int, A: Pointer, nz: int, B: Pointer, length: int, n: int, lower: bool) -> None:
+    """`to` (n, width) gets A Bᵀ, or at least its `lower` triangle, for A (n, nz) and B (n, length). Two rows meet two
+    at a time, which halves the loads."""
+    for i in range(0, n, 2):
+        for j in range(0, i + 1 if lower else n, 2):
+            below, beside = min(i + 1, n - 1), min(j + 1, n - 1)
+            s00 = s01 = s10 = s11 = fill(0.0)
+            for l in range(length):
+                a0, a1, b0, b1 = A[i * nz + l], A[below * nz + l], B[j * length + l], B[beside * length + l]
+                s00, s01, s10, s11 = s00 + a0 * b0, s01 + a0 * b1, s10 + a1 * b0, s11 + a1 * b1
+            to[i * width + j], to[i * width + beside] = s00, s01
+            to[below * width + j], to[below * width + beside] = s10, s11
+
+
 @jit
 def fill_table(c: Pass, k: int, x: Pointer) -> None:
     for i in range(c.given):
@@ -73,14 +96,14 @@ def correct(c: Pass, k: int, x: Pointer, P: Pointer) -> None:
         if place < n:
             expected, S = x[place], P[place * n + place]
             for i in range(n):
-                PH[i] = P[place * n + i]
+                PH[i] = P[max(i, place) * n + min(i, place)]
         else:
             H = (place - n) * (1 + n) + 1
             expected, S = result(c, H - 1), fill(0.0)
             for i in range(n):
                 PH[i] = fill(0.0)
                 for j in range(n):
-                    PH[i] += P[i * n + j] * result(c, H + j)
+                    PH[i] += P[max(i, j) * n + min(i, j)] * result(c, H + j)
                 expected += result(c, H + i) * (x[i] - prior[i])
                 S += result(c, H + i) * PH[i]
         known, S = read(c, c.known, c.m, k, s), at_least(S, 0.0) + R
@@ -91,8 +114,9 @@ def correct(c: Pass, k: int, x: Pointer, P: Pointer) -> None:
         for i in range(n):
             gain = PH[i] * weight
             x[i] += gain * innovation
-            for j in range(i + 1):  # P is kept exactly symmetric, or an unstable plant would ruin it
-                P[i * n + j] = P[j * n + i] = P[i * n + j] - gain * PH[j]
+            for j in range(i + 1):
+                P[i * n + j] -= gain * PH[j]
+    mirror(P, n)
     for i in range(n):
         write(c, c.states, n, k, i, x[i])
 
@@ -131,24 +155,18 @@ def predict(c: Pass, k: int, x: Pointer, P: Pointer) -> None:
     n, nz = c.nx, c.nx + c.nu
     J, left = scratch(JACOBIAN, x[0]), scratch(JACOBIAN, x[0])
     advance(c, k, x, J)
-    for i in range(n):
-        for j in range(n):
-            total = fill(0.0)
-            for l in range(n):
-                total += J[i * nz + l] * P[j * n + l]
-            left[i * nz + j] = total
+    multiply(left, nz, J, nz, P, n, n, False)
     for a in range(c.nu):
         U = read(c, c.marks, MARKS + c.nu, k, MARKS + a) + numbers_at(c.U)[a]
         for i in range(n):
             left[i * nz + n + a] = J[i * nz + n + a] * U
     loose = read(c, c.marks, MARKS + c.nu, k, LOOSE)
+    multiply(P, n, left, nz, J, nz, n, True)
     for i in range(n):
         for j in range(i + 1):
-            total = fill(numbers_at(c.Q)[i * n + j])
-            for l in range(nz):
-                total += left[i * nz + l] * J[j * nz + l]
-            P[i * n + j] = P[j * n + i] = total
+            P[i * n + j] += numbers_at(c.Q)[i * n + j]
         P[i * n + i] += loose * numbers_at(c.diffuse)[i]
+    mirror(P, n)
     width = n + 2 * n * n
     for i in range(n if c.history else 0):
         write(c, c.history, width, k, i, x[i])

@@ -48,8 +48,7 @@ class Actuators(NamedTuple):
     def acting(self, grid: Array, t: Array, u: Array, step: float) -> Array:
         """The mean effect between the times of `grid`, which lie a `step` apart, of the commands `u[k]` that were held
         from `t[k]` to `t[k + 1]`."""
-        effects = self.effect(u)
-        means = np.hstack([mean_input(grid - delay, t, effects[:, [j]]) for j, delay in enumerate(self.dead_time)])
+        means = mean_input(grid, t, self.effect(u), self.dead_time)
         for j in np.flatnonzero(self.lag):
             from scipy.signal import lfilter  # it takes half a second to load
 
