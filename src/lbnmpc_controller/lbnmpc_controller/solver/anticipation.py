@@ -23,7 +23,7 @@ def prepare(c: Shared, stages: Stages, bounds: Bounds, tails: Stages) -> None:
         c.age = 0
         return
     references.finish(c, stages, bounds, tails, True)
-    linearise(c, stages)
+    linearise(c, stages, True)
     for s in stages:
         for i in range(len(s.signals)):
             s.foreseen[i] = s.signals[i]

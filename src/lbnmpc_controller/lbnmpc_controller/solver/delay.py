@@ -36,7 +36,7 @@ def predict(c: Shared, stages: Stages) -> None:
                 row[i] = mean_sent(c, i - nx, piece * span - c.delays[i - nx], (piece + 1) * span - c.delays[i - nx])
             else:
                 row[i] = c.state[i] if i < nx else stages[0].signals[i - nz]
-        call_rows(c.ahead_physics, 1, c.ahead_width, c.ahead, c.ahead_physics_data, c.ahead + 8 * given)
+        call_rows(c.ahead_physics, -1, c.ahead_width, c.ahead, c.ahead_physics_data, c.ahead + 8 * given)
         if c.ahead_gp:
             call_rows(c.ahead_gp, 1, c.ahead_width, c.ahead, c.ahead_gp_data, c.ahead + 8 * given)
         for i in range(nx):

@@ -123,6 +123,6 @@ def cold(c: Shared, stages: Stages, arrival: float) -> None:
 def coast(c: Shared, stages: Stages) -> None:
     """Let the states follow the inputs. With no defects to close, the first QP is tame however fast the plant moves."""
     for k in range(c.horizon):
-        predict(c, c.rows + 8 * k * c.stride, 1)
+        predict(c, c.rows + 8 * k * c.stride, 1, False)
         for i in range(len(c.x)):
             stages[k + 1].z[i] = stages[k].following[i]

@@ -7,9 +7,9 @@ from lbnmpc_core.codegen.vectors import Vector, dot, row, set_row
 
 
 @inlined
-def predict(c: Shared, rows: int, count: int) -> None:
-    """Set `following` and F of the `count` stages at the address `rows`."""
-    call_rows(c.physics, count, c.stride, rows, c.physics_data, rows + c.model_offset)
+def predict(c: Shared, rows: int, count: int, slopes: bool) -> None:
+    """Set `following` of the `count` stages at the address `rows`. With `slopes` it sets F too, and else spoils it."""
+    call_rows(c.physics, count if slopes else -count, c.stride, rows, c.physics_data, rows + c.model_offset)
     if c.gp:
         call_rows(c.gp, count, c.stride, rows, c.gp_data, rows + c.model_offset)
 
@@ -64,15 +64,15 @@ def evaluate_end(c: Shared, s: Stage) -> None:
 
 
 @jit
-def linearise(c: Shared, stages: Stages) -> None:
-    """A model that is `prepared` serves once."""
+def linearise(c: Shared, stages: Stages, slopes: bool) -> None:
+    """A model that is `prepared` serves once. A merit needs none of the model's `slopes`."""
     N, nx = c.horizon, len(c.x)
     for a in range(len(c.previous)):
         stages[0].previous[a] = c.previous[a]
         for k in range(N):
             stages[k + 1].previous[a] = stages[k].z[nx + a]
     if not c.prepared:
-        predict(c, c.rows, N)
+        predict(c, c.rows, N, slopes)
     c.prepared = False
     evaluate_cost(c, stages, c.rows, N)
     evaluate_end(c, stages[N])

@@ -14,7 +14,7 @@ from lbnmpc_controller.solver import products, qp, riccati
 from lbnmpc_controller.solver.deadline import late
 from lbnmpc_controller.solver.forces import crossed
 from lbnmpc_controller.solver.layout import Bound, Bounds, Shared, Stages
-from lbnmpc_controller.solver.linearisation import linearise
+from lbnmpc_controller.solver.linearisation import linearise, predict
 from lbnmpc_controller.status import Code
 from lbnmpc_core.codegen.jit import inlined, jit
 from lbnmpc_core.codegen.vectors import row, set_row
@@ -108,8 +108,9 @@ def move(c: Shared, stages: Stages, alpha: float) -> None:
 
 
 @jit
-def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: bool) -> tuple[int, bool]:
-    """Move along `step`, and leave the stages linearised there. Also says whether the whole step did as expected.
+def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: bool, last: bool) -> tuple[int, bool]:
+    """Move along `step`, and say whether the whole step did as expected. That ends the search if it may be the `last`,
+    and otherwise the stages are left linearised there.
 
     The merit's weights follow Powell's rule, just above the multipliers. The whole penalty would refuse any step that
     curves.
@@ -127,12 +128,16 @@ def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: b
     shortest, undamped = SHORTEST * alpha, c.damping == 0
     while alpha > shortest and not late(c):
         move(c, stages, alpha)
-        linearise(c, stages)
+        slopes = alpha == longest and not last
+        linearise(c, stages, slopes)
         fallen = before - merit(c, stages, bounds)
         if fallen >= SUFFICIENT * alpha * fall:
             c.damping /= 2
             c.radius = 4 * c.radius if alpha == longest < 1 and fallen > (1 - AGREEMENT) * alpha * fall else LONGEST
-            return Code.ITERATED.value, alpha == 1 and undamped and abs(fallen - fall) < AGREEMENT * fall
+            expected = alpha == 1 and undamped and abs(fallen - fall) < AGREEMENT * fall
+            if not (slopes or (expected and last)):
+                predict(c, c.rows, c.horizon, True)
+            return Code.ITERATED.value, expected
         alpha /= 2
         c.damping = max(4 * c.damping, LEAST_DAMPING)
     move(c, stages, 0.0)
@@ -142,7 +147,7 @@ def line_search(c: Shared, stages: Stages, bounds: Bounds, size: float, first: b
 @jit
 def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
     """Improve the stages' z until it converges, or for `iterations` and then until the step is trusted."""
-    linearise(c, stages)
+    linearise(c, stages, True)
     size, code, c.damping, c.radius = math.inf, Code.FAILED.value, 0.0, LONGEST
     for done in range(1, max(iterations, PATIENCE) + 1):
         code = Code.DEADLINE.value if late(c) else qp.solve(c, stages, bounds)
@@ -159,7 +164,7 @@ def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
         if converged or (size < trusted and done >= iterations):
             move(c, stages, 1.0)
             return Code.CONVERGED.value if converged else Code.ITERATED.value
-        code, expected = line_search(c, stages, bounds, size, done == 1)
+        code, expected = line_search(c, stages, bounds, size, done == 1, done >= iterations)
         if expected and done >= iterations:
             return code
         if code != Code.ITERATED.value:

@@ -32,7 +32,7 @@ def freeze_travellers(c: Shared, s: Stage) -> None:
 @inlined
 def miss(c: Shared, s: Stage) -> float:
     """Linearise, and give the squared defect. A state with no weight that acts on nothing may drift as it likes."""
-    predict(c, c.tail, 1)
+    predict(c, c.tail, 1, True)
     freeze_travellers(c, s)
     total = 0.0
     for i in range(len(c.x)):

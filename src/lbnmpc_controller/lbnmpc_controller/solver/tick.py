@@ -50,7 +50,7 @@ def start_cold(c: Shared, stages: Stages, bounds: Bounds) -> int:
             guess.coast(c, stages)
         code = sqp.solve(c, stages, bounds, max(c.max_iterations, sqp.PATIENCE))
         if code <= Code.ITERATED.value:
-            linearise(c, stages)
+            linearise(c, stages, False)
             c.bound_merit_weight = math.inf
             merit = sqp.merit(c, stages, bounds)
             if merit < lowest:

@@ -84,19 +84,21 @@ def _sensitive(function: ca.Function) -> set[int]:
 
 
 class _Caller(NamedTuple):
-    """What a call needs: the program's last parameter, and the number of rows that are left."""
+    """What a call needs: the program's last parameter, and the number of rows that are left, with the count's sign."""
 
     last_parameter: ir.Value
     rows: ir.Value
 
 
-def translate(function: ca.Function) -> tuple[str, str]:
-    """LLVM source for `function(row, parameters) -> row`, called as `Program` describes, and the entry's name."""
+def translate(function: ca.Function, leading: int) -> tuple[str, str]:
+    """LLVM source for `function(row, parameters) -> row`, called as `Program` describes, and the entry's name. Its
+    first output has so many `leading` entries. CasADi puts all that those need first, so a brief call just leaves."""
     module, pointer = ir.Module(), DOUBLE.as_pointer()
     entry = ir.Function(module, ir.FunctionType(ir.VoidType(), [INT64, INT64, pointer, pointer, pointer]), "entry")
-    count, stride, inputs, parameters, outputs = entry.args
-    start, loop, end = (entry.append_basic_block() for _ in range(3))
+    signed, stride, inputs, parameters, outputs = entry.args
+    start, loop, early, latch, end = (entry.append_basic_block() for _ in range(5))
     builder = ir.IRBuilder(start)
+    count, brief = _size_and_sign(builder, signed)
     builder.branch(loop)
 
     builder.position_at_end(loop)
@@ -111,11 +113,19 @@ def translate(function: ca.Function) -> tuple[str, str]:
 
     def store(_: int, index: int, value: Lanes) -> None:
         builder.store(value.value, _entry(builder, results, index))
+        if index == leading - 1:
+            _leave(builder, brief, early)
 
     transpose(builder, function.nnz_in(0), sources, stride, given, into_table=True)
-    caller = _Caller(_entry(builder, parameters, function.numel_in(1) - 1), builder.sub(count, first))
+    left = builder.select(brief, builder.add(signed, first), builder.sub(signed, first))
+    caller = _Caller(_entry(builder, parameters, function.numel_in(1) - 1), left)
     _write_body(builder, function, load, store, caller)
-    transpose(builder, function.nnz_out(0), targets, stride, results, into_table=False)
+    for block, size in (builder.block, function.nnz_out(0)), (early, leading):
+        builder.position_at_end(block)
+        transpose(builder, size, targets, stride, results, into_table=False)
+        builder.branch(latch)
+
+    builder.position_at_end(latch)
     following = builder.add(first, INT64(LANES))
     first.add_incoming(INT64(0), start)
     first.add_incoming(following, builder.block)
@@ -124,6 +134,16 @@ def translate(function: ca.Function) -> tuple[str, str]:
     builder.position_at_end(end)
     builder.ret_void()
     return str(module), entry.name
+
+
+def _size_and_sign(builder: ir.IRBuilder, count: ir.Value) -> tuple[ir.Value, ir.Value]:
+    negative = builder.icmp_signed("<", count, INT64(0))
+    return builder.select(negative, builder.neg(count), count), negative
+
+
+def _leave(builder: ir.IRBuilder, condition: ir.Value, to: ir.Block) -> None:
+    builder.cbranch(condition, to, rest := builder.append_basic_block())
+    builder.position_at_end(rest)
 
 
 def _table(builder: ir.IRBuilder, count: int) -> ir.Value:
@@ -149,7 +169,8 @@ def _call(function: ca.Function, arguments: list[Lanes], caller: _Caller | None)
 
 def _subroutine(module: ir.Module, function: ca.Function) -> ir.Function:
     """A program has at most one. It takes a register's worth of the lanes at a time: with all at once its code and
-    what it spills would outgrow the cache. It skips those beyond the last row."""
+    what it spills would outgrow the cache. It skips those beyond the last row, and in a brief call all but its
+    first result."""
     own = ir.Function(module, ir.FunctionType(ir.VoidType(), [DOUBLE.as_pointer(), INT64]), SUBROUTINE)
     own.attributes.add("noinline")
     builder, count, width = ir.IRBuilder(own.append_basic_block()), function.n_in(), register_lanes()
@@ -157,7 +178,8 @@ def _subroutine(module: ir.Module, function: ca.Function) -> ir.Function:
     starts, parts = list(itertools.accumulate(sizes, initial=0)), LANES // width
     from numba.core.cgutils import for_range  # it takes a second to load
 
-    needed = builder.sdiv(builder.add(own.args[1], INT64(width - 1)), INT64(width))
+    (rows, brief), done = _size_and_sign(builder, own.args[1]), own.append_basic_block()
+    needed = builder.sdiv(builder.add(rows, INT64(width - 1)), INT64(width))
     with for_range(
         builder, builder.select(builder.icmp_signed("<", needed, INT64(parts)), needed, INT64(parts))
     ) as part:
@@ -168,8 +190,12 @@ def _subroutine(module: ir.Module, function: ca.Function) -> ir.Function:
 
         def store(result: int, index: int, value: Lanes) -> None:
             builder.store(value.value, _entry(builder, table, parts * (starts[count + result] + index)))
+            if (result, index) == (0, sizes[count] - 1):
+                _leave(builder, brief, done)
 
         _write_body(builder, function, load, store, None, width)
+        builder.branch(done)
+        builder.position_at_end(done)
     builder.ret_void()
     return own
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -151,8 +151,8 @@ class Model(Description):
 
     def _evaluate(self, x: ArrayLike, u: ArrayLike, signals: Signals, columns: slice) -> Array:
         program, (physics, *gp) = step_program(self), self.calls
-        width = len(range(program.outputs)[columns])
-        return self._over_rows(x, u, signals, lambda rows: program(rows, physics[1], *gp)[:, columns], width)
+        width, run = len(range(program.outputs)[columns]), partial(program, brief=not columns.start)
+        return self._over_rows(x, u, signals, lambda rows: run(rows, physics[1], *gp)[:, columns], width)
 
     def _over_rows(
         self, x: ArrayLike, u: ArrayLike, signals: Signals, function: Callable[[Array], Array], width: int

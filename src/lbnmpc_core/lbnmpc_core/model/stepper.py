@@ -26,8 +26,8 @@ class Stepper:
         self.signals[:] = model.plant.signal_values
         start, width = self.table.ctypes.data, self.table.shape[1]
         self._calls = [
-            partial(HeldRowFunction(address), 1, width, start, data.ctypes.data, start + 8 * given)
-            for address, data in self.model.calls
+            partial(HeldRowFunction(address), count, width, start, data.ctypes.data, start + 8 * given)
+            for count, (address, data) in zip((-1, 1), self.model.calls, strict=False)  # the physics is called briefly
         ]
 
     def follow(self, places: Indices) -> None:
