@@ -3,59 +3,11 @@
 import mujoco
 import numpy as np
 import pytest
+from loaded_arms import ARM, JOINTS, Rig, loaded, pose
 
-import lbnmpc
-from cartpole_sim.ground.vehicles import MujocoArm
 from lbnmpc_robot.efforts import Moment
 from lbnmpc_robot.reversal import SignTest
 from lbnmpc_robot.weighing import Balance
-
-ARM = lbnmpc.plants.arm
-JOINTS, STOPS = ARM.names[:6], ARM.bounds[:, :6]
-BRIDGE = {
-    "period": 0.005,
-    "resolution": dict.fromkeys(JOINTS, 7e-5),
-    "max_effort": dict(zip(ARM.names[12:], ARM.input_bounds[1].tolist(), strict=True)),
-    "max_speed": dict(zip(ARM.names[6:12], ARM.bounds[1, 6:12].tolist(), strict=True)),
-    "track": dict(zip(JOINTS, (STOPS.T + np.array([0.1, -0.1])).tolist(), strict=True)),
-}
-
-
-def pose(rng):
-    return [*(ARM.goal[:6] + rng.uniform(-0.7, 0.7, 6)).tolist(), *[0] * 6]
-
-
-class Rig(MujocoArm):
-    """Its brakes are closed until the first command that is not zero. `path` has its true states since then.
-    Each command acts `late` by so many ticks."""
-
-    late = 0
-
-    def __init__(self, mass, offset, rng):
-        joints = np.outer([10 ** rng.uniform(-5, -3), 3e-3, 3e-3], ARM.input_bounds[1]) * rng.uniform(0.5, 2, (3, 6))
-        super().__init__(mass, offset, joints, lbnmpc.Task("", start=pose(rng), references=[ARM.goal], duration=1), 0)
-        self.path = []
-
-    def write(self, command):
-        self._sent = [*self._sent[1:], command] if self.path else [command] * (1 + self.late)
-        super().write(self._sent[0])
-
-    def read(self):
-        return dict(zip(JOINTS, super().read()[:6].tolist(), strict=True))
-
-    def advance(self, seconds):
-        if self.path or np.any(self.u):
-            super().advance(seconds)
-            self.path.append(self.x)
-
-
-def loaded(rng, runs, stated, **others):
-    """A robot and its rig. The payload is `stated` within these shares of the true one."""
-    mass, offset = rng.uniform(1, 4), rng.uniform([-0.05, -0.05, 0.04], [0.05, 0.05, 0.2])
-    rig, names = Rig(mass, offset, rng), ["payload", "payload_x", "payload_y", "payload_z"]
-    parameters = dict(zip(names, (np.r_[mass, offset] * rng.uniform(*stated, 4)).tolist(), strict=True))
-    parameters |= others
-    return lbnmpc.Robot({"model": {"plant": "arm", "parameters": parameters}, "bridge": BRIDGE}, rig, runs=runs), rig
 
 
 def stopped(seed, runs, stated):
@@ -82,8 +34,7 @@ def test_an_arm_with_an_unstated_payload_is_held_pulsed_and_homed(tmp_path):
     with robot:
         robot.home()
         assert robot.reason == "homing is over"
-        q = np.array(rig.path)[:, :6]
-        assert np.minimum(q - STOPS[0], STOPS[1] - q).min() > 0.5
+        assert rig.clearance > 0.5
         assert abs(np.array(rig.path)[:, 6:]).max() < 4
 
 
@@ -112,8 +63,7 @@ def test_three_poses_weigh_a_payload():
 
 def test_a_reversed_joint_that_carries_no_weight_is_named_before_it_has_gone_far(tmp_path):
     robot, rig = loaded(np.random.default_rng(3), tmp_path, (1, 1))
-    write = rig.write
-    rig.write = lambda command: write(np.array(command) * [-1, 1, 1, 1, 1, 1])
+    rig.signs = [-1, 1, 1, 1, 1, 1]
     with robot:
         robot.probe()
         assert f"change the sign of efforts.{JOINTS[0]}_effort" in robot.reason
@@ -123,14 +73,12 @@ def test_a_reversed_joint_that_carries_no_weight_is_named_before_it_has_gone_far
 @pytest.mark.parametrize(("seed", "joint"), [(0, 1), (1, 2), (2, 1), (3, 2)])
 def test_a_reversed_joint_that_carries_the_arm_is_caught_short_of_the_stops(seed, joint, tmp_path):
     robot, rig = loaded(np.random.default_rng(seed), tmp_path, (seed % 2, seed % 2))
-    write, rig.late = rig.write, seed
-    rig.write = lambda command: write(np.where(np.arange(6) == joint, -1, 1) * command)
+    rig.late, rig.signs = seed, np.where(np.arange(6) == joint, -1, 1)
     with robot:
-        robot.probe()
+        robot.probe() if seed < 2 else robot.arm()
         robot.run(0.5)
         assert [name for name in JOINTS if f"efforts.{name}_effort" in robot.reason] == [JOINTS[joint]]
-        q = np.array(rig.path)[:, :6]
-        assert np.minimum(q - STOPS[0], STOPS[1] - q).min() > 0.3
+        assert rig.clearance > 0.3
 
 
 def falling(rig, x, u):

@@ -9,7 +9,7 @@ import numpy as np
 
 from gp_learner.data.blocks import Split
 from gp_learner.data.transitions import Transitions
-from gp_learner.fit.fitting import STRONG, Fit
+from gp_learner.fit.fitting import Fit
 from gp_learner.fit.forecasts import EXACT, forecast_errors
 from gp_learner.fit.identification import without_faults
 from gp_learner.fit.loads import loads_of
@@ -18,6 +18,7 @@ from gp_learner.fit.whiteness import coloured
 from gp_learner.paired import DEARER, FELT, Comparison
 from gp_learner.score import motion
 from gp_learner.settings import LearningSettings
+from lbnmpc_core.evidence import STRONG
 from lbnmpc_core.model.description import OF_INPUTS
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.uncertainty import Variance

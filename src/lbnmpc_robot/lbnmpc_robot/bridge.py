@@ -7,8 +7,8 @@ import numpy as np
 
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
-from lbnmpc_robot.arm_drive import ArmDrive
-from lbnmpc_robot.drive import Drive
+from lbnmpc_robot.arm_knowledge import ArmKnowledge
+from lbnmpc_robot.drive import OBSERVED, Drive, own_joints
 from lbnmpc_robot.interface import Interface
 from lbnmpc_robot.joints import Joints
 from lbnmpc_robot.knowledge import Knowledge
@@ -35,7 +35,10 @@ class Bridge(Supervision):
         self.joints, self._limits = Joints(self.plant, settings), Limits(self.plant, settings)
         self._interface, nominal = Interface(self.plant, settings), Model(self.plant, settings.step)
         self.ticker = Ticker(nominal, settings, self.joints, self._clock)
-        self.known: Knowledge = Knowledge(nominal, self._limits, self.ticker, settings.delay)
+        self._many = len(set(own_joints(self.plant, self._limits))) > OBSERVED
+        self.known: Knowledge = (ArmKnowledge if self._many else Knowledge)(
+            nominal, self._limits, self.ticker, settings.delay
+        )
         self._blind = False
         self._overruling = (-math.inf, -math.inf)
         self._watch: FrozenWatch | None = None
@@ -78,7 +81,7 @@ class Bridge(Supervision):
         enough = {"probing": False, "homing": known.responses, "exciting": known.proved and not known.hemmed}
         if not enough.get(mode, True):
             known.forget_pulses()
-            if isinstance(self._drive, ArmDrive) and falls(self._drive, self.ticker.x):
+            if self._many and falls(self._drive, self.ticker.x):
                 self._enter(mode, "", Steady(self._drive, self.ticker))
             else:
                 self._probe(mode, carried=driven and not self._drive.free)
@@ -88,7 +91,7 @@ class Bridge(Supervision):
 
     def _probe(self, mode: str, *, carried: bool) -> None:
         base = self._drive.holding(self.ticker) if carried else self._drive.hold(self.ticker.x)
-        held = self.known.sound if carried and isinstance(self._drive, ArmDrive) else None
+        held = self.known.sound if carried and self._many else None
         self._enter(mode, "", Probe(self._drive, self.ticker, base, thorough=mode != "homing", held=held))
 
     def _brake(self, reason: str) -> None:

@@ -11,11 +11,10 @@ from itertools import combinations
 import numpy as np
 
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.evidence import STRONG
 from lbnmpc_core.plants import Plant
 from lbnmpc_robot.efforts import SPAN, InverseDynamics, Moment, Rows
 
-STRONG = np.log(150)
-"""The log Bayes factor that Kass and Raftery (1995) call very strong evidence."""
 MOMENTS = 4
 """Those that are compared. They do not overlap."""
 ROUNDS = 4

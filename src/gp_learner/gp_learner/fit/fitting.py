@@ -10,10 +10,8 @@ from gp_learner.fit.posterior import Posterior, laplace
 from gp_learner.fit.scoring import ROUGHLY, maximise, objective
 from gp_learner.fit.unknowns import LONGEST_DELAY, Fault, Noise, Unknowns
 from lbnmpc_core.arrays import Array, Indices
+from lbnmpc_core.evidence import STRONG
 from lbnmpc_core.model.model import Model
-
-STRONG = np.log(150)
-"""The log Bayes factor that Kass and Raftery (1995) call very strong evidence."""
 
 
 @dataclass(frozen=True, eq=False)

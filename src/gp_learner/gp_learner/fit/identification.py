@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gp_learner.data.blocks import Split
-from gp_learner.fit.fitting import STRONG, Fit, fit, rough_fit
+from gp_learner.fit.fitting import Fit, fit, rough_fit
 from gp_learner.fit.forecasts import STEPS, forecast_errors, steps_ahead
 from gp_learner.fit.knocks import knocks
 from gp_learner.fit.likelihood import Likelihood
@@ -18,6 +18,7 @@ from gp_learner.fit.whiteness import coloured
 from gp_learner.paired import DEARER, Comparison
 from gp_learner.settings import LearningSettings
 from lbnmpc_core.arrays import Array, Indices
+from lbnmpc_core.evidence import STRONG
 from lbnmpc_core.model.description import OF_INPUTS
 from lbnmpc_core.model.model import Model
 

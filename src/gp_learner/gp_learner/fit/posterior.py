@@ -79,7 +79,7 @@ def laplace(likelihood: Likelihood, theta: Array, free: Indices, temperature: fl
             without @ score,
             np.maximum(leaning[free[inside]], without.diagonal() / inverse.diagonal()),
         )
-        optimism += score @ shift
+        optimism += float(score @ shift)
         sandwich[inside] += shift * (inverse @ score)
     temperature = float(np.clip(optimism / max(np.sum(inverse * information[own]), 1), 1, max(count / BLOCKS, 1)))
     tempered = _inverse(information / temperature + identity)

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.special import chdtri
 
-from gp_learner.fit.fitting import STRONG, Fit
+from gp_learner.fit.fitting import Fit
 from gp_learner.fit.forecasts import STEPS
 from gp_learner.fit.likelihood import Likelihood
+from lbnmpc_core.evidence import STRONG
 
 
 def coloured(fit: Fit) -> set[int]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gp_learner.data.blocks import Split
 from gp_learner.data.samples import Samples
-from gp_learner.fit.fitting import STRONG, Fit, fit, rough_fit
+from gp_learner.fit.fitting import Fit, fit, rough_fit
 from gp_learner.fit.forecasts import STEPS, forecast_errors
 from gp_learner.fit.likelihood import Likelihood
 from gp_learner.fit.posterior import BLOCKS, laplace
@@ -17,6 +17,7 @@ from gp_learner.fit.scoring import ROUGHLY, maximise
 from gp_learner.fit.unknowns import Unknowns
 from gp_learner.gate.mistakes import Mistake
 from lbnmpc_core.arrays import Array
+from lbnmpc_core.evidence import STRONG
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.plants.discrepancy import discrepancy_of
 

@@ -4,12 +4,13 @@ from dataclasses import replace
 from functools import partial
 
 from gp_learner.data.blocks import Split
-from gp_learner.fit.fitting import STRONG, Fit
+from gp_learner.fit.fitting import Fit
 from gp_learner.fit.identification import SEARCHED
 from gp_learner.gate.conventions import likeliest_mistake
 from gp_learner.gate.explanation import estimates
 from gp_learner.gate.mistakes import usual_mistakes
 from gp_learner.preparation import Prepared
+from lbnmpc_core.evidence import STRONG
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Verdict
 
