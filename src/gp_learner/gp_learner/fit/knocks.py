@@ -16,14 +16,15 @@ NEIGHBOURS = 8
 """Rows of other times that are asked whether a residual repeats. Several, since nearness in states that do not matter
 decides among the nearest."""
 ALIKE = 0.25
-"""A neighbour bears a residual out if it has this share of it: a drag has that at half the speed."""
+"""A neighbour or a jump of the input bears a residual out if it has this share of it. A drag has that at half the
+speed. A jump has barely the whole where the delay is missing, and less where the model is too heavy."""
 _ASKED, _POOL = 16, 20_000
 
 
 def knocks(model: Model, samples: Samples, noise: Noise) -> np.ndarray:
     """The rows of each event that stands out from the residuals' spread and from the plant's own changes, and whose
     like is not seen near the same state and input at any other time. A short one that begins with a jump of the input,
-    which could move the plant by as much, is the plant's own answer, and tells most about its inertia.
+    which bears it out, is the plant's own answer, and tells most about its inertia and its delay.
 
     A state that no sensor follows takes up whatever the physics lacks, and then seems never to have been there before.
     So such a plant has no knocks, and only Student's tails guard its fit.
@@ -51,7 +52,8 @@ def knocks(model: Model, samples: Samples, noise: Noise) -> np.ndarray:
     overall, lone, marked = _relevance(z[pool], errors[pool]), np.zeros(count + 1, dtype=bool), np.flatnonzero(large)
     pulses = _pulses(residuals, usual)
     for rows in np.split(marked, np.flatnonzero(np.diff(events[marked])) + 1)[:count]:
-        if rows[-1] - rows[0] < WINDOW and pulses[max(rows[0] - 2, 0) : rows[0] + 1].max() > abs(errors[rows]).max():
+        jump = pulses[max(rows[0] - 2, 0) : rows[0] + 1].max()
+        if rows[-1] - rows[0] < WINDOW and jump > ALIKE * abs(errors[rows]).max():
             continue
         event, others = events[rows[0]], pool[events[pool] != events[rows[0]]]
         # A long event must not decide what matters for itself.

@@ -64,9 +64,15 @@ def likeliest_mistake(
     def promise(mistake: Mistake) -> float:
         return rough(mistake).gain(rough(as_is))
 
+    def likeliest(group: list[Mistake]) -> Mistake:
+        """The parameters can make up for a unit, so of those that fit about as well, the prior decides."""
+        best = rough(max(group, key=promise))
+        alike = (own for own in group if best.gain(rough(own)) <= 2 * best.scatter(rough(own)))
+        return min(alike, key=lambda own: rough(own).prior) if group[0].kind == "unit" else max(group, key=promise)
+
     # The screening tells that a unit or a time is wrong, but it takes a fit to tell which one is right.
     groups = [own for own in _suspects(nominal, fitted, as_is, mistakes) if promise(own[0]) > STRONG]
-    suspects = [max(own[:SUSPECTS], key=promise) for own in groups]
+    suspects = [likeliest(own[:SUSPECTS]) for own in groups]
     suspects = sorted(suspects, key=promise, reverse=True)[: SUSPECTS // 2]
     fits = {own: fit(likelihoods[own], thetas[own]) for own in (as_is, *suspects)} if suspects else {}
     full = {own: _of(fits[own], own) for own in fits}
