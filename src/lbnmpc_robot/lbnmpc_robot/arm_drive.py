@@ -11,6 +11,9 @@ from lbnmpc_robot.ticker import Ticker
 
 
 class ArmDrive(Drive):
+    push_error = 0.5
+    """A light joint gains most of its speed limit in one period, and friction makes a fit overrate its inertia."""
+
     @cached_property
     def _servo(self) -> ComputedTorque:
         lag = max(self.delay, UNKNOWN_DELAY) + 2 * self.plant.dt

@@ -22,6 +22,7 @@ from lbnmpc_robot.watchdog import FrozenWatch
 
 RESPITE, INSISTING = 0.25, 0.6
 """A controller that has to be overruled for so many seconds, with no respite of so many, trips."""
+SHARES = (1 / 2, 1 / 4, 1 / 8)
 _ALSO = ". It may also be that "
 _CAUSES: dict[type, str] = {
     Probe: ": under the pulses, so check its sign, its scale and the model's masses",
@@ -236,23 +237,36 @@ class Bridge(Supervision):
         self._run_move()
 
     def _guard(self, u: Array) -> None:
-        """Any input after which it could no longer stop gives way to the brake, for one tick."""
+        """Any input after which it could no longer stop gives way to the brake, for one tick.
+
+        An arm first tries a part of the way there. One period of full effort can take a light joint beyond its
+        speed limit, so with the brake alone it would never set off."""
         now, u = self.ticker.ticked, np.minimum(np.maximum(u, self._limits.low), self._limits.high)
-        if not (objection := self.known.envelope.objection(self.ticker, u)):
+        envelope = self.known.envelope
+        if not (objection := envelope.objection(self.ticker, u)):
             self._apply(u)
             return
+        brake = np.clip(self._drive.towards(self.ticker, 0.0), self._limits.low, self._limits.high)
+        self.overruled += 1
+        for eased in (brake + share * (u - brake) for share in SHARES if self._many):
+            if not envelope.objection(self.ticker, eased):
+                self._apply(eased)
+                return
+        if self._many and envelope.objection(self.ticker, brake):  # what is on its way is to blame
+            self._apply(brake)
+            return
         first, last = self._overruling
-        self._overruling, self.overruled = (first if now - last < RESPITE else now, now), self.overruled + 1
+        self._overruling = first if now - last < RESPITE else now, now
         if now - self._overruling[0] > INSISTING and self.mode == "control":
             self.halt(objection)
         else:
-            self._apply(self._drive.towards(self.ticker, 0.0))
+            self._apply(brake)
 
     def _check_sensors(self, watch: FrozenWatch) -> None:
         drive, ticker = self._drive, self.ticker
         outdated = self.known.miswired
         if self.known.finds_a_wrong_sign():
-            self.reason = self.reason.removesuffix(outdated).removesuffix(_ALSO)
+            self.reason = self.reason.removesuffix(outdated).removesuffix(_ALSO).removesuffix(_CAUSES[Steady])
             self._brake_anew(self.known.miswired)
         frozen = watch.check(drive, self._interface.integrated) if self.mode in ARMED else None
         if frozen is None or (frozen not in drive.positions and self.mode == "homing"):

@@ -61,6 +61,9 @@ class Drive:
     those that were found to act the other way. `joints` has the place of each input's own joint in `positions`.
     `values` replace the parameters of a model that has not learned."""
 
+    push_error = 0.0
+    """The share by which a change of speed may exceed its forecast, beyond what the limits' margins cover."""
+
     def __init__(
         self,
         model: Model,

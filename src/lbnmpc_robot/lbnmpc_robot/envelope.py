@@ -56,7 +56,10 @@ class Envelope:
             return ""  # whatever the input, which saves most ticks the forecast
         now = drive.situation(ticker)
         later = drive.after(now, u, period)
-        return next(filter(None, map(self._passed, range(len(later.q)), later.q.tolist(), later.v.tolist())), "")
+        speeds = later.v
+        if drive.push_error:
+            speeds = speeds + drive.push_error * (speeds - ticker.speeds(period)[1][drive.velocities])
+        return next(filter(None, map(self._passed, range(len(speeds)), later.q.tolist(), speeds.tolist())), "")
 
     def _passed(self, joint: int, q: float, v: float) -> str:
         drive, (low, high) = self._drive, self._ends[joint]
