@@ -51,6 +51,16 @@ def test_a_hold_that_rings_on_too_heavy_a_model_calms_itself(tmp_path):
     assert speeds[-100:].max() < 0.1
 
 
+def test_an_arm_that_was_never_pulsed_makes_a_long_move_without_a_trip(tmp_path):
+    robot, rig = loaded(np.random.default_rng(1), tmp_path, (0.2, 0.2), mass=(0.01, 0.02))
+    goal = ARM.goal + np.r_[np.copysign(1.1, ARM.goal[:6] - rig.x[:6]), np.zeros(6)]
+    with robot:
+        robot.arm()
+        robot.run(2.5, goal)
+        assert robot.mode == "control"
+        assert abs(rig.x - goal)[:3].max() < 0.1
+
+
 def test_three_poses_weigh_a_payload():
     rig, balance = Rig(2.5, [0.03, -0.02, 0.1], rng := np.random.default_rng(0)), Balance(ARM)
     for x in (np.array(pose(rng)) for _ in range(3)):

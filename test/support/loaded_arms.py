@@ -50,9 +50,9 @@ class Rig(MujocoArm):
             self.path.append(self.x)
 
 
-def loaded(rng, runs, stated, **others):
-    """A robot and its rig. The payload is `stated` within these shares of the true one."""
-    mass, offset = rng.uniform(1, 4), rng.uniform([-0.05, -0.05, 0.04], [0.05, 0.05, 0.2])
+def loaded(rng, runs, stated, mass=(1, 4), **others):
+    """A robot and its rig. The payload's `mass` is in this range, and is `stated` within these shares of it."""
+    mass, offset = rng.uniform(*mass), rng.uniform([-0.05, -0.05, 0.04], [0.05, 0.05, 0.2])
     rig, names = Rig(mass, offset, rng), ["payload", "payload_x", "payload_y", "payload_z"]
     parameters = dict(zip(names, (np.r_[mass, offset] * rng.uniform(*stated, 4)).tolist(), strict=True))
     parameters |= others

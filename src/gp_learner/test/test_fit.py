@@ -13,6 +13,9 @@ from swings import LENGTH, MASS, NOMINAL, M, swings
 import lbnmpc
 from cartpole_sim.ground.families import draw
 from cartpole_sim.ground.recordings import record
+from gp_learner.fit.identification import noise_of
+from gp_learner.fit.knocks import knocks
+from gp_learner.preparation import Prepared
 from lbnmpc import Episode, Model
 from lbnmpc_core.plants import cartpole
 
@@ -69,6 +72,19 @@ def test_a_knock_and_a_glitch_are_left_out_and_named():
     assert_true(model)
     assert [note[:3] for note in model.verdict.left_out[:1]] in (["4.9"], ["5 t"])
     assert "a glitch of p, 8 to 8.02 s of episode 1" in model.verdict.left_out
+
+
+def test_a_commanded_pulse_is_no_knock_to_a_model_that_is_too_heavy_and_lacks_the_delay():
+    t, x = 0.01 * np.arange(600), [np.array([0, np.pi, 0, 0])]
+    u = 0.3 * np.cos(3 * t) + 9 * (abs(t - 3) < 0.015)
+    true = Model(TRUE.plant, 0.01)
+    for acting in np.r_[u[:1], u[:-2]]:
+        x.append(true.step(x[-1], acting))
+    readings = x + np.random.default_rng(0).normal(0, [1e-5, 1e-5, 1e-4, 1e-4], (600, 4))
+    heavy = true.with_parameters(M=2 * M)
+    split = Prepared([Episode(t, readings, u[:, None])], heavy).split(0)
+    with np.errstate(all="ignore"):
+        assert not knocks(heavy, split.samples, noise_of(heavy, split).noise).any()
 
 
 def test_a_wall_that_is_met_again_and_again_is_learned():
