@@ -96,7 +96,7 @@ def advice(samples: Samples, goal: Array, limits: Array, verdict: Verdict) -> li
         where = f"{plant.names[i]} near {goal[i]:.3g}, where it is to be held"
         notes.append(f"motion with {where}: none came within {ways[i]:.2g} rad")
     for entry, sent, stuck, narrow in zip(
-        plant.inputs, samples.commands.T, samples.stuck.T, narrow_inputs(samples, limits), strict=True
+        plant.inputs, samples.commands.T, samples.stuck.T, narrow_inputs(samples.sent, limits), strict=True
     ):
         if stuck[moving].sum() > HALF * moving.sum():
             notes.append(f"{entry.name} large enough to keep its joint moving, which mostly stood still")

@@ -48,7 +48,7 @@ def slight(samples: Samples, limits: Array) -> bool:
     everyday fault is a small share of those, and so a large one of such a recording's forces."""
     plant, x = samples.plant, samples.guess
     wide = np.ptp(plant.difference(x, x[0]), axis=0) > scales_of(plant)[: plant.nx]
-    return bool(narrow_inputs(samples, limits).any() and not wide[_measured(samples)].any())
+    return bool(narrow_inputs(samples.sent, limits).any() and not wide[_measured(samples)].any())
 
 
 def _beyond(samples: Samples, places: Array) -> bool:
