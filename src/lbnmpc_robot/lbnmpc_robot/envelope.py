@@ -56,10 +56,8 @@ class Envelope:
             return ""  # whatever the input, which saves most ticks the forecast
         now = drive.situation(ticker)
         later = drive.after(now, u, period)
-        speeds = later.v
-        if drive.push_error:
-            speeds = speeds + drive.push_error * (speeds - ticker.speeds(period)[1][drive.velocities])
-        return next(filter(None, map(self._passed, range(len(speeds)), later.q.tolist(), speeds.tolist())), "")
+        excess = drive.push_error * (later.v - ticker.speeds(period)[1][drive.velocities]) if drive.push_error else 0
+        return next(filter(None, map(self._passed, range(len(later.q)), later.q.tolist(), later.v + excess)), "")
 
     def _passed(self, joint: int, q: float, v: float) -> str:
         drive, (low, high) = self._drive, self._ends[joint]
