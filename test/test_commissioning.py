@@ -23,8 +23,12 @@ from lbnmpc_core.episode import Episode
 from lbnmpc_core.node import LATCHED
 from lbnmpc_robot.response import ResponseFit
 
+OTHER_CARTS = "cart-volts", "cart-velocity"
 
-@pytest.fixture(scope="module", params=FAMILIES)
+
+@pytest.fixture(
+    scope="module", params=[pytest.param(own, marks=[pytest.mark.slow] * (own in OTHER_CARTS)) for own in FAMILIES]
+)
 def commissioned(request, tmp_path_factory):
     specimen, runs = draw(request.param, 2), tmp_path_factory.mktemp("runs")
     robot, rig = mishaps.started(specimen, 0, runs)

@@ -33,6 +33,7 @@ def wait_for(condition):
         time.sleep(0.1)
 
 
+@pytest.mark.slow
 def test_the_demo_learns_without_a_restart_and_its_bag_teaches_as_much(tmp_path):
     result = command("demo", "--runs", tmp_path)
     first, *_, last = result["episodes"]
@@ -60,7 +61,7 @@ def test_the_demo_on_the_mujoco_rig(tmp_path, ros):
     assert after["cost_ratio"] < min(1.5, before["cost_ratio"])
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)])
 def test_ending_the_demo_leaves_no_process_and_a_whole_bag(tmp_path, number):
     with subprocess.Popen([*LBNMPC, "demo", "--runs", tmp_path], stdout=subprocess.PIPE, text=True) as demo:
         assert "cost ratio" in demo.stdout.readline()

@@ -40,7 +40,9 @@ def test_the_example_of_a_rig_balances_its_pendulum(tmp_path, monkeypatch, capsy
     assert "control: the cart is at 0.3 m, and the tip at 100% of its full height" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", ["pendulum", "quadrotor", pytest.param("arm", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "name", ["pendulum", *(pytest.param(own, marks=pytest.mark.slow) for own in ("quadrotor", "arm"))]
+)
 def test_an_example_tracks_ten_times_better_after_learning(name, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / f"examples/{name}.py"))

@@ -132,6 +132,7 @@ def test_a_swing_up_that_falls_short_gets_more_reserve():
     assert by_the_encoders(specimen, model, specimen.tasks[0], 100)["completed"]
 
 
+@pytest.mark.slow
 def test_slight_motion_on_a_rig_that_cogs_adds_no_spring_and_goes_half_of_the_way():
     specimen = draw("rotary", 113)
     nominal = lbnmpc.Model(find(specimen.plant)(**specimen.rough))

@@ -129,6 +129,7 @@ def test_a_short_broken_recording_and_a_baseline_of_another_step(show, tmp_path)
     assert HOSTILE in page.inner_text("body")
 
 
+@pytest.mark.slow
 def test_a_study_has_boxes_trajectories_curves_and_the_ranking(show, tmp_path):
     shared = {"seconds": 4, "recipe": "thesis", "steps": 5, "kernel": ["se", "spectral"]}
     grids = {HOSTILE: {**shared, "points": 30}, "sweep": {"points": [1, 5, 30], **shared}}

@@ -21,7 +21,7 @@ from lbnmpc.graph.config import SHIPPED, read_sections
 from lbnmpc_core.model.verdict import Verdict
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_it_commissions_and_then_swings_up_nearly_as_well_as_the_ideal_controller(tmp_path, seed):
     with Rehearsal(tmp_path, seed) as robot:
         report = robot.commission()

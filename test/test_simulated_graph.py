@@ -213,6 +213,7 @@ if "--ros-args" in sys.argv:
 """
 
 
+@pytest.mark.slow
 def test_a_training_that_fails_is_told_from_a_refusal_and_the_learner_goes_on(tmp_path):
     (tmp_path / "faulty.py").write_text(FAULTY)
     sections = {"learner": {"plant": str(tmp_path / "faulty.py"), "kernel": "none", "retrain_after": 1.5}}

@@ -63,6 +63,7 @@ class TestOnTheSimulator:
             assert len(json.loads(record.read_text())["experiments"]) == 2
         assert probe.heard["reference"][-1].data[0] == 0
 
+    @pytest.mark.slow
     def test_an_abort_restores_the_best_and_so_does_the_death_of_the_node(self, probe):
         with LiveRig() as rig:
             tuner, before = connected(rig, duration=2, limits={"v": 0.1}), weights(probe)

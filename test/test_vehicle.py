@@ -23,6 +23,7 @@ TIMES = np.linspace(0, 20, 200)
 STATUS, PROGRESS = "bridge/status", "controller/trajectory"
 
 
+@pytest.mark.slow
 def test_it_learns_its_slip_from_one_path_and_then_keeps_to_another(tmp_path):
     def stray(size):
         rig.places.clear()

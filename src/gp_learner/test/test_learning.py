@@ -38,7 +38,9 @@ def test_five_seconds_mend_a_wrong_model(wrong, noise, limit):
     assert outcome(model, cartpole)[0].max() < limit
 
 
-@pytest.mark.parametrize("rig", [heavy_pole, worn, cogging], ids=["heavy-pole", "worn", "cogging"])
+@pytest.mark.parametrize(
+    "rig", [pytest.param(heavy_pole, marks=pytest.mark.slow), worn, cogging], ids=["heavy-pole", "worn", "cogging"]
+)
 def test_harder_rigs_end_where_the_ideal_controller_does(rig):
     model = lbnmpc.learn(record(rig, NOMINAL, 25), NOMINAL)
     ratios, offsets = outcome(model, rig)
@@ -208,6 +210,7 @@ def test_a_covariance_that_rounding_has_spoilt_is_still_factorised():
     np.testing.assert_allclose((L := torch.linalg.cholesky(inducing.jittered(K))) @ L.T, K, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_gp_that_cannot_be_factorised_is_left_out_or_if_named_refused(monkeypatch):
     monkeypatch.setattr("gp_learner.gp.posterior.cholesky", lambda *_: torch.linalg.cholesky(-torch.eye(2)))
     nominal = Model(WRONG["length"])

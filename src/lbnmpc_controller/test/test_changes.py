@@ -93,6 +93,7 @@ def test_the_loop_answers_a_repeated_state_once_and_excites_within_the_bounds():
     assert (min(inputs), max(inputs)) == (-5, 5)
 
 
+@pytest.mark.slow
 def test_a_plain_cpu_runs_the_same_source_with_no_compiler_torch_or_ros():
     program = """
 import sys, lbnmpc

@@ -263,6 +263,7 @@ def test_a_pendulum_that_spins_is_braked_and_caught(plant, speed, iterations):
     assert np.cos(states[-40:, 1]).min() > 0.99
 
 
+@pytest.mark.slow
 def test_a_reaction_wheel_pendulum_keeps_its_reserve():
     def dynamics(x, u, p):
         turning = (0.45 * ca.sin(x.theta) - u.torque) / 0.012

@@ -34,6 +34,7 @@ def test_the_closed_loop_with_a_wrong_model_follows_ipopt():
     np.testing.assert_allclose(ours.states, ipopt.states, atol=0.05)
 
 
+@pytest.mark.slow
 def test_random_trials_go_as_well_as_with_ipopt():
     ours, ipopt = (np.array([trial(make, seed) for seed in range(5)]) for make in (Controller, IpoptController))
     assert ours[:, 0].sum() >= ipopt[:, 0].sum()

@@ -72,23 +72,20 @@ def _without_knocks(unknowns: Unknowns, theta: Array, split: Split) -> tuple[Arr
 def _at_the_best_spacing(best: Fit, split: Split) -> Fit:
     """If the physics is complete, the fit to every reading is the best. If not, that fit serves the next instant, and
     not a controller's horizon. So readings further apart are tried too, and judged by forecasts of the
-    training rows. They say little about timing, which stays as it is. They say less about inertia too, so they have to
-    be clearly better, unless a hidden state spoils the first fit anyway."""
+    training rows. They say little about timing, which stays as it is."""
     if split.thinned(SEARCHED) is not split:
         best = _polished(_likelihood(best.unknowns, split.thinned(10 * SEARCHED)), best.posterior, best.posterior.free)
     unknowns, known, training = best.unknowns, best.posterior, split.inverted()
     free = np.setdiff1d(known.free, unknowns.places("delay", "lag"))
     rows = steps_ahead(split, best.model.dt) * best.model.dt / split.samples.step
     lacking = coloured(best) or known.temperature > DEARER
-    least = dense = forecast_errors(best.model, best.noise, training)
-    chosen = None
+    least, chosen = forecast_errors(best.model, best.noise, training), None
     shares = (*SPACINGS, 1) if split.samples.hidden else SPACINGS  # a hidden state takes up the errors of a short way
     for every in sorted({round(rows / share) for share in shares} - {0, 1}) if lacking else ():
         sparse = _likelihood(unknowns, split.thinned(SEARCHED * min(every, 4)), every=every)
         theta = maximise(sparse, known.theta, free, iterations=2 * ROUGHLY)
         errors = forecast_errors(model := unknowns.model(theta), noise_of(model, split).noise, training)
-        clearly = split.samples.hidden or Comparison.of(errors, dense).better.any()
-        if clearly and Comparison.of(errors, least).ratios.prod() < 1:
+        if Comparison.of(errors, least).ratios.prod() < 1:
             least, chosen, known = errors, sparse, replace(known, theta=theta)
     if not chosen:
         return best
