@@ -23,6 +23,7 @@ from lbnmpc_robot.watchdog import FrozenWatch
 RESPITE, INSISTING = 0.25, 0.6
 """A controller that has to be overruled for so many seconds, with no respite of so many, trips."""
 SHARES = (1 / 2, 1 / 4, 1 / 8)
+"""Of the way from the brake's input to an arm's command that goes too far, in turn."""
 _ALSO = ". It may also be that "
 _CAUSES: dict[type, str] = {
     Probe: ": under the pulses, so check its sign, its scale and the model's masses",

@@ -31,7 +31,8 @@ class SignTest:
 
         A brake may have held for a part of an `early` moment. That looks like a sound input, so such a moment
         counts only against one, and is not kept."""
-        self._past.extendleft([moment] * (not early))
+        if not early:
+            self._past.appendleft(moment)
         moments = [moment] if early else [*self._past][:: 2 * SPAN]
         rows = self._dynamics.rows(moments, self._theta)
         self._theta, shown = self._dynamics.most_probable(rows)[0], self._screened(rows, unsure)

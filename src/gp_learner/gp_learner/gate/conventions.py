@@ -66,9 +66,11 @@ def likeliest_mistake(
 
     def likeliest(group: list[Mistake]) -> Mistake:
         """The parameters can make up for a unit, so of those that fit about as well, the prior decides."""
-        best = rough(max(group, key=promise))
-        alike = (own for own in group if best.gain(rough(own)) <= 2 * best.scatter(rough(own)))
-        return min(alike, key=lambda own: rough(own).prior) if group[0].kind == "unit" else max(group, key=promise)
+        best = max(group, key=promise)
+        if best.kind != "unit":
+            return best
+        alike = (own for own in group if rough(best).gain(rough(own)) <= 2 * rough(best).scatter(rough(own)))
+        return min(alike, key=lambda own: rough(own).prior)
 
     # The screening tells that a unit or a time is wrong, but it takes a fit to tell which one is right.
     groups = [own for own in _suspects(nominal, fitted, as_is, mistakes) if promise(own[0]) > STRONG]
