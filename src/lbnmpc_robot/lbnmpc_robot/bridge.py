@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -238,23 +239,15 @@ class Bridge(Supervision):
         self._run_move()
 
     def _guard(self, u: Array) -> None:
-        """Any input after which it could no longer stop gives way to the brake, for one tick.
-
-        An arm first tries a part of the way there. One period of full effort can take a light joint beyond its
-        speed limit, so with the brake alone it would never set off."""
+        """Any input after which it could no longer stop gives way to the brake, for one tick."""
         now, u = self.ticker.ticked, np.minimum(np.maximum(u, self._limits.low), self._limits.high)
-        envelope = self.known.envelope
-        if not (objection := envelope.objection(self.ticker, u)):
+        if not (objection := self.known.envelope.objection(self.ticker, u)):
             self._apply(u)
             return
         brake = np.clip(self._drive.towards(self.ticker, 0.0), self._limits.low, self._limits.high)
         self.overruled += 1
-        for eased in (brake + share * (u - brake) for share in SHARES if self._many):
-            if not envelope.objection(self.ticker, eased):
-                self._apply(eased)
-                return
-        if self._many and envelope.objection(self.ticker, brake):  # what is on its way is to blame
-            self._apply(brake)
+        if self._many and (eased := self._eased(u, brake)) is not None:
+            self._apply(eased)
             return
         first, last = self._overruling
         self._overruling = first if now - last < RESPITE else now, now
@@ -262,6 +255,16 @@ class Bridge(Supervision):
             self.halt(objection)
         else:
             self._apply(brake)
+
+    def _eased(self, u: Array, brake: Array) -> Array | None:
+        """What an arm gets in place of `u` with no blame on the controller, if anything. One period of full effort can
+        take a light joint beyond its speed limit, so with the brake alone it would never set off. If even the brake
+        is too late, what is on its way is to blame."""
+        objection = partial(self.known.envelope.objection, self.ticker)
+        for share in SHARES:
+            if not objection(eased := brake + share * (u - brake)):
+                return eased
+        return brake if objection(brake) else None
 
     def _check_sensors(self, watch: FrozenWatch) -> None:
         drive, ticker = self._drive, self.ticker

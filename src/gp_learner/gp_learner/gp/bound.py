@@ -1,4 +1,4 @@
-"""Titsias's bound of 2025 on a sparse GP's marginal likelihood. Its gradient is written out, which halves the time."""
+"""Titsias's bound of 2025 on a sparse GP's marginal likelihood, with its gradient written out for speed."""
 
 from typing import Any
 

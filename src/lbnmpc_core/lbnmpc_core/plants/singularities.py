@@ -16,7 +16,7 @@ NEAR = 0.1
 integrator, takes an empty tank a little below empty."""
 FORWARD = {"allow_reverse": False}
 """CasADi would choose the mode with the fewer sweeps. But a forward sweep visits only what its variable moves, so on a
-mechanism it takes half the operations, and a column that nobody reads costs none."""
+six-joint arm it takes half the operations, and a column that nobody reads costs none."""
 _POWERS = (ca.OP_POW, ca.OP_CONSTPOW)
 _SINGULAR = {ca.OP_SQRT, ca.OP_HYPOT, ca.OP_ATAN2, ca.OP_ASIN, ca.OP_ACOS, *_POWERS}
 
