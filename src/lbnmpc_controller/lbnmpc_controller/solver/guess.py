@@ -126,3 +126,12 @@ def coast(c: Shared, stages: Stages) -> None:
         predict(c, c.rows + 8 * k * c.stride, 1, False)
         for i in range(len(c.x)):
             stages[k + 1].z[i] = stages[k].following[i]
+
+
+@jit
+def shortcut(c: Shared, stages: Stages, skipped: float, pace: float) -> None:
+    """Guess the `best` plan without its first stages and at this pace, and then the reference."""
+    for k in range(c.horizon + 1):
+        s, later = stages[k], int(skipped + pace * k)
+        set_row(s.z, 0, row(stages[later].best if later < c.horizon else s.reference, 0))
+    anchor(c, stages)

@@ -29,8 +29,11 @@ def finite(values: np.ndarray) -> bool:
     return holds
 
 
-ARRIVALS = (0.25, 1.0, math.inf)
-"""The guesses of a cold start, each a share of the time scale in which to reach the reference. The last one coasts."""
+ARRIVALS = (1.0, math.inf, 0.25)
+"""The guesses of a cold start, each a share of the time scale in which to reach the reference. The second coasts, and
+the third is tried only if the others fail."""
+SHORTCUTS = ((0.5, 1.0), (0.0, 1.5))
+"""Guesses that are made from the best plan so far: the share of the time scale to skip, and the pace after that."""
 
 
 @inlined
@@ -41,26 +44,40 @@ def copy_plan(z: np.ndarray, L: np.ndarray, to_z: np.ndarray, to_L: np.ndarray) 
 
 
 @jit
+def contend(c: Shared, stages: Stages, bounds: Bounds, result: int, lowest: float) -> tuple[int, float]:
+    """Converge from the stages' guess, and keep that as the `best` plan if its merit is the lowest so far."""
+    code = sqp.solve(c, stages, bounds, max(c.max_iterations, sqp.PATIENCE))
+    if code > Code.ITERATED.value:
+        return result, lowest
+    linearise(c, stages, False)
+    c.bound_merit_weight = math.inf
+    merit = sqp.merit(c, stages, bounds)
+    if not merit < lowest:
+        return result, lowest
+    for s in stages:
+        copy_plan(s.z, s.L, s.best, s.best_L)
+    return code, merit
+
+
+@jit
 def start_cold(c: Shared, stages: Stages, bounds: Bounds) -> int:
-    """Converge from several guesses and keep the best. Each can end in a poor optimum, such as a swing too many."""
+    """Several starts, and then basin hopping. A poor optimum mostly has a swing too many, which a shortcut drops."""
     result, lowest = Code.FAILED.value, math.inf
     for arrival in ARRIVALS:
+        if arrival < 1 and lowest < math.inf:
+            break
         guess.cold(c, stages, arrival * c.time_scale)
         if arrival == math.inf:
             guess.coast(c, stages)
-        code = sqp.solve(c, stages, bounds, max(c.max_iterations, sqp.PATIENCE))
-        if code <= Code.ITERATED.value:
-            linearise(c, stages, False)
-            c.bound_merit_weight = math.inf
-            merit = sqp.merit(c, stages, bounds)
-            if merit < lowest:
-                result, lowest = code, merit
-                for s in stages:
-                    copy_plan(s.z, s.L, s.best, s.best_L)
+        result, lowest = contend(c, stages, bounds, result, lowest)
         if late(c) and lowest == math.inf:
             return Code.DEADLINE.value
         if late(c):
             break
+    for skipped, pace in SHORTCUTS:
+        if lowest < math.inf and not late(c):
+            guess.shortcut(c, stages, skipped * min(c.time_scale, c.horizon), pace)
+            result, lowest = contend(c, stages, bounds, result, lowest)
     for s in stages:
         copy_plan(s.best, s.best_L, s.z, s.L)
     return result
