@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import norm
 from track_limit import PROCESS_NOISE, TRACK, press
 
-from lbnmpc import Controller, Input, Model, Plant, State, Task, simulate
+from lbnmpc import Controller, Input, Model, Parameter, Plant, State, Task, simulate
 from lbnmpc_core.model.uncertainty import Uncertainty
 from lbnmpc_core.plants import cartpole, cogging, furuta
 
@@ -61,6 +61,24 @@ def test_a_constraint_of_the_plant_holds_as_often_as_was_asked():
     task = Task("out", start=[0, 0], references=[[1, 1]], duration=50)
     states = simulate(controller, drift, task, process_noise=0.01).states[100:]
     assert 0.03 < np.mean(np.linalg.norm(states, axis=1) > 1) < 0.12
+
+
+@pytest.mark.parametrize("period", [0.1, 0.025])
+def test_the_margin_grows_while_the_model_is_more_wrong_than_it_knows(period):
+    drifting = Plant(
+        "drifting",
+        lambda x, u, p: [u.a + p.wind],
+        states=[State("x")],
+        inputs=[Input("a", weight=1e-4)],
+        parameters=[Parameter("wind", 0, spread=0)],
+        constraints=lambda x, u, p: [x.x - 1],
+        dt=0.1,
+    )
+    controller = Controller(noisy(drifting, [1e-3]), confidence=0.95, period=period)
+    task = Task("out", start=[0], references=[[0], [2]], duration=10)
+    calm, windy = (simulate(controller, drifting(wind=wind), task).states.max() for wind in (0, 0.2))
+    assert calm == pytest.approx(1 - 1.645e-3, abs=1e-4)
+    assert 0.95 < windy < 1
 
 
 def test_against_the_end_of_the_track_it_crosses_seldom_and_keeps_the_pole_up():

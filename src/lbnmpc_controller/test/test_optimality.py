@@ -49,6 +49,17 @@ def test_each_plant_solves_its_task(plant, horizon):
     assert run.cost < 30
 
 
+@pytest.mark.parametrize("friction", [0.006, 0.007, 0.008, 0.009])
+def test_dry_friction_does_not_trap_the_first_plan_in_a_swing_too_many(friction):
+    rig = furuta(m=0.0382, l=0.0748, inertia=7.1e-5, arm_inertia=1.77e-4, k=0.176, resistance=14.2)
+    limits = {"state_min": [-2.1, None, -18, None], "state_max": [2.1, None, 18, None], "reserve": 0.25}
+    smooth, sharp = (
+        Controller(Model(rig(arm_friction=friction, slip=slip)), **limits).step([0, 3.15, 0, 0]).states[:, 1]
+        for slip in (2, 0.2)
+    )
+    assert sharp @ sharp < 1.1 * smooth @ smooth
+
+
 NX, NU, N = 4, 2, 12
 linear = Plant(
     "linear",

@@ -155,6 +155,7 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         unstable=int,
         balancing=int,
         unrest=(nx,),
+        drift=(nx,),  # the model's recent mean error in a stage
         spinning=(nx,),  # 1 for an angle whose plan ends on another turn
         # Swinging up: the `closest` it has come, and the stages since then or in balance
         sparing=int,  # whether there is a reserve
@@ -184,7 +185,8 @@ def shared(nx: int, nu: int, ng: int, ns: int) -> np.dtype:
         tightening=int,  # whether the next QP renews the margins
         direction=(nz,),
         **dict.fromkeys(["T", "C", "white", "product"], (nz, nz)),
-        effects=(MAX_DIRECTIONS, nz),
+        excess=(nz,),  # of the drift, over what the model's uncertainty explains
+        effects=(MAX_DIRECTIONS + 1, nz),  # the last is that of the excess
         beyond=(LANES,),  # a product reads whole vectors
     )
 

@@ -7,7 +7,7 @@ to y is followed on its own.
 
 import math
 
-from lbnmpc_controller.solver import products
+from lbnmpc_controller.solver import drift, products
 from lbnmpc_controller.solver.layout import Shared, Stage, Stages
 from lbnmpc_core.codegen import LANES
 from lbnmpc_core.codegen.jit import call_rows, inlined, jit, numbers_at
@@ -48,7 +48,7 @@ def set_deviations(c: Shared, s: Stage, before: Stage) -> None:
     """Of this stage's states, and of the inputs of the one before."""
     nx, nz = s.F.shape
     squares = 0.0 * row(c.metric, 0)
-    for d in range(c.directions):
+    for d in range(c.directions + 1):
         squares += row(c.effects, d) * row(c.effects, d)
     set_row(c.curved, 0, squares)
     for i in range(nz):
@@ -62,7 +62,7 @@ def constraint_deviation(c: Shared, s: Stage, g: int) -> float:
     for i in range(len(s.z)):
         for j in range(i + 1):
             variance += (1 if i == j else 2) * c.curved[i] * c.white[i, j] * c.curved[j]
-    for d in range(c.directions):
+    for d in range(c.directions + 1):
         along = 0.0
         for i in range(len(s.z)):
             along += c.curved[i] * c.effects[d, i]
@@ -113,7 +113,8 @@ def propagate(c: Shared, stages: Stages) -> None:
     """Set each stage's `deviation`."""
     evaluate_model(c, stages)
     nx, nz, table = len(c.x), len(c.metric), numbers_at(c.table)
-    for d in range(c.directions):
+    drift.set_excess(c, place(c, 0) * c.width + c.offset)
+    for d in range(c.directions + 1):
         set_row(c.effects, d, 0.0 * row(c.metric, 0))
     for i in range(nz):
         set_row(c.white, i, c.lead * row(c.noise, i))
@@ -129,8 +130,9 @@ def propagate(c: Shared, stages: Stages) -> None:
             break
         products.sandwich(c.white, c.product, c.C, c.noise)
         start, states = place(c, k) * c.width + c.offset, row(c.direction, 0)
-        for d in range(c.directions):
-            even, odd = states * row_at(table, start + d * nx, states), 0.0 * states
+        for d in range(c.directions + 1):
+            even = states * row_at(table, start + d * nx, states) if d < c.directions else row(c.excess, 0)
+            odd = 0.0 * states
             for j in range(nx):
                 even, odd = odd + c.effects[d, j] * row(c.C, j), even
             for j in range(nx, nz if c.coupled else nx):

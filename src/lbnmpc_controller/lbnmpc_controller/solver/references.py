@@ -2,7 +2,7 @@
 
 import math
 
-from lbnmpc_controller.solver import margins, tail
+from lbnmpc_controller.solver import drift, margins, tail
 from lbnmpc_controller.solver.angles import HANGING, align, branch, follow_turns
 from lbnmpc_controller.solver.bounds import CUSHION
 from lbnmpc_controller.solver.layout import Bounds, Shared, Stage, Stages
@@ -52,6 +52,7 @@ def note_surprise(c: Shared, planned: Stage) -> None:
         if not c.quantile >= 0:
             margins.retreat(c, i, 0.0, bool(c.balancing * c.gives[i]))
         c.unforeseen[i] += c.x[i] - planned.z[i]
+        drift.note(c, i, c.x[i] - planned.z[i])
 
 
 @inlined

@@ -78,7 +78,7 @@ class Workspace:
 
     def reset(self) -> None:
         self._set(age=layout.NEVER, plan_age=layout.NEVER, previous=self.shared["safe"], stale=2)
-        self._set(ticks=0, prepared=0, assessed=0, balancing=0, unrest=0, nearest=np.inf)
+        self._set(ticks=0, prepared=0, assessed=0, balancing=0, unrest=0, drift=0, nearest=np.inf)
         self._set(closest=np.inf, short=0, upright=0, shortfalls=0, trust=1)
         self._tail["z"][0] = self._working_point
 
