@@ -118,7 +118,10 @@ class _Job:
             verdict,
             learned=tuple(explanation.estimates(candidates.fit, candidates.fitted).values()),
             left_out=(*recording.left_out(split), *candidates.left_out),
-            remarks=(*verdict.remarks, *explanation.remarks(candidates.fit, candidates.fitted)),
+            remarks=(
+                *verdict.remarks,
+                *explanation.remarks(candidates.fit, model if verdict.passed else candidates.fitted),
+            ),
             advice=tuple(explanation.advice(recording.whole, problem.reference, limits, verdict)),
         )
         if verdict.passed or self.named:

@@ -1,6 +1,7 @@
 """Episodes made ready for learning, and an account of what was done to them."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,10 +37,11 @@ class Prepared:
     def split(self, seen: int) -> Split:
         return Split.of(without_rests(self.whole), self._nominal.dt, seen)
 
-    def rescaled(self, samples: Samples, angle: int, factor: float) -> Array:
-        """The readings of these samples, had this angle and its velocity been multiplied before they were unwrapped."""
+    def rescaled(self, samples: Samples, states: Sequence[int], factor: float) -> Array:
+        """The readings of these samples, had these states and their velocities been multiplied before unwrapping."""
         plant = self._nominal.plant
-        factors = np.where(np.isin(np.arange(plant.nx), [angle, dict(plant.space.joints).get(angle, angle)]), factor, 1)
+        velocities = [v for q, v in plant.space.joints if q in states]
+        factors = np.where(np.isin(np.arange(plant.nx), [*states, *velocities]), factor, 1)
         other = self._samples(
             [Episode(e.t, e.x * factors, e.u, outputs=e.outputs, signals=e.signals) for e in self.episodes]
         )

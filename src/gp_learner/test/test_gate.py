@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
+import complete_physics
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -17,7 +18,7 @@ from gp_learner.gate.driving import Runs
 from gp_learner.gate.shrinking import shrunk, sparing_the_inputs
 from gp_learner.paired import FELT, Comparison
 from gp_learner.recorded import transitions_of
-from lbnmpc import Episode, Model
+from lbnmpc import Episode, Input, Model, Parameter, Plant, Signal, State
 from lbnmpc.ground.driving import owners_controller
 from lbnmpc_core.plants import cartpole, furuta
 
@@ -37,6 +38,7 @@ def spoilt(column, change):
         ("theta", np.negative, "its sign"),
         ("theta", lambda theta: theta - np.pi, "zero"),
         ("theta", lambda theta: theta + 0.6, "zero"),
+        ("theta", lambda theta: np.pi / 2 - theta, "subtract it from 1.571"),
         ("theta", np.degrees, "in degrees"),
         ("p", lambda p: 1000 * p, "by about 0.001"),
         ("F", lambda force: 1000 * force, "by about 0.001"),
@@ -48,6 +50,28 @@ def test_a_wrong_convention_is_refused_with_its_column(column, change, words):
     model = lbnmpc.learn(spoilt(column, change), NOMINAL)
     assert (model.verdict.passed, model.verdict.column, model.plant) == (False, column, NOMINAL.plant)
     assert words in model.verdict.reason
+
+
+def test_a_unit_that_several_columns_share_is_named():
+    x, u = complete_physics.swings(furuta, 1.5, np.random.default_rng(0))
+    episode = Episode(furuta.dt * np.arange(len(x)), np.c_[np.degrees(x[:, :2]), np.nan * x[:, 2:]], u)
+    verdict = lbnmpc.learn(episode, Model(furuta(m=0.03))).verdict
+    assert (verdict.passed, verdict.column) == (False, "theta")
+    assert "in degrees, like alpha" in verdict.reason
+
+
+def test_a_signal_in_another_unit_is_named():
+    def fan(x, u, p):
+        return [(p.gain * (p.volts / 12) ** 2 * u.duty - x.speed) / 0.5]
+
+    declared = [Parameter("gain", 2.0), Signal("volts", 12.0, "V")]
+    plant, t = Plant("fan", fan, states=[State("speed")], inputs=[Input("duty")], parameters=declared), np.arange(400)
+    u, volts, x = np.sin(t / 9) + np.sin(t / 4), 12.5 - t / 300, np.zeros(400)
+    for k in t[:-1]:
+        x[k + 1] = Model(plant).step(x[k : k + 1], u[k : k + 1], {"volts": volts[k]})[0]
+    x += 0.01 * np.random.default_rng(0).standard_normal(400)
+    verdict = lbnmpc.learn(Episode(plant.dt * t, x, u, signals={"volts": 1000 * volts}), Model(plant)).verdict
+    assert (verdict.passed, verdict.column, "by about 0.001" in verdict.reason) == (False, "volts", True)
 
 
 def test_a_fit_far_outside_its_prior_is_refused():

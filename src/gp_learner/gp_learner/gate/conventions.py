@@ -1,4 +1,4 @@
-"""Whether one column has the wrong sign, zero, unit or timing. Each usual mistake is undone in turn."""
+"""Whether a column has the wrong sign, zero, unit or timing. Each usual mistake is undone in turn."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -110,7 +110,7 @@ def likeliest_mistake(
 
 
 def _suspects(nominal: Model, fitted: Model, as_is: Mistake, mistakes: Iterable[Mistake]) -> list[list[Mistake]]:
-    """Those that help a model, in groups of one column, kind and direction. The most helpful come first.
+    """Those that help a model, in groups of the same columns, kind and direction. The most helpful come first.
 
     They are judged on the next reading, and some steps ahead too: there a rounding matters less, and the physics more.
     A mistake can spoil the fit, and a poor nominal model can hide one, so both models have a say.
@@ -124,9 +124,9 @@ def _suspects(nominal: Model, fitted: Model, as_is: Mistake, mistakes: Iterable[
         baseline = _screened(plain, theta, as_is)
         for own, gain in gains.items():
             gains[own] = max(gain, every * _screened(screening(own), theta, own).hope(baseline, own.scaled))
-    groups = defaultdict[tuple[str, str, bool], list[Mistake]](list)
+    groups = defaultdict[tuple[str, str, tuple[int, ...], bool], list[Mistake]](list)
     for own in sorted((own for own, gain in gains.items() if gain > 0), key=gains.__getitem__, reverse=True):
-        groups[own.column, own.kind, own.factor > 1].append(own)
+        groups[own.column, own.kind, own.scaled, own.factor > 1].append(own)
     return list(groups.values())[:SUSPECTS]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from gp_learner.data.samples import Samples
 from gp_learner.fit.fitting import Fit
-from gp_learner.gate.plants import PLANTS, plausible_plants
+from gp_learner.gate.plants import PLANTS, doubtful, plausible_plants
 from gp_learner.gate.world import SimulatedRig
 from gp_learner.paired import DEARER
 from lbnmpc_controller.controller import Controller
@@ -35,7 +35,8 @@ TILTED, NUDGED = 1 / 10, 1 / 40
 @dataclass(frozen=True)
 class Runs:
     """(plants, tasks): the cost of each, and how far from its goal it ended, in scales. That is NaN if this plant
-    alone left its equations' domain, as when noise takes a level below zero, which says nothing of the controller."""
+    alone left its equations' domain, as when noise takes a level below zero, which says nothing of the controller, or
+    was not tried in that task."""
 
     costs: Array
     misses: Array
@@ -75,7 +76,8 @@ class Drive:
         self._controller.give_way()
         self.tasks = _tasks(problem, plant)
         noise = fit.noise._replace(kicks=left * fit.noise.kicks, inputs=left * fit.noise.inputs)
-        plants = plausible_plants(fit, best, left, in_use, places_of(problem, plant))
+        self._doubted = np.array([doubtful(fit, _places(task)) for task in self.tasks.values()])
+        plants = plausible_plants(fit, best, left, in_use if self._doubted.any() else None)
         self._plants = [SimulatedRig(own, noise, samples.step, samples.sensors, period) for own in plants]
         self._direct, variances = (
             set(range(plant.nx)) <= set(samples.sensors),
@@ -88,12 +90,14 @@ class Drive:
         self._controller.apply(self._controller.prepare(model, max_iterations=iterations))
         estimator = Estimator(model, self._controller.period, EstimatorSettings(), outputs=self._outputs)
         runs = np.full((len(self._plants), len(self.tasks), 2), np.inf)
+        tried = (np.arange(len(runs)) < PLANTS)[:, None] | self._doubted
         for (seed, world), (k, task) in product(enumerate(self._plants), enumerate(self.tasks.values())):
-            if np.isnan(runs[:, k, 0]).sum() < 2:
+            if tried[seed, k] and np.isnan(runs[:, k, 0]).sum() < 2:
                 with np.errstate(all="ignore"):
                     runs[seed, k] = self._run(estimator, world, seed, task)
         costs, misses = np.fmin(runs[..., 0], np.inf), runs[..., 1]
-        return Runs(costs, np.where(np.isnan(misses).sum(axis=0) > 1, np.fmin(misses, np.inf), misses))
+        misses = np.where(np.isnan(misses).sum(axis=0) > 1, np.fmin(misses, np.inf), misses)
+        return Runs(costs, np.where(tried, misses, np.nan))
 
     def _run(self, estimator: Estimator, world: SimulatedRig, seed: int, task: Task) -> tuple[float, float]:
         """The cost, which is NaN if the solver's effort ran out, and the miss."""
@@ -140,7 +144,11 @@ class Drive:
 
 def places_of(problem: Problem, plant: Plant) -> Array:
     """(places, nx): where the drive starts and goes."""
-    return np.array([place for task in _tasks(problem, plant).values() for place in (task.start, *task.goals)])
+    return np.concatenate([_places(task) for task in _tasks(problem, plant).values()])
+
+
+def _places(task: Task) -> Array:
+    return np.array([task.start, *task.goals])
 
 
 def _tasks(problem: Problem, plant: Plant) -> dict[str, Task]:

@@ -1,18 +1,22 @@
 """What a verdict says beside its reason: what was learned, what no recording can tell, and what to record next."""
 
 import numpy as np
+from scipy.special import stdtrit
 
-from gp_learner.calibration import REACH
 from gp_learner.data.samples import Samples
 from gp_learner.fit.confounding import untold_scales
 from gp_learner.fit.fitting import Fit
+from gp_learner.fit.posterior import BLOCKS
 from gp_learner.fit.saturation import narrow_inputs
 from gp_learner.fit.unknowns import Fault, Unknowns
+from gp_learner.paired import CONFIDENCE
 from lbnmpc_core.arrays import Array
 from lbnmpc_core.model.model import Model
 from lbnmpc_core.model.verdict import Estimate, Verdict
 from lbnmpc_core.plants.discrepancy import discrepancy_of
 
+REACH = stdtrit(BLOCKS - 1, (1 + CONFIDENCE) / 2)
+"""Half an interval, in standard deviations. It is Student's, since those are estimated from the blocks."""
 HALF = 0.5
 """What "most" and "well" mean in the verdict's words."""
 
@@ -79,7 +83,7 @@ def remarks(fit: Fit, model: Model) -> list[str]:
             notes.append(f"{own.name} lies on its bound, so the other values may be making up for it")
     if model.terms:
         states = ", ".join(dict.fromkeys(discrepancy_of(model.plant).name_of(term.output) for term in model.terms))
-        notes.append(f"a GP of {model.points} points acts on {states}, and the parameters hold only together with it")
+        notes.append(f"these parameters hold only together with a GP of {model.points} points on {states}")
     if fit.posterior.temperature > 1 / HALF:
         wider = np.sqrt(fit.posterior.temperature)
         notes.append(

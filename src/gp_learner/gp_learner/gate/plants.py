@@ -20,18 +20,18 @@ WIDER = 2.0
 """So few draws must reach the posterior's edges, so they are this many times as wide as it."""
 
 
-def plausible_plants(fit: Fit, best: Model, left: float, in_use: Model, places: Array) -> list[Model]:
-    """About the model `best`, whose GP leaves the share `left` of the fit's errors, for a drive through these `places`.
+def plausible_plants(fit: Fit, best: Model, left: float, in_use: Model | None) -> list[Model]:
+    """About the model `best`, whose GP leaves the share `left` of the fit's errors.
 
-    Over small motion, stiction and cogging pass for a mass or a spring, and every block of time agrees. So if the
-    physics lacks something and the drive goes far beyond the recording, the fit may hold only where it was made. Two
-    more plants then have the masses and springs of the model in use. Only the hardware and the losses are the fit's.
+    Over small motion, stiction and cogging pass for a mass or a spring, and every block of time agrees. So a
+    `doubtful` fit may hold only where it was made. For that, two more plants have the masses and springs of the model
+    `in_use`. Only the hardware and the losses are the fit's.
     """
     unknowns, thetas = fit.unknowns, draws(fit.likelihood, fit.posterior, PLANTS, WIDER, left)
     # A GP is fitted together with the parameters, so with one they move as far as it moved them.
     thetas[:, unknowns.physical] += unknowns.parameters.of(best.plant) - unknowns.parameters.of(fit.model.plant)
     plants = [replace(unknowns.model(theta), terms=best.terms) for theta in thetas]
-    if doubtful(fit, places):
+    if in_use:
         plants += 2 * [replace(with_masses_between(best, in_use, unknowns.base, 0), terms=in_use.terms)]
     return plants
 

@@ -105,6 +105,8 @@ def locate(headings: Sequence[str], plant: Plant, named: Mapping[str, Source]) -
         if not set(missing) & {TIME, *plant.names, *plant.output_names, *plant.signal_names}:
             raise ValueError(f"a formula reads {wanted}, which is not among {have}. It can compare only numbers")
         hint = ", or give the `step` of a table with no time" * (TIME in missing)
+        if unread := [v for v in missing if v in plant.names[: plant.nx] and v not in named]:
+            hint += f". For a state that was not measured, name an empty column, as in `--columns {unread[0]}=`"
         raise ValueError(f"there is no column for {wanted} among {have}: name each one with `columns`{hint}")
     for variable, columns in found.items():
         if len(columns) > 1:

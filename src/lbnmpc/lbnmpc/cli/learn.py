@@ -51,6 +51,8 @@ def run(options: argparse.Namespace) -> Report:
     if wanted and output:
         model.save(output)
     result, text = describe_model(model)
+    if not wanted:  # the lines above the gate's are those of the nominal model
+        text = f"gate: {model.verdict}"
     untouched = f"{output} is left as it was" if output and output.exists() else "nothing was saved"
     name = path or output or Path("refused")
 
