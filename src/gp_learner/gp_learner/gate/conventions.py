@@ -1,7 +1,7 @@
 """Whether a column has the wrong sign, zero, unit or timing. Each usual mistake is undone in turn."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -115,19 +115,25 @@ def _suspects(nominal: Model, fitted: Model, as_is: Mistake, mistakes: Iterable[
     They are judged on the next reading, and some steps ahead too: there a rounding matters less, and the physics more.
     A mistake can spoil the fit, and a poor nominal model can hide one, so both models have a say.
     """
-    gains = {replace(own, undone=cache(own.undone)) if own.kind == "unit" else own: 0.0 for own in mistakes}
     ahead = max(round(STEPS / 2 * nominal.dt / as_is.undone().step), 1)
-    for model, every in {(nominal, 1), (nominal, ahead), (fitted, ahead)}:
-        screening = partial(_likelihood, model, fitting=False, every=every)
-        plain = screening(as_is)
-        theta = maximise(plain, plain.unknowns.start, np.arange(len(plain.unknowns)), iterations=ROUGHLY)
-        baseline = _screened(plain, theta, as_is)
-        for own, gain in gains.items():
-            gains[own] = max(gain, every * _screened(screening(own), theta, own).hope(baseline, own.scaled))
+    screens = [_screen(model, every, as_is) for model, every in {(nominal, 1), (nominal, ahead), (fitted, ahead)}]
+    gains = {}
+    for own in mistakes:
+        kept = replace(own, undone=cache(own.undone))  # the screens share its samples
+        gains[own] = max(0.0, *(screen(kept) for screen in screens))
     groups = defaultdict[tuple[str, str, tuple[int, ...], bool], list[Mistake]](list)
     for own in sorted((own for own, gain in gains.items() if gain > 0), key=gains.__getitem__, reverse=True):
         groups[own.column, own.kind, own.scaled, own.factor > 1].append(own)
     return list(groups.values())[:SUSPECTS]
+
+
+def _screen(model: Model, every: int, as_is: Mistake) -> Callable[[Mistake], float]:
+    """What undoing a mistake may gain this model, on readings that lie `every` rows apart."""
+    screening = partial(_likelihood, model, fitting=False, every=every)
+    plain = screening(as_is)
+    theta = maximise(plain, plain.unknowns.start, np.arange(len(plain.unknowns)), iterations=ROUGHLY)
+    baseline = _screened(plain, theta, as_is)
+    return lambda own: every * _screened(screening(own), theta, own).hope(baseline, own.scaled)
 
 
 def _blind(nominal: Model, as_is: Mistake) -> Fit:

@@ -72,7 +72,7 @@ class Gate:
         for task, lost, failed, excuse in zip(self._drive.tasks, losses.T, runs.lost.T, excused, strict=True):
             if lost.sum() > 1 or ((lost & failed).any() and not excuse):
                 how = "fails" if (lost & failed).any() else f"costs over {DEARER:g} times as much in"
-                return f"it {how} {task} on {lost.sum()} of {len(lost)} plausible plants on which the other model reaches the goal"
+                return f"it {how} {task} on {lost.sum()} of {len(lost)} plausible plants that the other model masters"
         return ""
 
     def judge(self, model: Model) -> Judged:
@@ -93,9 +93,7 @@ class Gate:
         iterations = self._iterations(model, self._in_use)
         misses = np.array([self._run(own, iterations).misses for own in (model, self._in_use)])
         held, before = misses[:, ~np.isnan(misses[0])] <= AWAY
-        runs = (
-            f"of {held.size} simulated runs it reaches the goal in {held.sum()}, and the model in use in {before.sum()}"
-        )
+        runs = f"of {held.size} simulated runs it masters {held.sum()}, and the model in use {before.sum()}"
         remarks = (_UNMASTERED,) * bool(2 * held.sum() <= held.size)
         return Judged(replace(refusal(f"{shares}; {runs}"), passed=True, remarks=remarks))
 

@@ -23,7 +23,7 @@ TRUSTED = 0.5
 FALL, RISE, LEAST_TRUST = 0.5, 1.2, 0.01
 """Factors on the trust, for a tick in which a step was cut and for any other. They are those of Rprop."""
 WARY = 8
-"""Iterations that a lack of trust may cost, which keeps a tick short."""
+"""Iterations that a lack of trust may cost, which keeps a tick short. The last is line-searched too."""
 PATIENCE = 300
 """Iterations for a cold start, or to get a large step down."""
 SUFFICIENT = 0.1
@@ -160,15 +160,14 @@ def solve(c: Shared, stages: Stages, bounds: Bounds, iterations: int) -> int:
         for k in range(c.horizon + 1):
             set_row(stages[k].origin, 0, row(stages[k].z, 0))
         converged = remaining(size, last) * (1 + c.damping) < c.tolerance
-        trusted = TRUSTED * (c.trust if done < WARY else 1.0)
-        if converged or (size < trusted and done >= iterations):
+        if converged or (size < TRUSTED * c.trust and done >= iterations):
             move(c, stages, 1.0)
             return Code.CONVERGED.value if converged else Code.ITERATED.value
         code, expected = line_search(c, stages, bounds, size, done == 1, done >= iterations)
-        if expected and done >= iterations:
-            return code
         if code != Code.ITERATED.value:
             break
+        if done >= iterations and (expected or (done >= WARY and size < TRUSTED)):
+            return code
     if size < TRUSTED:
         return Code.ITERATED.value
     return Code.DEADLINE.value if code == Code.DEADLINE.value else Code.FAILED.value
