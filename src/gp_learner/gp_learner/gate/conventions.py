@@ -78,11 +78,14 @@ def likeliest_mistake(
     suspects = sorted(suspects, key=promise, reverse=True)[: SUSPECTS // 2]
     fits = {own: fit(likelihoods[own], thetas[own]) for own in (as_is, *suspects)} if suspects else {}
     full = {own: _of(fits[own], own) for own in fits}
-    blind = cache(partial(_blind, nominal, as_is))
+    blind, inputs = cache(partial(_blind, nominal, as_is)), nominal.plant.names[nominal.plant.nx :]
 
     def credible(own: Mistake) -> bool:
         """To undo a real mistake brings the parameters back towards the prior. To blow a column up drowns the
-        physics's errors, so there the physics must then explain most."""
+        physics's errors, so there the physics must then explain most. A shift that the fit takes back as a
+        delay is none."""
+        if own.earlier > 0 and own.earlier < fits[own].model.actuators.delay[inputs.index(own.column)] + nominal.dt / 2:
+            return False
         if own.factor > 1:
             scaled, blindly = (_forecast(found)[list(own.scaled)].mean() for found in (fits[own], blind()))
             if not 2 * scaled < blindly:
@@ -92,7 +95,7 @@ def likeliest_mistake(
     if not (suspects := [*filter(credible, suspects)]):
         return None, 0.0
     best, *others = sorted(suspects, key=lambda own: np.nansum(full[own].losses - full[as_is].losses) + full[own].prior)
-    account, inputs = full[best], nominal.plant.names[nominal.plant.nx :]
+    account = full[best]
     # Where the physics explains nothing either way, a gain is luck. So the mistake must also beat having none.
     gain = min(account.gain(full[as_is]), account.gain(replace(_of(blind(), as_is), prior=account.prior)))
     unknowns = discrepancy_of(nominal.plant)
@@ -100,8 +103,7 @@ def likeliest_mistake(
         error, before, unaided = (_forecast(own) for own in (fits[best], fits[as_is], blind()))
         error[list(best.scaled)] /= abs(best.factor)
         gain *= 2 * np.nansum(error / unaided) < np.nansum(before / unaided)
-    if best.kind == "timing":  # through feedback or play, a column can seem late for a while
-        gain -= 2 * account.scatter(full[as_is])
+    gain -= 2 * account.scatter(full[as_is])  # through feedback, play or stiction, a column can seem wrong for a while
     for rival in others:  # a symmetric plant cannot tell a column's sign from its input's
         if rival.column != best.column and account.gain(full[rival]) < STRONG:
             first, second = sorted([best, rival], key=lambda own: own.column not in inputs)

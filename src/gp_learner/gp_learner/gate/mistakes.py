@@ -31,7 +31,7 @@ SHIFTS = (2, 3, 4, 6, 8, 12, 16)
 @dataclass(frozen=True)
 class Mistake:
     """`undone` gives the samples without it, in which the `scaled` sensors read `factor` times as much. The
-    `advice` is for a plant that really behaves so."""
+    `advice` is for a plant that really behaves so. To undo it, an input may be moved `earlier` by so many seconds."""
 
     column: str
     kind: str
@@ -40,6 +40,7 @@ class Mistake:
     scaled: tuple[int, ...] = ()
     factor: float = 1.0
     advice: tuple[str, ...] = ()
+    earlier: float = 0.0
 
 
 Rescaled = Callable[[Sequence[int], float], Array]
@@ -124,7 +125,7 @@ def _of_inputs(samples: Samples, dt: float) -> Iterator[Mistake]:
         for steps in (*(-steps for steps in SHIFTS), *(LONGEST_DELAY + steps for steps in SHIFTS[::2])):
             words = f"was recorded about {abs(steps) * dt:.3g} s {'before' if steps > 0 else 'after'} it acted"
             advice = ("nothing, if the plant really answers so late: give that time as `delay`",) * (steps > 0)
-            yield Mistake(name, "timing", words, partial(sent, 1.0, steps * dt), advice=advice)
+            yield Mistake(name, "timing", words, partial(sent, 1.0, steps * dt), advice=advice, earlier=-steps * dt)
 
 
 def _of_signals(samples: Samples) -> Iterator[Mistake]:
