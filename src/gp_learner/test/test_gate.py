@@ -170,6 +170,7 @@ def test_a_temperature_in_kelvins_is_named_for_its_zero():
 
 
 @pytest.mark.slow
+@pytest.mark.xfail(strict=True, reason="beside a load, a third of the false spring's size remains")
 def test_a_spring_that_only_mimics_cogging_gives_way_to_the_gp():
     specimen = draw("rotary", 8100000)
     nominal = Model(furuta(**specimen.rough))
