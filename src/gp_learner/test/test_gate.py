@@ -11,6 +11,7 @@ from scipy.stats import ttest_1samp
 from swings import NOMINAL, swings
 
 import lbnmpc
+from cartpole_sim.ground import vehicles
 from cartpole_sim.ground.families import draw
 from cartpole_sim.ground.mistakes import with_mistake
 from cartpole_sim.ground.recordings import record
@@ -19,6 +20,7 @@ from gp_learner.gate.shrinking import shrunk, sparing_the_inputs
 from gp_learner.paired import FELT, Comparison
 from gp_learner.recorded import transitions_of
 from lbnmpc import Episode, Input, Model, Parameter, Plant, Signal, State
+from lbnmpc.ground import tracking
 from lbnmpc.ground.driving import owners_controller
 from lbnmpc_core.plants import cartpole, furuta
 
@@ -177,3 +179,10 @@ def test_a_spring_that_only_mimics_cogging_gives_way_to_the_gp():
     model = lbnmpc.learn(record(specimen, "excited", 8100000), nominal, controller=owners_controller(specimen, nominal))
     assert model.points
     assert abs(model.plant.values["cable"]) < 5e-4
+
+
+@pytest.mark.slow
+def test_a_state_that_no_gp_reaches_does_not_veto_one():
+    """The steering angle only integrates its input."""
+    model = tracking.learned(vehicles.draw("race_car", 9600001), 9600001)
+    assert (model.verdict.passed, model.points > 0) == (True, True)

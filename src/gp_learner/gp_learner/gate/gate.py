@@ -76,6 +76,8 @@ class Gate:
         return ""
 
     def judge(self, model: Model) -> Judged:
+        if model.terms and self.compare(model, self._in_use).worse.any():
+            self._fit_noise(model)
         names, against = np.array(self._split.samples.sensor_names), self.compare(model, self._in_use)
         error, previous = (np.ma.masked_invalid(self._forecast(own)).mean() or None for own in (model, self._in_use))
         refusal = partial(Verdict, False, error=error and float(error), previous_error=previous and float(previous))
@@ -109,6 +111,12 @@ class Gate:
     @cached_property
     def _problem(self) -> Problem:
         return Problem(self._in_use, self._controller, costs_of(self._in_use.plant))
+
+    def _fit_noise(self, model: Model) -> None:
+        """The fit's noise covers what a GP explains, and a filter with that much can spoil an otherwise exact state."""
+        if model not in self._noises:
+            self._noises[model] = noise_of(model, self._split).noise
+            self._errors = {key: errors for key, errors in self._errors.items() if key[0] != model}
 
     def _beats(self, model: Model, other: Model) -> bool:
         """A force that neither model knows can blur a real gain over a horizon. Then it may show in one step."""
