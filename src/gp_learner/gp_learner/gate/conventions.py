@@ -84,7 +84,7 @@ def likeliest_mistake(
         """To undo a real mistake brings the parameters back towards the prior. To blow a column up drowns the
         physics's errors, so there the physics must then explain most. A shift that the fit takes back as a
         delay is none."""
-        if own.earlier > 0 and own.earlier < fits[own].model.actuators.delay[inputs.index(own.column)] + nominal.dt / 2:
+        if 0 < own.earlier < fits[own].model.actuators.delay[inputs.index(own.column)] + nominal.dt / 2:
             return False
         if own.factor > 1:
             scaled, blindly = (_forecast(found)[list(own.scaled)].mean() for found in (fits[own], blind()))
